@@ -6,31 +6,40 @@ from typing import Unpack
 
 import polars as pl
 
-from framecast.api.load import LoadedSheet, load, setting_of, warnings_of
+from framecast.api.load import IS_WHOLE, Loaded, load, setting_of
 from framecast.api.options import Capture
 from framecast.api.results import Result, public
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
-from framecast.models.findings.table import analysis_table, stretch_table
-from framecast.models.measure.phases import split_phases
-from framecast.models.measure.snapshot import passes
-from framecast.models.notes import Note, warning
-from framecast.models.runs import Run
-from framecast.models.schemas import APP
+from framecast.models.findings.table import SLICE_NAMES, analysis_table, slice_runs, stretch_table
+from framecast.models.notes import Note, warning, warnings_in
+from framecast.models.schemas import APP, SYSTEM
+from framecast.models.tables import RUN, Tables, concat
+from framecast.models.text import as_text
 from framecast.parsers.io.inputs import Input, is_path
 
-PARTS = ("pass", "draw", "surface")
-STRETCH = "stretch"
+STRETCH, SCENE, PHASE = "stretch", "scene", "phase"
 DEFAULT_TOP = 10
+# The system's counters beside an app saw the very same frames, and need no verdict of their own.
+_OF_AN_APP = (pl.col("scope") == APP).any().over("fps_mean", "duration_s")
+REPEATS_VERDICT = (_OF_AN_APP & (pl.col("fps_mean") >= 0) & (pl.col("scope") == SYSTEM)).fill_null(False)
+_NEEDS = {
+    STRETCH: "a frame rate over time (for a file with no time axis, give --period)",
+    SCENE: "a log that names its scenes",
+    PHASE: "samples over time",
+    "surface": "a Trace export with surfaces",
+    **dict.fromkeys(("pass", "draw"), "a Snapshot export"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis(Result):
-    """`table` has the rows of `runs`, or of their `pieces` where phases or parts were asked for."""
+    """`tables` has the runs with their scenes or phases. `parts` are the slices asked for."""
 
-    pieces: list[list[Run]]
+    tables: Tables
     catalogue: Catalogue
     by: str | None = None
+    parts: pl.DataFrame | None = None
 
 
 def run(
@@ -50,47 +59,33 @@ def run(
     """
     if follow:
         table = pl.concat(stream(*paths, phases=phases, by=by, target_fps=target_fps, **options))
-        return Analysis(table=table, pieces=[], catalogue=setting_of(options)[1])
+        return Analysis(table=table, tables=Tables(), catalogue=setting_of(options)[1])
     if phases and by:
         raise InputError("give --phases or --by, not both")
-    if by not in (None, STRETCH, *PARTS) or (top or 0) < 0:
-        raise InputError(
-            "--by takes stretch, pass, draw or surface; --top a number from 0 (all) up"
-        )
+    if by not in (None, STRETCH, SCENE, *SLICE_NAMES) or (top or 0) < 0:
+        raise InputError("--by takes stretch, scene, pass, draw or surface; --top a number from 0 up")
     conditions, catalogue = setting_of(options, target_fps)
     if conditions.device:
         catalogue.resolve(conditions.device)
-    runs: list[Run] = []
-    notes: list[Note] = [*catalogue.notes]
-    for recording in [paths] if join else [[path] for path in paths]:
-        loaded = load(recording, conditions, catalogue)
-        runs += loaded.runs
-        if isinstance(loaded, LoadedSheet):
-            notes += [each for each in (*loaded.notes, *loaded.slips()) if each not in notes]
-        else:
-            notes += warnings_of(loaded.runs)
-    if by == STRETCH:
-        table = stretch_table(_judged(runs, notes), top or None)
-        return Analysis(table=table, notes=notes, runs=runs, pieces=[], catalogue=catalogue, by=by)
-    pieces = []
-    if phases:
-        pieces = [_phases(run) for run in runs]
+    by, notes, parts = PHASE if phases else by, list[Note](), None
+    recordings = [paths] if join else [[path] for path in paths]
+    tables = _together([load(each, conditions, catalogue, phases=phases) for each in recordings], catalogue, notes)
+    shown = tables.where(IS_WHOLE)
+    if by in SLICE_NAMES:
+        parts = slice_runs(shown, by, DEFAULT_TOP if top is None else top)
+        _need(by, shown, parts["run"], notes)
+        # The frame-time percentiles belong to no one surface.
+        whole = shown.runs.filter(RUN.is_in(parts["run"].implode()) & (by == "surface"))
+        shown = Tables(pl.concat([parts, whole], how="diagonal"), notes=shown.notes)
+    elif by == STRETCH:
+        shown = _with_rates(shown, notes)
     elif by:
-        pieces = [
-            _costliest(run, by)[: DEFAULT_TOP if top is None else top or None] for run in runs
-        ]
-        if not any(pieces):
-            raise InputError(_lacks_parts(runs[0], by))
-        listed = {run.file for run, each in zip(runs, pieces, strict=True) if each}
-        notes += [warning("no-parts", _lacks_parts(r, by)) for r in runs if r.file not in listed]
-    shown = runs
-    if pieces:
-        owned = zip(runs, pieces, strict=True)
-        shown = [_labelled(run, piece) if by else piece for run, each in owned for piece in each]
-    if by == "surface":  # the frame-time percentiles belong to no one surface
-        shown += [run for run, each in zip(runs, pieces, strict=True) if each]
-    table = analysis_table(shown, catalogue)
-    return Analysis(table=table, notes=notes, runs=runs, pieces=pieces, catalogue=catalogue)
+        _need(by, shown, tables.runs["parent"], notes)
+        shown = tables.where(~IS_WHOLE)
+    more = [PHASE] * phases
+    table = stretch_table(shown, top) if by == STRETCH else analysis_table(shown, catalogue, *more)
+    notes = list(dict.fromkeys(notes))
+    return Analysis(table=table, notes=notes, tables=tables, catalogue=catalogue, by=by, parts=parts)
 
 
 analyze = public("analyze", run)
@@ -103,8 +98,7 @@ def stream(
     target_fps: float | None = None,
     **options: Unpack[Capture],
 ) -> Iterator[pl.DataFrame]:
-    """The rows of each sample of a live stream, as it arrives."""
-
+    """The rows of a live stream's samples, as they arrive."""
     from framecast.api.follow import follow_analysis
 
     if len(paths) != 1 or not is_path(path := paths[0]) or phases or by:
@@ -112,47 +106,39 @@ def stream(
     return follow_analysis(path, *setting_of(options, target_fps))
 
 
-def _judged(runs: list[Run], notes: list[Note]) -> list[Run]:
-    """The runs that can have stretches. The system's counters add none to their app's."""
-    able = [run for run in runs if not _lacks_stretches(run)]
-    of_apps = {run.logged["fps"].time_s.tobytes() for run in able if run.scope == APP}
-    lacking = {run.file: _lacks_stretches(run) or "" for run in runs}
-    if not able:
-        raise InputError(f"{runs[0].file}: {lacking[runs[0].file]}")
-    for file in lacking.keys() - {run.file for run in able}:
-        notes.append(warning("no-stretches", lacking[file]).about(file))
-    return [r for r in able if r.scope == APP or r.logged["fps"].time_s.tobytes() not in of_apps]
+def _together(inputs: list[Loaded], catalogue: Catalogue, notes: list[Note]) -> Tables:
+    """Every process of a capture, and one run for each row of a sheet, in the order given."""
+    parts, first = [], 0
+    for loaded in inputs:
+        tables = loaded.tables
+        if loaded.is_sheet:
+            tables = tables.where(pl.coalesce("parent", "run").is_in(loaded.leading.runs["run"].implode()))
+            tables = replace(tables, runs=tables.runs.with_columns(pl.col("file").fill_null(as_text(loaded.name))))
+            notes += [*loaded.notes, *loaded.slips(catalogue)]
+        else:
+            notes += loaded.own_notes
+            for run in tables.where(IS_WHOLE).rows:
+                notes += [each.about(run["file"]) for each in warnings_in(tables.notes_of(run))]
+        order = tables.runs.sort("capture", "run")["run"].to_list()
+        numbers = {run: first + at for at, run in enumerate(order)}
+        parts.append(tables if order == list(numbers.values()) else tables.renumbered(numbers))
+        first += len(order)
+    return concat(parts)
 
 
-def _lacks_stretches(run: Run) -> str | None:
-    if "fps_mean" not in run.values:
-        return "--by stretch needs a frame rate over time, which it lacks"
-    if "missed_pct" not in run.values:
-        return "--by stretch needs a target, and it logs no cap. Give --target-fps"
-    return None if run.timed else "it has no time axis. Give --period, the seconds per sample"
+def _need(by: str, tables: Tables, having: pl.Series, notes: list[Note]) -> None:
+    """It is an error if no file has what `by` lists, and a warning for each that lacks it."""
+    has = RUN.is_in(having.implode()).any().over("file")
+    lacking = tables.runs.filter(~has).unique("file", maintain_order=True)["file", "format"]
+    option = "--phases" if by == PHASE else f"--by {by}"
+    texts = [f"{option} needs {_NEEDS[by]}; {file} is {kind}" for file, kind in lacking.iter_rows()]
+    if not having.count():
+        raise InputError(texts[0])
+    notes += [warning("no-parts", text) for text in texts]
 
 
-def _phases(run: Run) -> list[Run]:
-    if not run.series:
-        raise InputError(f"{run.file}: --phases needs samples over time, which {run.format} lacks")
-    return split_phases(run)
-
-
-def _lacks_parts(run: Run, by: str) -> str:
-    needed = "a Trace export with surfaces" if by == "surface" else "a Snapshot export"
-    return f"--by {by} needs {needed}; {run.file} is {run.format}"
-
-
-def _labelled(run: Run, part: Run) -> Run:
-    """The part with its run's labels from the sheet too."""
-    own = {f"{k}_label" if k in part.labels else k: value for k, value in run.labels.items()}
-    return replace(part, labels=own | part.labels)
-
-
-def _costliest(run: Run, by: str) -> list[Run]:
-    parts = [part for part in run.parts if by in part.labels]
-    if parts and by == "pass":
-        parts = passes(run)
-    for part in parts:  # with several runs in one table, a part must say whose it is
-        part.file, part.context, part.workload = run.file, run.context, run.workload
-    return sorted(parts, key=lambda part: -float(part.labels["share"] or 0))
+def _with_rates(tables: Tables, notes: list[Note]) -> Tables:
+    """Counters beside an app, of the system or in a joined file, add no stretches to its own."""
+    able = tables.runs.filter("timed", pl.col("missed_pct").is_not_null())
+    _need(STRETCH, tables, able["run"], notes)
+    return tables.where(RUN.is_in(able.filter(~REPEATS_VERDICT)["run"].implode()))

@@ -1,60 +1,51 @@
-"""Reads captures into runs."""
+"""From parsed files to the tables, a batch at a time. A bad capture costs only itself."""
 
 import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from framecast.api.joining import (
-    lent_conditions,
-    share_verdict,
-    with_device_logs,
-    with_snapshot_whole,
-)
+from framecast.api.joining import lent_conditions, with_device_logs, with_snapshot_whole, with_verdicts_shared
 from framecast.models.devices.catalogue import Catalogue, Device
 from framecast.models.errors import InputError
 from framecast.models.findings.table import ANALYSIS
-from framecast.models.measure.capture import measure
-from framecast.models.measure.phases import mixes_phases
-from framecast.models.measure.snapshot import measure_draws
-from framecast.models.measure.streams import has_process
-from framecast.models.notes import assumption, remarks_in, warning, warnings_in
-from framecast.models.runs import Conditions, Run
-from framecast.models.schemas import RUNS
+from framecast.models.measure.heat import CLOCK_STEP
+from framecast.models.measure.phases import phase_windows
+from framecast.models.measure.pipeline import measure
+from framecast.models.measure.processes import named
+from framecast.models.measure.selection import Selection, select
+from framecast.models.measure.snapshot import select_frame
+from framecast.models.measure.streams import streams_in, takes_in
+from framecast.models.measure.windows import Spans
+from framecast.models.notes import assumption, remarks_in, warnings_in
+from framecast.models.packages import app_of
+from framecast.models.runs import Conditions
+from framecast.models.schemas import MEASURED
+from framecast.models.tables import Tables, concat
 from framecast.models.text import as_text
-from framecast.models.units import SPANS
+from framecast.models.verdict import GIVEN
 from framecast.parsers.io.source import STDIN, STDIN_NAME, Parsed
 
-OPTION_UNIT = "wrong-option-unit"
+# Captures are measured together until they hold this many readings.
+_BATCH_READINGS = 4_000_000
 _OF_THE_LAYER = ("chosen-layer", "no-app-layer")
-_SAID_BY_PARSER = dict.fromkeys(_OF_THE_LAYER, "layer") | {"assumed-frames": "few-samples"}
-_PHASES = assumption(
-    "phases",
-    "The medians are over phases that differ. `analyze --phases` lists them, and --start and --end "
-    "choose one.",
-)
-
+_SAID_BY_PARSER = dict.fromkeys(_OF_THE_LAYER, "layer")
 # A label with one of these names would clash with a column of some result, so it gets a suffix.
 _RESERVED = frozenset(
     [
-        *RUNS,
-        *ANALYSIS,
+        *(MEASURED.keys() | ANALYSIS.keys()) - {"scene", "thread"},
         *("source_device", "source_line", "pixel_scale", "model", "predicted", "low", "high"),
-        *("holds", "measured", "error_pct", "phase", "share", "surface"),
+        *("holds", "measured", "error_pct", "share", "surface"),
     ]
 )
 
 
 def label_name(name: str) -> str:
     return f"{name}_label" if name in _RESERVED else name
-
-
-def labelled(own: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """A user's labels win over a run's own. The takes within a file of take 3 are 3.1 and 3.2."""
-    takes = [str(each["take"]) for each in (given, own) if each.get("take") is not None]
-    return own | given | ({"take": ".".join(takes)} if takes else {})
 
 
 def joined_paths(text: str, folder: Path | None = None) -> list[str]:
@@ -68,8 +59,22 @@ def joined_paths(text: str, folder: Path | None = None) -> list[str]:
     return names if folder is None else [str(base / name) for name in names]
 
 
-def runs_of(files: dict[str, Parsed], conditions: Conditions, catalogue: Catalogue) -> list[Run]:
-    """The runs in the files of one recording."""
+def check_conditions(conditions: Conditions) -> None:
+    for name, value in vars(conditions).items():
+        if isinstance(value, int | float) and not 0 < value < float("inf"):
+            may_be_zero = name in ("fps_cap", "start_s", "end_s", "idle_pct")
+            if value or not may_be_zero:
+                least = "0 or more" if may_be_zero else "above 0"
+                raise InputError(f"{name} must be {least}, not {value:g}")
+    start_s, end_s = conditions.start_s, conditions.end_s
+    if start_s is not None and end_s is not None and end_s <= start_s:
+        raise InputError(f"no samples: the window ends ({end_s:g} s) before it starts ({start_s:g} s)")
+
+
+def selections_in(
+    files: dict[str, Parsed], conditions: Conditions, catalogue: Catalogue
+) -> list[Selection]:
+    """What is to become the runs of one recording's files."""
     check_conditions(conditions)
     device = catalogue.resolve(conditions.device) if conditions.device else None
     own_device = next(filter(None, (parsed.device for parsed in files.values())), None)
@@ -78,118 +83,146 @@ def runs_of(files: dict[str, Parsed], conditions: Conditions, catalogue: Catalog
         conditions = replace(conditions, device=device.name if device else own_device)
     if device and conditions.mem_gbs:
         device = replace(device, mem_gbs=conditions.mem_gbs)
-    files = with_device_logs(with_snapshot_whole(files)) if len(files) > 1 else files
+    if len(files) == 1:
+        return _selections(*next(iter(files.items())), conditions, device)
+
+    files = {name: _with_streams(parsed) for name, parsed in with_snapshot_whole(files).items()}
+    files = with_device_logs(files)
     # A process is named in one of the files at most; the others are read whole.
-    named = [name for name, parsed in files.items() if _has_process(parsed, conditions.process)]
-    asked = {
-        name: conditions if name in named or not named else replace(conditions, process=None)
-        for name in files
-    }
-    runs = {name: _measure(name, parsed, asked[name], device) for name, parsed in files.items()}
-    mains = [each[0] for each in runs.values()]
-    for name, parsed in files.items() if len(files) > 1 else ():
-        lent, notes = lent_conditions(runs[name][0], mains)
-        if lent:
-            runs[name] = _measure(name, parsed, replace(asked[name], **lent), device)  # type: ignore[arg-type]
-        for run in runs[name]:
-            run.notes += notes
-            share_verdict(run, mains)
-    found = [run for each in runs.values() for run in each]
-    for run in filter(mixes_phases, found):
-        run.notes.insert(0, _PHASES)
-    for name, span in SPANS.items():
-        if (value := getattr(conditions, name, None)) and not span.least <= value <= span.most:
-            found[0].notes.insert(0, warning(OPTION_UNIT, span.doubt(name, value)))
+    having = [name for name, parsed in files.items() if _has(parsed, conditions.process)]
+    asked = {n: replace(conditions, process=None) if having and n not in having else conditions for n in files}
+    mains = [_selections(name, files[name], asked[name], device)[0] for name in files]
+    rows = {row["run"]: row for row in measure(dict(enumerate(mains)))[0].rows} if mains[1:] else {}
+    found = []
+    for at, name in enumerate(files):
+        lent, notes = lent_conditions(rows[at], list(rows.values())) if at in rows else ({}, [])
+        own = _selections(name, files[name], replace(asked[name], **lent), device)
+        found += [replace(each, notes=[*each.notes, *notes]) for each in own]
     return found
 
 
-def main_runs(runs: list[Run]) -> list[Run]:
-    """The first run of each take, which says so where there were other processes to choose from."""
-    takes: dict[object, list[Run]] = {}
-    for run in runs:
-        if run.file == runs[0].file:
-            takes.setdefault(run.labels.get("take"), []).append(run)
-    for main, *others in takes.values():
-        if names := ", ".join(_with_rate(run) for run in others if run.scope == main.scope):
-            text = f"using {main.name}, the busiest; --process can choose {names}"
-            main.notes.append(warning("several-processes", text))
-    return [main for main, *_ in takes.values()]
+def _with_streams(parsed: Parsed) -> Parsed:
+    is_long = parsed.kind == "samples" and parsed.streams is None
+    return replace(parsed, streams=streams_in(parsed.table)) if is_long else parsed
 
 
-def _with_rate(run: Run) -> str:
-    return run.name + (f" ({run.values['fps_mean']:.0f} FPS)" if "fps_mean" in run.values else "")
+def _has(parsed: Parsed, process: str | None) -> bool:
+    if process is None or parsed.streams is None:
+        return False
+    return any(named(groups, process) for groups in takes_in(parsed.streams, None))
 
 
-def slowest(takes: list[Run]) -> Run:
-    """The take that stands for a file where one run is needed. It must not flatter the others."""
-    run = max(
-        takes, key=lambda r: (-round(r.values.get("fps_mean", 0)), r.values.get("time_ms", 0))
-    )
-    if takes[1:]:
-        text = f"it holds {len(takes)} takes. Where one run is needed, it is the slowest"
-        run.notes.append(warning("slowest-take", f"{text}, take {run.labels['take']}"))
-    return run
-
-
-def check_conditions(conditions: Conditions) -> None:
-    for name, value in vars(conditions).items():
-        zero_allowed = name in ("fps_cap", "start_s", "end_s", "idle_pct")
-        if isinstance(value, int | float) and not (
-            0 < value < float("inf") or (zero_allowed and value == 0)
-        ):
-            raise InputError(
-                f"{name} must be {'0 or more' if zero_allowed else 'above 0'}, not {value:g}"
-            )
-    start_s, end_s = conditions.start_s, conditions.end_s
-    if start_s is not None and end_s is not None and end_s <= start_s:
-        raise InputError(
-            f"no samples: the window ends ({end_s:g} s) before it starts ({start_s:g} s)"
-        )
-
-
-def _has_process(parsed: Parsed, process: str | None) -> bool:
-    return process is not None and parsed.kind == "samples" and has_process(parsed.table, process)
-
-
-def _outside(parsed: Parsed, start_s: float, end_s: float) -> list[str]:
-    """The notes on time before or after the frames, where the window leaves that out."""
-    time_s = parsed.table.filter(pl.col("metric").is_in(["frame_ms", "fps"]))["time_s"]
-    if not (time_s > end_s).any():
-        return []
-    # A hole within the window shows in the run itself.
-    has_begun = (time_s <= start_s + 1).any()
-    return ["frozen-at-end", "ended-early", *(["no-surface"] if has_begun else [])]
-
-
-def _measure(path: str, parsed: Parsed, conditions: Conditions, device: Device | None) -> list[Run]:
-    name = STDIN_NAME if path == STDIN else path
-    conditions = replace(conditions, process=conditions.process or parsed.process)
+def _selections(
+    path: str, parsed: Parsed, conditions: Conditions, device: Device | None
+) -> list[Selection]:
+    # A parser's word on which layer is the app's holds only where the user chose none.
+    notes = [n for n in parsed.notes if not (conditions.process and n.code in _OF_THE_LAYER)]
+    own = {name: getattr(parsed, name) for name in ("process", "target_fps", "fps_cap")}
+    if own := {k: v for k, v in own.items() if v is not None and getattr(conditions, k) is None}:
+        conditions = replace(conditions, **own)
     try:
         if parsed.kind == "commands":
             raise InputError("a compute trace. `framecast timeline` reads those")
         if parsed.kind == "sheet":
             raise InputError(f"holds results ({parsed.format}), where a capture is needed")
         if parsed.kind == "draws":
-            runs = [measure_draws(parsed.table, conditions, device)]
+            found = [select_frame(parsed.table, conditions, device)]
         else:
-            runs = measure(parsed.table, conditions, device)
+            streams = _with_streams(parsed).streams or {}
+            found = select(streams, conditions, device, parsed.scenes, parsed.table)
     except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    labels = {label_name(k): value for k, value in parsed.labels.items() if k != "workload"}
-    # A parser's word on which layer is the app's holds only where the user chose none.
-    notes = [n for n in parsed.notes if not (conditions.process and n.code in _OF_THE_LAYER)]
-    if conditions.end_s and parsed.kind == "samples":
-        outside = _outside(parsed, conditions.start_s or 0.0, conditions.end_s)
-        notes = [each for each in notes if each.code not in outside]
-    # The parser has said it better: which layer it chose, or how many frames its one sample is of.
+        raise InputError(f"{STDIN_NAME if path == STDIN else path}: {error}") from None
+
+    facts: dict[str, Any] = {label_name(k): v for k, v in parsed.labels.items() if k != "workload"}
+    facts |= {"file": as_text(path), "format": parsed.format, "device": conditions.device}
+    facts |= {"workload": parsed.labels.get("workload"), "captured_s": parsed.captured_s}
+    facts |= {"target_fps": conditions.target_fps, "target_source": conditions.target_fps and GIVEN}
+    with suppress(OSError, ValueError):
+        facts["modified_s"] = Path(path).stat().st_mtime
     said = {_SAID_BY_PARSER.get(each.code) for each in notes}
-    for run in runs:
-        run.file, run.format = as_text(path), parsed.format
-        run.labels, run.workload = run.labels | labels, parsed.labels.get("workload")
-        own = [each for each in run.notes if each.code not in said]
-        run.notes = [*warnings_in(notes), *own, *remarks_in(notes)]
-        if device and device.note:
-            run.notes.append(assumption("device", f"{device.note}."))
-        for part in run.parts:
-            part.file = run.file
-    return runs
+    of_device = [assumption("device", f"{device.note}.")] if device and device.note else []
+    for each in found:
+        each.facts |= facts | {"app": app_of(each.facts.get("process"))}
+        kept = [note for note in each.notes if note.code not in said]
+        each.notes = [*warnings_in(notes), *kept, *remarks_in(notes), *of_device]
+    return found
+
+
+def measure_all(
+    captures: Iterable[tuple[int, list[Selection]]], *, phases: bool = False
+) -> tuple[Tables, dict[int, str]]:
+    """The runs of each numbered capture, then their scenes or phases; and why a capture has none."""
+    parts, failures, first = [], {}, 0
+    for batch in _batches(captures):
+        chosen = dict(enumerate(batch, first))
+        tables, empty = measure(chosen)
+        for run in sorted(empty, reverse=True):
+            file = chosen[run].facts["file"]
+            failures[chosen[run].facts["capture"]] = f"{STDIN_NAME if file == STDIN else file}: {empty[run]}"
+        take = pl.struct("capture", *{"take"} & {*tables.labels})
+        is_first_file = pl.col("file") == pl.col("file").first().over("capture")
+        tables = replace(tables, runs=tables.runs.with_columns(main=take.is_first_distinct() & is_first_file))
+        tables = with_verdicts_shared(tables)
+        first += len(batch)
+        if pieces := dict(enumerate(_pieces(tables, chosen, phases), first)):
+            tables = _throttled_as_parents(concat([tables, measure(pieces)[0]]))
+        first += len(pieces)
+        parts.append(tables)
+    tables = concat(parts)
+    read = set(tables.runs["capture"]) if failures else ()
+    return tables, {capture: why for capture, why in failures.items() if capture not in read}
+
+
+def _batches(captures: Iterable[tuple[int, list[Selection]]]) -> Iterator[list[Selection]]:
+    batch, readings = list[Selection](), 0
+    for capture, selections in captures:
+        for each in selections:
+            each.facts["capture"] = capture
+            readings += sum(stream.value.size for stream in each.streams.values())
+        batch += selections
+        if readings > _BATCH_READINGS:
+            yield batch
+            batch, readings = [], 0
+    if batch:
+        yield batch
+
+
+def _pieces(tables: Tables, chosen: Mapping[int, Selection], phases: bool) -> Iterator[Selection]:
+    for run in tables.runs["run", "main", "timed"].iter_rows(named=True):
+        whole, facts = chosen[run["run"]], {"parent": run["run"], "main": run["main"]}
+        if phases and whole.streams:
+            windows = phase_windows(tables.of("samples", run), run["timed"])
+            yield from (whole.part(Spans.of([w]), phase=n, **facts) for n, w in enumerate(windows, 1))
+        else:
+            yield from (whole.part(spans, scene=name, **facts) for name, spans in whole.scenes.items())
+
+
+def _throttled_as_parents(tables: Tables) -> Tables:
+    """A lowered clock shows only against the time before it."""
+
+    def whole(name: str) -> pl.Expr:
+        return pl.col(name).first().over(pl.coalesce("parent", "run"))
+
+    cost = whole("cool_mhz") / pl.col("gpu_mhz") - 1
+    is_later = pl.mean_horizontal("start_s", "end_s") >= whole("throttle_start_s")
+    is_slowed = pl.col("parent").is_not_null() & is_later & (cost > CLOCK_STEP)
+    shared = {name: whole(name) for name in ("throttling", "throttle_start_s")}
+    runs = tables.runs.with_columns(
+        pl.when(is_slowed).then(value).otherwise(name).alias(name)
+        for name, value in (shared | {"throttle_cost_pct": 100 * cost}).items()
+    )
+    return replace(tables, runs=runs)
+
+
+def with_labels(runs: pl.DataFrame, given: pl.DataFrame) -> pl.DataFrame:
+    """What is `given` for each capture wins. The takes within a file of take 3 are 3.1 and 3.2."""
+    beside = runs.select("capture").join(given, "capture", "left", maintain_order="left")
+
+    def merged(new: pl.Series) -> pl.Expr | pl.Series:
+        if new.name not in runs.columns:
+            return new
+        if new.name == "take":
+            return pl.concat_str(new, "take", separator=".", ignore_nulls=True).replace("", None)
+        return pl.coalesce(*(new.name, new)[:: 1 if new.name == "scene" else -1]).alias(new.name)
+
+    return runs.with_columns(merged(each) for each in beside if each.count() or each.name not in MEASURED)

@@ -4,16 +4,13 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from framecast.api.timeline import is_timeline, load_trace
 from framecast.models.compare.changes import Change, estimate
-from framecast.models.compare.groups import Comparison
-from framecast.models.compare.readings import Key, Reading
+from framecast.models.compare.diff import Comparison
+from framecast.models.compare.figures import Key, Figure
 from framecast.models.compute.summary import totals
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, note, warning
-from framecast.models.runs import Run
 from framecast.models.text import as_text
 from framecast.parsers.fleet_output import is_fleet_output
 from framecast.parsers.io.inputs import Input, is_path, name_of
@@ -40,11 +37,7 @@ def compare_traces(
     """Each total that every trace gives. The scatter between repeats makes the interval."""
     old, new = _repeats(before, notes, encoding), _repeats(after, notes, encoding)
     labels = {"workload": as_text(Path(name_of(before)).name), "device": None}
-    old_runs, new_runs = (
-        [Run(name, None, None, None, np.empty(0), timed=False) for name in side]
-        for side in (old, new)
-    )
-    group = Comparison(labels, old_runs, new_runs)
+    group = Comparison(labels, *([{"file": name} for name in side] for side in (old, new)))
     every = [*old.values(), *new.values()]
     changes = {
         key: estimate(
@@ -70,7 +63,7 @@ def _entries(side: Input) -> list[Path]:
     return sorted(Path(side).glob("[!.]*")) if is_path(side) and Path(side).is_dir() else []
 
 
-def _repeats(side: Input, notes: list[Note], encoding: str | None) -> dict[str, dict[Key, Reading]]:
+def _repeats(side: Input, notes: list[Note], encoding: str | None) -> dict[str, dict[Key, Figure]]:
     traces = traces_in(side)
     if not traces and is_path(side) and (Path(side).is_file() or Path(side).is_dir()):
         raise InputError(f"{side} is no compute trace, and the other side is. Give two of a kind")
@@ -82,7 +75,7 @@ def _repeats(side: Input, notes: list[Note], encoding: str | None) -> dict[str, 
         ]
     return {
         name_of(trace): {
-            (row.quantity, row.unit or ""): Reading(row.value)
+            (row.quantity, row.unit or ""): Figure(row.value)
             for row in totals(load_trace(trace, notes, encoding)[0])
             if row.value is not None
         }

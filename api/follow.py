@@ -1,6 +1,5 @@
 """`analyze --follow`: the rows of each sample of a live stream, as it arrives."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -8,112 +7,147 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from framecast.models.devices.catalogue import Catalogue, Device
+from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError, log
-from framecast.models.findings.pacing import MISSES
 from framecast.models.findings.table import analysis_table
-from framecast.models.measure.capture import measure
-from framecast.models.measure.clean import junk
-from framecast.models.notes import log_warnings
-from framecast.models.runs import Conditions, Health, Run
-from framecast.models.schemas import APP
+from framecast.models.measure.aggregate import fps_quantiles
+from framecast.models.measure.doubts import DOUBTFUL_OPTION
+from framecast.models.measure.pipeline import measure
+from framecast.models.measure.selection import Selection, select
+from framecast.models.measure.streams import streams_in
+from framecast.models.measure.windows import chosen_time
+from framecast.models.notes import basis, log_warnings
+from framecast.models.runs import Conditions
+from framecast.models.schemas import APP, MEASURED, SECONDS, conform
+from framecast.models.tables import RUN, Tables, concat
 from framecast.models.text import as_text, counted
+from framecast.models.verdict import GIVEN, TOTALS, concluded, judge
 from framecast.parsers.io.source import STDIN, STDIN_NAME
 from framecast.parsers.live import follow
 
 # A start-up sample can read anything, so a doubt must hold for this many samples on end.
 _DOUBTED_SAMPLES = 3
-# These say nothing of one sample, so they are over all so far. Each has its value in a freeze.
-_RUNNING = {"fps_mean": 0.0, "missed_pct": 100.0, "stale_pct": 100.0}
-
-
-class _SoFar:
-    """One process's running means, and its target."""
-
-    def __init__(self) -> None:
-        self.sums: dict[str, float] = defaultdict(float)
-        self.counts: Counter[str] = Counter()
-        self.if_frozen: dict[str, float] = {}
-
-    def learn(self, run: Run) -> None:
-        """What a frozen sample will need, which logs nothing but zeros."""
-        kept = {k: run.values[k] for k in ("target_fps", "fps_cap") if k in run.values}
-        self.if_frozen = kept | {k: worst for k, worst in _RUNNING.items() if k in run.values}
-
-    def add(self, run: Run) -> None:
-        run.values.pop("time_ms_p95", None)
-        for name in run.values.keys() & _RUNNING:
-            self.sums[name] += run.values[name]
-            self.counts[name] += 1
-            run.values[name] = self.sums[name] / self.counts[name]
-            run.basis[name] = "all samples so far"
-
-    def frozen(self, process: str | None, device: str | None) -> Run:
-        return Run("", process, APP, device, np.zeros(1), values={"fps": 0.0, **self.if_frozen})
+# These say nothing of one sample, so they are over all so far.
+_RUNNING = ("fps_mean", "missed_pct", "stale_pct", "duration_s", "unobserved_s")
+_OF_A_CAPTURE = ("time_ms_p95", "throttling", "throttle_start_s", "clock_changes", "gaps", "share_at_cap")
+_AIMS = ("fps_cap", "cap_source", "target_fps", "target_source", "refresh_hz")
+# Lines come once a second, so a longer pause than this was not observed.
+_GAP_S = 2.5
 
 
 def follow_analysis(
     path: Path | str, conditions: Conditions, catalogue: Catalogue
 ) -> Iterator[pl.DataFrame]:
-    """A table for each usable sample, numbered in `sample`. No sample is kept."""
+    """A table for the usable samples that have come, each numbered in `sample`.
+
+    Of the earlier ones only a row a second is kept, for the verdict so far.
+    """
     name = STDIN_NAME if str(path) == STDIN else str(path)
     device = catalogue.resolve(conditions.device) if conditions.device else None
-    whole = replace(conditions, start_s=None, end_s=None)
-    shown = dropped = doubted = 0
-    so_far: dict[str | None, _SoFar] = defaultdict(_SoFar)
-    problem = "no samples" if whole == conditions else "no samples in the window"
-    for number, parsed in enumerate(follow(path, encoding=conditions.encoding), start=1):
-        log_warnings(each.about(name) for each in parsed.notes)
-        if parsed.table.is_empty():
-            continue
-        time_s = parsed.table["time_s"][0]
-        if time_s is None and conditions.period_s:
-            time_s = (number - 1) * conditions.period_s
-        if time_s is None and whole != conditions:
-            raise InputError(f"{name}: it has no time axis for a window. Give --period")
-        if conditions.end_s is not None and (time_s or 0) > conditions.end_s:
+    kept, whole = chosen_time(conditions, {}), replace(conditions, start_s=None, end_s=None, windows=(), skips=())
+    facts = {"file": as_text(str(path)), "device": conditions.device, "target_fps": conditions.target_fps}
+    facts |= {"target_source": conditions.target_fps and GIVEN}
+    number = shown = dropped = doubted = 0
+    problem, past = "no samples" if kept is None else "no samples in the window", {}
+    for arrived in follow(path, encoding=conditions.encoding):
+        chosen: dict[int, Selection] = {}
+        time_s, numbers = None, set()
+        for parsed in arrived:
+            log_warnings(each.about(name) for each in parsed.notes)
+            if not (streams := parsed.streams or streams_in(parsed.table)):
+                continue
+            number += 1
+            time_s = float(next(iter(streams.values())).time_s[0])
+            time_s = (number - 1) * (conditions.period_s or np.nan) if np.isnan(time_s) else time_s
+            if np.isnan(time_s) and kept is not None:
+                raise InputError(f"{name}: it has no time axis for a window. Give --period")
+            own = facts | {"capture": number, "captured_s": time_s}
+            own["main"] = kept is None or bool(kept.contain(np.array([time_s]))[0])
+            numbers |= {number} if own["main"] else set()
+            # In a lone sample, a zero would be taken for a counter that was not ticked.
+            read = {key[3]: (key[0], each.value[0]) for key, each in streams.items()}
+            try:
+                if "fps" in read and read["fps"][1] == 0 and (past or chosen):
+                    found = [Selection({}, whole, device, {"process": read["fps"][0], "scope": APP, "fps": 0.0})]
+                elif read.get("read_bytes", (0, 1))[1] == 0 < read.get("texture_read_bytes", (0, 0))[1]:
+                    raise InputError("junk readings, as at start-up")
+                else:
+                    found = select(streams, whole, device)
+            except InputError as error:
+                found, problem = [], str(error)
+            chosen |= {at: replace(each, facts=each.facts | own) for at, each in enumerate(found, len(chosen))}
+        tables, empty = measure(chosen)
+        problem = next(iter(empty.values()), problem)
+        doubts = dict(tables.notes.filter(code=DOUBTFUL_OPTION)["run", "text"].iter_rows())
+        for run in tables.runs["run"] if doubted < _DOUBTED_SAMPLES else ():
+            if doubted < _DOUBTED_SAMPLES and (doubted := (doubted + 1) * (run in doubts)) == _DOUBTED_SAMPLES:
+                log.warning("%s: %s", name, doubts[run])
+        tables = _so_far(tables, past)
+        dropped += len(numbers - set(tables.runs["capture"]))
+        if tables.runs.height:
+            shown += 1
+            yield analysis_table(tables, catalogue, "capture").rename({"capture": "sample"})
+        if kept is not None and time_s is not None and not time_s <= kept.ends.max(initial=-1):
             break
-        is_early = (time_s or 0) < (conditions.start_s or 0)
-        try:
-            runs = _measure(parsed.table, whole, device, so_far)
-        except InputError as error:
-            dropped, problem = (dropped, problem) if is_early else (dropped + 1, str(error))
-            continue
-        for run in runs:
-            so_far[run.process].learn(run)
-        if is_early:
-            continue
-        if doubted < _DOUBTED_SAMPLES:
-            doubts = [each for run in runs for each in run.notes if each.code == "doubtful-option"]
-            doubted = doubted + 1 if doubts else 0
-            if doubted == _DOUBTED_SAMPLES:
-                log_warnings([doubts[0].about(name)])
-        for run in runs:
-            so_far[run.process].add(run)
-            # One sample says nothing of a capture's health.
-            run.file, run.health, run.timed = as_text(str(path)), Health(), time_s is not None
-            run.time_s, run.logged = np.array([time_s or 0.0]), {}
-        shown += 1
-        # Running means can show that a run misses its target, but not that it is smooth.
-        yield analysis_table(runs, catalogue).with_columns(
-            pl.when(pl.col("verdict") == MISSES).then("verdict"), sample=pl.lit(number, pl.Int64)
-        )
     if not shown:
         raise InputError(f"{name}: {problem}")
     if dropped:
         log.warning("%s: left out %s (the last: %s)", name, counted(dropped, "sample"), problem)
 
 
-def _measure(
-    sample: pl.DataFrame,
-    conditions: Conditions,
-    device: Device | None,
-    so_far: dict[str | None, _SoFar],
-) -> list[Run]:
-    """Zeros are judged first: in a lone sample, `measure` takes one for a counter not ticked."""
-    metrics = dict(zip(sample["metric"], sample["value"].to_numpy()[:, None], strict=True))
-    if junk(metrics, 1).any():
-        raise InputError("junk readings, as at start-up")
-    if metrics.get("fps") == 0 and (process := sample["process"][0]) in so_far:
-        return [so_far[process].frozen(process, conditions.device)]
-    return measure(sample, conditions, device)
+def _so_far(tables: Tables, past: dict[str | None, pl.DataFrame]) -> Tables:
+    """Each sample of the chosen time, with the verdict on its process until then."""
+    time_s = pl.col("captured_s").fill_nan(None)
+    runs = tables.runs.with_columns(
+        *(pl.lit(None, MEASURED[name]).alias(name) for name in _OF_A_CAPTURE),
+        start_s=time_s,
+        end_s=time_s,
+        timed=time_s.is_not_null(),
+    )
+    parts = []
+    for (process, _), own in runs.group_by("process", "scope", maintain_order=True):
+        new = own.join(tables.seconds["run", "fps", "stale_frames"], "run", "left", maintain_order="left")
+        new = new.with_columns(fps=pl.coalesce("fps_right", pl.when(fps=0).then(0.0))).drop_nulls("fps")
+        new = new.select("run", "main", *_AIMS, "fps", "stale_frames", time_s=time_s.fill_null(pl.col("capture")))
+        seconds = pl.concat([past.get(process, new.clear()).with_columns(run=pl.lit(None, pl.Int64)), new])
+        # Zeros before the first frame are start-up.
+        seconds = seconds.filter((pl.col("fps") > 0).cum_max()).with_columns(pl.col(_AIMS).forward_fill())
+        if seconds.height:
+            past[process] = seconds
+        if (seconds := seconds.filter("main")).height:
+            own = own.filter(RUN.is_in(seconds["run"].implode()) | (pl.col("fps") != 0).fill_null(True))
+            own = own.drop(*_AIMS, *_RUNNING, "dip_s", "halved_s").join(_running(seconds), "run", "left", maintain_order="left")
+        else:
+            own = own.filter((pl.col("fps") != 0).fill_null(True))
+        parts.append(Tables(concluded(own.filter("main"))[list(MEASURED)]))
+    judged = replace(concat(parts), counters=tables.counters, notes=tables.notes)
+    said = [basis(name, "all samples so far") for name in _RUNNING]
+    return judged.noting((run, each) for run in judged.runs["run"] for each in said)
+
+
+def _running(rows: pl.DataFrame) -> pl.DataFrame:
+    """For each of one process's seconds, the TOTALS up to it."""
+    step_s = pl.col("time_s").diff()
+    usual_s = step_s.median().fill_null(1)
+    is_gap = step_s > _GAP_S * usual_s.clip(1)
+    seconds = rows.with_columns(
+        run=pl.lit(0), span_s=pl.when(~is_gap).then(step_s).otherwise(usual_s).clip(1e-3),
+        stale_frames=pl.when(fps=0).then("refresh_hz").otherwise("stale_frames"),
+    )
+    lost_s = seconds.select(((step_s - usual_s) * is_gap).fill_null(0).cum_sum()).to_series()
+    seconds = conform(seconds, SECONDS)[list(SECONDS)]
+    whole = conform(rows.tail(1).select(_AIMS).hstack(fps_quantiles(seconds)), MEASURED)
+    judged = judge(Tables(whole, seconds=seconds))
+    aims = judged.runs.row(0, named=True)
+    return judged.seconds.select(
+        rows["run"],
+        "target_fps",
+        "refresh_hz",
+        pl.col("dip_s").cum_max(),
+        *(pl.lit(aims[name], pl.String).alias(name) for name in ("cap_source", "target_source")),
+        *(each.cum_sum().forward_fill().alias(name) for name, each in TOTALS.items()),
+        *(pl.lit(None, pl.Float64).alias(name) for name in _RUNNING[:3]),
+        fps_cap="cap",
+        unobserved_s=lost_s,
+        duration_s=pl.col("span_s").cum_sum() + lost_s,
+    ).drop_nulls("run")

@@ -1,32 +1,28 @@
 """What the files of one recording tell each other."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from framecast.models.errors import InputError
-from framecast.models.measure.pace import MISS
-from framecast.models.measure.streams import OF_DEVICE, has_time_axis
+from framecast.models.measure.streams import OF_DEVICE, is_timed, where
 from framecast.models.notes import Note, assumption, note, warning, warnings_in
 from framecast.models.quantities import WHOLE_RUN
-from framecast.models.runs import Run
+from framecast.models.runs import Stream
 from framecast.models.schemas import DRAWS
+from framecast.models.tables import Row, Tables, stacked
 from framecast.models.text import counted
+from framecast.models.verdict import MISS
 from framecast.parsers.io.source import Parsed
 
 # The profilers' clocks differ, so medians pass, not samples.
 _SHARED = ("fps", "fps_cap", "width", "height", "gpu_mhz")
 # True of the run, whichever file saw it.
 _OF_THE_RUN = (
-    *WHOLE_RUN,
-    "target_fps",
-    "overhead_ms",
-    "refresh_hz",
-    "cpu_mhz",
-    "gaps_s",
-    "unlogged_s",
+    *(name for name in WHOLE_RUN if name != "time_ms_p95"),
+    *("overhead_ms", "refresh_hz", "cpu_mhz", "cap_source", "fps_quantiles", "ended_early"),
 )
 # Two replays of one frame agree on a counter's sum to within this.
 _REPLAY_TOLERANCE = 0.1
@@ -72,15 +68,15 @@ def _with_part(whole: Parsed, whole_name: str, part: Parsed, name: str) -> Parse
 
 
 def with_device_logs(files: dict[str, Parsed]) -> dict[str, Parsed]:
-    """A battery log is no run. Its rows join those of each capture that has a time axis."""
-    timed = {n: p for n, p in files.items() if p.kind == "samples" and has_time_axis(p.table)}
-    logs = {n: p for n, p in timed.items() if set(p.table["metric"].unique()) <= set(OF_DEVICE)}
+    """A battery log is no run. Its streams join those of each capture that has a time axis."""
+    timed = {name: p.streams for name, p in files.items() if p.streams and is_timed(p.streams)}
+    logs = [name for name, streams in timed.items() if all(key[3] in OF_DEVICE for key in streams)]
     if len(logs) == len(timed):
         return files
     joined = {name: parsed for name, parsed in files.items() if name not in logs}
-    for name in timed.keys() - logs.keys():
-        for log_name, log in logs.items():
-            joined[name] = _merged(joined[name], log, log_name)
+    for name in timed.keys() - logs:
+        for log in logs:
+            joined[name] = _merged(joined[name], files[log], log)
     return joined
 
 
@@ -91,44 +87,48 @@ def _merged(capture: Parsed, log: Parsed, log_name: str) -> Parsed:
         notes.append(assumption("started-together", text))
     else:
         shift_s = log.started_s - capture.started_s
-    rows = log.table.with_columns(pl.col("time_s") + shift_s)
-    rows = rows.filter(pl.col("time_s").is_between(0, capture.table["time_s"].max()))
-    if rows.is_empty():
+    own = capture.streams or {}
+    end_s, added = max(each.time_s.max() for each in own.values()), {}
+    for key, (time_s, value) in (log.streams or {}).items():
+        if (is_during := (time_s + shift_s >= 0) & (time_s + shift_s <= end_s)).any():
+            added[key] = where(Stream(time_s + shift_s, value), is_during)
+    if not added:
         raise InputError(
             f"{log_name}: it starts {abs(shift_s):,.0f} s {'after' if shift_s > 0 else 'before'} "
             "the capture and does not overlap it. Join the logs of one run"
         )
-    table = pl.concat([capture.table, rows], how="diagonal")
-    return replace(capture, table=table, notes=tuple(notes))
+    return replace(capture, streams={**own, **added}, notes=tuple(notes))
 
 
-def lent_conditions(run: Run, mains: list[Run]) -> tuple[dict[str, float], list[Note]]:
+def lent_conditions(run: Row, mains: list[Row]) -> tuple[dict[str, Any], list[Note]]:
     """The conditions that `run` lacks, from the first of `mains` that has each."""
     lent, notes = {}, []
-    for key, value, other in _lent(run, mains, _SHARED):
-        value = other.values.get("working_fps", value) if key == "fps" else value
-        if value > 0:
-            lent[key] = value
-            text = f"{key} {value:.4g} is the median in {Path(other.file).name}."
+    for name in (name for name in _SHARED if run[name] is None):
+        for other in [other for other in mains if other[name]][:1]:
+            lent[name] = other["working_fps"] or other[name] if name == "fps" else other[name]
+            text = f"{name} {lent[name]:.4g} is the median in {Path(other['file']).name}."
             notes.append(note("joined", text))
     return lent, notes
 
 
-def share_verdict(run: Run, mains: list[Run]) -> None:
+def with_verdicts_shared(tables: Tables) -> Tables:
     """A file of counters went as well or as badly as the log of frames beside it."""
-    judged = next((other for other in mains if "fps_mean" in other.values), None)
-    if judged and "fps_mean" in run.values:
-        own, first = run.values["fps_mean"], judged.values["fps_mean"]
+    runs, rate = tables.runs, pl.col("fps_quantiles")
+    if runs["file"].n_unique() <= runs["capture"].n_unique():
+        return tables
+    lenders = runs.filter(rate.is_not_null()).unique("capture", keep="first")
+    pairs = runs.join(lenders, "capture", suffix=" lent").filter(pl.col("file") != pl.col("file lent"))
+    notes = []
+    for pair in pairs.drop_nulls("fps_quantiles").iter_rows(named=True):
+        own, first = (sum(pair[name]) / 101 for name in ("fps_quantiles", "fps_quantiles lent"))
         if abs(own - first) > MISS * first:
-            text = f"it averages {first:.0f} FPS, but {Path(run.file).name} {own:.0f}"
-            judged.notes.append(warning("not-one-run", f"{text}. Join only the files of one run"))
-    elif judged:
-        run.values |= {key: value for key, value, _ in _lent(run, [judged], _OF_THE_RUN)}
-        run.logged = judged.logged | {k: v for k, v in run.logged.items() if k == "time_ms"}
-
-
-def _lent(run: Run, mains: list[Run], keys: tuple[str, ...]) -> Iterator[tuple[str, float, Run]]:
-    for key in keys:
-        other = next((other for other in mains if key in other.values), None)
-        if other and key not in run.values:
-            yield key, other.values[key], other
+            text = f"it averages {first:.0f} FPS, but {Path(pair['file']).name} {own:.0f}"
+            notes.append((pair["run lent"], warning("not-one-run", f"{text}. Join only one run's")))
+    pairs = pairs.filter(rate.is_null())
+    own_first = (pl.coalesce(n, f"{n} lent") for n in _OF_THE_RUN if n != "cap_source")
+    shared = pairs.select("run", *own_first, cap_source=pl.coalesce("cap_source lent", "cap_source"))
+    copies = {
+        name: stacked([rows, pairs["run", "run lent"].join(rows.rename({"run": "run lent"}), "run lent", maintain_order="left_right").drop("run lent")])
+        for name, rows in (("seconds", tables.seconds), ("frames", tables.frames))
+    }
+    return replace(tables, runs=runs.update(shared, "run", maintain_order="left"), **copies).noting(notes)

@@ -1,161 +1,158 @@
-"""The one way from paths and options to runs, with their notes."""
+"""The one way from paths and options to judged runs, with their notes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property, lru_cache, partial
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
-from framecast.api.captures import check_conditions, joined_paths, main_runs, runs_of, slowest
+from framecast.api.captures import check_conditions, joined_paths, measure_all, selections_in
 from framecast.api.devices import load_catalogue
-from framecast.api.options import Capture
-from framecast.api.sheets import prepare_sheet, sheet_runs
+from framecast.api.options import Capture, several
+from framecast.api.sheets import measure_rows, prepare_sheet
 from framecast.models.devices.catalogue import Catalogue
-from framecast.models.findings.table import run_record
-from framecast.models.notes import Note, remarks_in, warning, warnings_in
+from framecast.models.errors import InputError
+from framecast.models.measure.phases import mixes_phases
+from framecast.models.metrics import metric_id
+from framecast.models.notes import Note, assumption, remarks_in, warning, warnings_in
 from framecast.models.quantities import QUANTITIES
-from framecast.models.runs import Conditions, Run
-from framecast.models.schemas import DRAWS, RUNS, SHEET, conform
-from framecast.models.text import counted
+from framecast.models.runs import Conditions, Window
+from framecast.models.schemas import DRAWS, MEASURED, RUNS, conform
+from framecast.models.tables import RUN, Row, Tables, for_prediction, process_name
+from framecast.models.text import as_text, counted, listed
+from framecast.models.units import SPANS
+from framecast.models.verdict import judge
 from framecast.parsers.io.inputs import Input, is_path, name_of
 from framecast.parsers.io.source import Parsed
 from framecast.parsers.io.text import encoding_named
 from framecast.parsers.registry import parse
 
-# Rows often take windows of the same few captures in turn.
-_CAPTURES_KEPT = 4
 SNAPSHOT_BYTES = warning(
     "snapshot-bytes",
     "a Snapshot is compared with a live capture; one user found a Snapshot's bytes to be "
     "1.6 to 2.5 times the Realtime figure",
 )
+_PHASES = assumption(
+    "phases",
+    "The medians are over phases that differ. `analyze --phases` lists them, and --window "
+    "chooses one.",
+)
+IS_WHOLE = pl.col("parent").is_null()
+# A frame log's names for two metrics.
+_COLUMN_IDS = {"gpu_ms": "gpu_time_ms", "time_s": "time_s", "scene": "scene"}
 
 
 @dataclass(frozen=True)
-class LoadedCapture:
-    """One recording: a run for each process, context and scope, the main one first."""
+class Loaded:
+    """A recording's processes, a sheet's rows or a fleet's files, judged."""
 
     name: str
-    runs: list[Run]
-    device_notes: Sequence[Note] = ()
-
-    @cached_property
-    def main_runs(self) -> list[Run]:
-        """What stands for the recording: one run, or one for each of its takes."""
-        return main_runs(self.runs)
-
-    @cached_property
-    def _slowest(self) -> Run:
-        return slowest(self.main_runs)
+    kind: Literal["capture", "sheet", "fleet"]
+    tables: Tables
+    # What is said of the input as a whole.
+    own_notes: Sequence[Note] = ()
+    has_roles: bool = False
+    # The files that a fleet could not read, with what is known of each.
+    unread: Sequence[Row] = field(default_factory=list)
 
     @property
-    def notes(self) -> list[Note]:
-        remarks = remarks_in(self._slowest.notes)
-        return [*self.device_notes, *warnings_of(self.main_runs), *remarks]
+    def is_sheet(self) -> bool:
+        return self.kind == "sheet"
+
+    @cached_property
+    def leading(self) -> Tables:
+        """A run for each capture or row, which must not flatter the rest: its slowest take."""
+        return self.tables.where(RUN.is_in(slowest(self.tables.runs.filter("main", IS_WHOLE))))
 
     @cached_property
     def table(self) -> pl.DataFrame:
-        """The main run as RUNS."""
-        return pl.DataFrame([run_record(self._slowest) | {"role": "known"}], schema=RUNS)
+        """What predictions learn from, as RUNS: each capture's heaviest scene, or all of it."""
+        runs, whole = self.tables.runs, self.leading.runs
+        scenes = runs.filter(pl.col("parent").is_in(whole["run"].implode()))
+        if scenes.height:
+            weight = pl.max_horizontal("time_ms", "cpu_ms"), -pl.col("fps_mean")
+            heaviest = scenes.sort(weight, descending=True, nulls_last=True).unique("parent", keep="first")
+            whole = pl.concat([whole.join(heaviest, "capture", "anti"), heaviest])
+        workload = pl.coalesce("workload", "app", "process", "file")
+        whole = whole.sort("capture").with_columns(workload=workload, role=pl.col("role").fill_null("known"))
+        return for_prediction(whole if self.is_sheet else whole[list(MEASURED)])
 
     @cached_property
     def draws(self) -> pl.DataFrame | None:
-        """A Snapshot's draws as RUNS."""
-        shared = {"role": "known", "workload": self.table["workload"][0]}
-        parts = [part for part in self.runs[0].parts if "draw" in part.labels]
-        records = [run_record(draw) | shared | draw.labels for draw in parts]
-        draws = pl.DataFrame(records, schema=RUNS | DRAWS).filter(pl.col("cycles_per_frame") > 0)
-        return draws if parts else None
-
-
-class LoadedSheet:
-    """A run sheet or a file of results: a run for each row."""
-
-    draws = None
-
-    def __init__(self, name: str, parsed: Parsed, conditions: Conditions, catalogue: Catalogue):
-        self.name, self.format, self._catalogue = name, parsed.format, catalogue
-        self.has_roles = parsed.table["role"].is_not_null().any()
-        prepared = prepare_sheet(parsed, conditions, catalogue)
-        self.rows, self.own_notes = prepared.table, prepared.notes
-        self._runs = partial(
-            sheet_runs,
-            sheet=name,
-            catalogue=catalogue,
-            conditions=conditions,
-            read=lru_cache(_CAPTURES_KEPT)(reader(conditions)),
-        )
-        with_files = self.rows.filter(pl.col("file").is_not_null()).iter_rows(named=True)
-        # By line. Typed rows may be thousands, and a prediction needs no `Run` of them.
-        self._takes = {row["line"]: self._runs(row) for row in with_files}
-        self.measured = {line: takes[0] for line, takes in self._takes.items()}
+        """A lone Snapshot's draws as RUNS."""
+        draws = self.leading.slices.filter(kind="draw")
+        if self.is_sheet or draws.is_empty():
+            return None
+        shared = self.table.select("role", "workload", "device", "file", "scope", "gpu_mhz")
+        draws = draws.filter(pl.col("cycles_per_frame") > 0).join(shared, how="cross")
+        return for_prediction(conform(draws, MEASURED))[[*RUNS, *DRAWS]]
 
     @cached_property
-    def runs(self) -> list[Run]:
-        rows = self.rows.iter_rows(named=True)
-        runs = [self.measured.get(row["line"]) or self._runs(row)[0] for row in rows]
-        for run in runs:
-            run.format = run.format or self.format
-            run.notes += remarks_in(self.own_notes)
-        return runs
-
-    @property
-    def main_runs(self) -> list[Run]:
-        """Each row's run, then the other takes of the captures that have several."""
-        return [*self.runs, *(run for takes in self._takes.values() for run in takes[1:])]
-
-    @property
     def notes(self) -> list[Note]:
-        runs = list(self.measured.values())
-        own = [*self.own_notes, *([SNAPSHOT_BYTES] if mixes_snapshots(runs) else [])]
-        warned = [*(each.about(self.name) for each in warnings_in(own)), *warnings_of(runs)]
-        warned += self._catalogue.notes
-        return list(dict.fromkeys([*warned, *remarks_in(own), *self._remarks()]))
-
-    def slips(self) -> Iterator[Note]:
-        """A sheet may name any device, and have rows yet to be filled in. Either may be a slip."""
-        empty = []
-        for line, run in zip(self.rows["line"], self.runs, strict=True):
-            where = f"{self.name}, line {line}"
-            if run.metrics and run.device and not self._catalogue.find(run.device):
-                why = self._catalogue.unknown(run.device)
-                yield warning("unknown-device", f"{where} has no peaks: {why}")
-            if not run.values.keys() & QUANTITIES.keys():
-                empty.append(where)
-        if empty:
-            more = f", nor {counted(len(empty) - 1, 'later row')}" if empty[1:] else ""
-            yield warning("empty-row", f"{empty[0]} has no file, fps or time_ms to show{more}")
-
-    def _remarks(self) -> list[Note]:
-        """One for each kind that the rows' captures have, naming a row unless it holds for all."""
-        kinds: dict[str, dict[int, Note]] = {}
-        for line, run in self.measured.items():
-            for each in remarks_in(run.notes):
-                kinds.setdefault(each.code, {}).setdefault(line, each)
-        remarks = []
-        for found in kinds.values():
-            (line, first), *others = found.items()
-            if len(found) < len(self.measured) or len(set(found.values())) > 1:
-                more = f" (and {counted(len(others), 'other row')} like it)" if others else ""
-                first = first.about(f"Line {line}, {Path(self.measured[line].file).name}{more}")
-            remarks.append(first)
-        return remarks
+        """For a command that takes the leading runs."""
+        tables, found = self.tables, list(self.own_notes)
+        for run in self._read(self.leading):
+            if takes := sum(r["capture"] == run["capture"] for r in self._mains) - 1:
+                text = f"it holds {takes + 1} takes. Where one run is needed, it is the slowest"
+                found.append(warning("slowest-take", f"{text}, take {run['take']}").about(run["file"]))
+        mixed = [(r["run"], _PHASES) for r in self._read(self.leading) if mixes_phases(tables.of("samples", r))]
+        remarks = self._remarks(self.leading.noting(mixed))
+        return list(dict.fromkeys([*found, *self.warnings, *remarks]))
 
     @cached_property
-    def table(self) -> pl.DataFrame:
-        """The rows as RUNS, then their labels."""
-        labels = [name for name in self.rows.columns if name not in SHEET]
-        table = conform(self.rows, RUNS)[[*RUNS, *labels]]
-        if not self.measured:
-            return table
-        records = [run_record(run) | {"line": line} for line, run in self.measured.items()]
-        measured = pl.DataFrame(records, schema=RUNS).drop("workload", "role", "file")
-        return table.update(measured, on="line")
+    def _mains(self) -> list[dict[str, Any]]:
+        return self._read(self.tables.where(pl.col("main") & IS_WHOLE))
+
+    @staticmethod
+    def _read(tables: Tables) -> list[dict[str, Any]]:
+        """Typed rows may be thousands, and have no notes."""
+        return tables.runs.drop_nulls("file").to_dicts()
+
+    @property
+    def warnings(self) -> Iterator[Note]:
+        """Those of each take's main run, which say where there were others to choose from."""
+        others = self.tables.runs.filter(~pl.col("main"), IS_WHOLE).to_dicts()
+        for run in self._mains:
+            yield from (each.about(run["file"]) for each in warnings_in(self.tables.notes_of(run)))
+            like = ("capture", "file", "scope", "take")
+            if beside := [o for o in others if all(o.get(n) == run.get(n) for n in like)]:
+                names = [process_name(o) + (f" ({o['fps_mean']:.0f} FPS)" if o["fps_mean"] else "") for o in beside]
+                text = f"using {process_name(run)}; --process can choose {listed(names)}"
+                yield warning("several-processes", text).about(run["file"])
+
+    def _remarks(self, tables: Tables) -> Iterator[Note]:
+        """One for each kind that the captures have, naming a row unless it holds for all."""
+        runs, kinds = self._read(tables), dict[str, list[tuple[Row, Note]]]()
+        for run in runs:
+            for each in remarks_in(tables.notes_of(run)):
+                kinds.setdefault(each.code if self.is_sheet else each.text, []).append((run, each))
+        for (run, first), *others in kinds.values():
+            if len(others) + 1 < len(runs) or any(each != first for _, each in others):
+                more = f" (and {counted(len(others), 'other row')} like it)" if others else ""
+                first = first.about(f"Line {run['line']}, {Path(run['file']).name}{more}")
+            yield first
+
+    def slips(self, catalogue: Catalogue) -> Iterator[Note]:
+        """A sheet may name any device, and have rows yet to be filled in. Either may be a slip."""
+        runs = self.leading.runs
+        for line, device in runs.drop_nulls(["metrics", "device"])["line", "device"].iter_rows():
+            if self.is_sheet and not catalogue.find(device):
+                text = f"{self.name}, line {line} has no peaks: {catalogue.unknown(device)}"
+                yield warning("unknown-device", text)
+        lines = runs.filter(pl.all_horizontal(pl.col(*QUANTITIES, "metrics").is_null()))["line"]
+        if len(lines):
+            more = f", nor {counted(len(lines) - 1, 'later row')}" if len(lines) > 1 else ""
+            text = f"{self.name}, line {lines[0]} has no file, fps or time_ms to show{more}"
+            yield warning("empty-row", text)
 
 
-Loaded = LoadedCapture | LoadedSheet
+def slowest(runs: pl.DataFrame) -> pl.Series:
+    """Of each capture's runs, the number of the one with the lowest rate, then the longest time."""
+    order = pl.col("fps_mean").round().fill_null(0), -pl.col("time_ms").fill_null(0), RUN
+    return runs.select("run", "capture", "fps_mean", "time_ms").sort(order).unique("capture", keep="first")["run"].implode()
 
 
 def setting_of(
@@ -165,39 +162,97 @@ def setting_of(
     # Only the fields that hold seconds are spelt otherwise: they carry their unit.
     names = {each.name.removesuffix("_s"): each.name for each in fields(Conditions)}
     given = {names[key]: options.get(key) for key in names.keys() & Capture.__optional_keys__}
-    conditions = Conditions(**given, target_fps=target_fps)
+    conditions = Conditions(
+        **given,
+        target_fps=target_fps,
+        windows=tuple(map(window_of, _windows(options.get("window")))),
+        scenes=several(options.get("scene")),
+        skips=tuple(map(_skip, _windows(options.get("skip")))),
+        columns=_columns(options.get("column")),
+    )
     check_conditions(conditions)
     encoding_named(conditions.encoding)
     return conditions, load_catalogue(options.get("devices"))
 
 
-def reader(conditions: Conditions) -> Callable[[Input], Parsed]:
-    """Parses a file for analysis."""
-    return partial(parse, encoding=conditions.encoding, whole=False)
+def _windows(given: Any) -> Sequence[Any]:
+    is_pair = isinstance(given, tuple) and not any(isinstance(each, str | tuple) for each in given)
+    return [given] if given and is_pair else several(given)
 
 
-def load(inputs: Sequence[Input], conditions: Conditions, catalogue: Catalogue) -> Loaded:
+def window_of(given: str | tuple[float | None, float | None]) -> Window:
+    """`START:END` in seconds, or the two as a pair. Either may be left open."""
+    try:
+        start, end = [each.strip() or None for each in given.split(":")] if isinstance(given, str) else given
+        window = float(start or 0) or -math.inf, math.inf if end is None else float(end)
+    except (TypeError, ValueError):
+        window = math.nan, math.nan
+    if not max(window[0], 0) < window[1] or -math.inf < window[0] < 0:
+        raise InputError(f'a window is START:END in seconds, as in 10:25, 10: or :25; got "{given}"')
+    return window
+
+
+def _skip(given: Any) -> Window | str:
+    is_scene = isinstance(given, str) and (":" not in given or given.strip("0123456789.,:- "))
+    return given if is_scene else window_of(given)
+
+
+def _columns(given: Mapping[str, str] | Sequence[str] | str | None) -> tuple[tuple[str, str], ...]:
+    pairs = given.items() if isinstance(given, Mapping) else [each.partition("=")[::2] for each in several(given)]
+    found = [(_COLUMN_IDS.get(name.strip().casefold()) or metric_id(name), name, header) for name, header in pairs]
+    for id_, name, header in found:
+        if not (id_ and header.strip()):
+            raise InputError(
+                f'--column: expected ID=HEADER, got "{name}={header}". An ID is frame_ms, gpu_ms, '
+                "cpu_ms, time_s, scene, or a metric's, such as fps"
+            )
+    return tuple((id_ or "", header.strip()) for id_, _, header in found)
+
+
+def load(
+    inputs: Sequence[Input], conditions: Conditions, catalogue: Catalogue, *, phases: bool = False
+) -> Loaded:
     """One sheet, or the files of one recording. `a;b` in a path joins two files as well."""
-    each = [one for given in inputs for one in _separated(given)]
+    each = [one for given in inputs for one in (joined_paths(str(given)) if is_path(given) else [given])]
     files: dict[str, Parsed] = {}
     for number, given in enumerate(each, 1):
         is_taken = not is_path(given) and name_of(given) in files
-        files[f"table {number}" if is_taken else name_of(given)] = reader(conditions)(given)
+        parsed = parse(given, encoding=conditions.encoding, whole=False, columns=conditions.columns)
+        files[f"table {number}" if is_taken else name_of(given)] = parsed
     name, first = next(iter(files.items()))
     if len(files) == 1 and first.kind == "sheet":
-        return LoadedSheet(name, first, conditions, catalogue)
-    return LoadedCapture(name, runs_of(files, conditions, catalogue), catalogue.notes)
+        return load_sheet(name, first, conditions, catalogue, phases=phases)
+    selections = selections_in(files, conditions, catalogue)
+    del files, first, parsed  # a long table's keys would stay beside all that is derived
+    tables, failures = measure_all([(0, selections)], phases=phases)
+    if failures:
+        raise InputError(failures[0])
+    slips = [
+        warning("wrong-unit", span.doubt(option, value)).about(name)
+        for option, span in SPANS.items()
+        if (value := getattr(conditions, option, None)) and not span.least <= value <= span.most
+    ]
+    return Loaded(name, "capture", judge(tables), [*catalogue.notes, *slips])
 
 
-def warnings_of(runs: Sequence[Run]) -> list[Note]:
-    return [each.about(run.file) for run in runs for each in warnings_in(run.notes)]
+def load_sheet(
+    name: str, parsed: Parsed, conditions: Conditions, catalogue: Catalogue, *, phases: bool = False
+) -> Loaded:
+    sheet = prepare_sheet(parsed, conditions, catalogue)
+    tables, failures = measure_rows(sheet.table, Path(name).parent, conditions, catalogue, phases=phases)
+    for row, error in sorted(failures.items()):
+        raise InputError(f"{name}, line {sheet.table['line'][row]}: {error}")
+    tables = judge(replace(tables, runs=tables.runs.with_columns(pl.col("format").fill_null(parsed.format))))
+    endless = tables.runs.filter(pl.any_horizontal(pl.col(*QUANTITIES, "gpu_share").is_infinite()))
+    if endless.height:
+        raise InputError(f"{name}, line {endless['line'][0]}: its figures give no finite rate. Correct them")
+    own = [*sheet.notes, *[SNAPSHOT_BYTES] * mixes_snapshots(tables.runs)]
+    notes = [*(each.about(as_text(name)) for each in warnings_in(own)), *catalogue.notes, *remarks_in(own)]
+    return Loaded(name, "sheet", tables, notes, parsed.table["role"].is_not_null().any())
 
 
-def mixes_snapshots(runs: Sequence[Run]) -> bool:
+def mixes_snapshots(runs: pl.DataFrame) -> bool:
     """Whether one workload has memory traffic both from a Snapshot and from samples."""
-    snapshots = {run.workload for run in runs if "memory_read_per_frame" in run.values}
-    return any(run.workload in snapshots and "memory_read" in run.series for run in runs)
-
-
-def _separated(given: Input) -> Sequence[Input]:
-    return joined_paths(str(given)) if is_path(given) else [given]
+    is_counted = pl.col("memory_read_per_frame").is_not_null()
+    is_sampled = pl.col("memory_read").is_not_null() & ~is_counted
+    return bool(runs.select((is_counted & is_sampled.any().over("workload")).any()).item())

@@ -1,37 +1,34 @@
 """Run sheets: what their rows say, and the runs that they point to."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from framecast.api.captures import (
-    OPTION_UNIT,
-    joined_paths,
-    label_name,
-    labelled,
-    main_runs,
-    runs_of,
-    slowest,
-)
+from framecast.api.captures import joined_paths, label_name, measure_all, selections_in, with_labels
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.findings.slips import sheet_slips
+from framecast.models.gfxbench import canonical_test
+from framecast.models.measure.selection import Selection
 from framecast.models.notes import warning, warnings_in
-from framecast.models.runs import Conditions, Run
-from framecast.models.schemas import CONDITIONS, DEVICE_LOADS, LOADS, SHEET, UNIT_RATES
-from framecast.models.text import as_text
+from framecast.models.runs import Conditions
+from framecast.models.schemas import MEASURED, SHEET, TYPED, UNIT_RATES, conform
+from framecast.models.tables import RUN, Tables, concat
+from framecast.models.verdict import GIVEN
 from framecast.parsers.io.source import Parsed
 from framecast.parsers.registry import parse
 
 # GFXBench's fill tests give a rate, not frames.
-_FILL_RATE = "mtexels_per_s"
+FILL_RATE = "mtexels_per_s"
 # In these the app itself says which figure is the FPS.
 _EXPORTS = ("GFXBench result JSON", "GFXBench toplist")
+# Rows often take windows of the same few captures in turn.
+_CAPTURES_KEPT = 4
+ROW_CONDITIONS = tuple(name for name in vars(Conditions()) if name in SHEET)
 
 
 def prepare_sheet(parsed: Parsed, conditions: Conditions, catalogue: Catalogue) -> Parsed:
@@ -42,14 +39,16 @@ def prepare_sheet(parsed: Parsed, conditions: Conditions, catalogue: Catalogue) 
     sheet, notes = parsed.table, list(parsed.notes)
     renamed = {name: label_name(name) for name in sheet.columns if name not in SHEET}
     sheet = sheet.rename({old: new for old, new in renamed.items() if new not in sheet.columns})
-    for name, value in vars(conditions).items():
-        if value is None or name not in SHEET:
+    for name in ROW_CONDITIONS:
+        # A lone target of its own sets one row apart from the rest.
+        own = sheet[name] if name == "target_fps" else sheet[name].drop_nulls()
+        if (value := getattr(conditions, name)) is None:
             continue
-        if sheet[name].drop_nulls().n_unique() <= 1:
+        if own.n_unique() <= 1:
             sheet = sheet.with_columns(pl.lit(value, SHEET[name]).alias(name))
         elif sheet[name].has_nulls():
             sheet = sheet.with_columns(pl.col(name).fill_null(value))
-        else:
+        elif name != "target_fps":
             text = f"every row has its own {name}, so the option has no effect"
             notes.append(warning("unused-option", text))
     notes += sheet_slips(sheet, catalogue, is_typed=parsed.format not in _EXPORTS)
@@ -62,93 +61,72 @@ def prepare_sheet(parsed: Parsed, conditions: Conditions, catalogue: Catalogue) 
     return replace(parsed, table=sheet, notes=tuple(notes))
 
 
-def sheet_runs(
-    row: Mapping[str, Any],
-    sheet: Path | str,
-    catalogue: Catalogue,
-    conditions: Conditions,
-    read: Callable[[str], Parsed] = parse,
-) -> list[Run]:
-    """One row of a prepared sheet as a run for each take of its capture, the slowest first.
+def measure_rows(
+    rows: pl.DataFrame, folder: Path, conditions: Conditions, catalogue: Catalogue, *, phases: bool = False
+) -> tuple[Tables, dict[int, InputError]]:
+    """The runs of a prepared sheet, and what is wrong with a row. `capture` is a row's place.
 
-    The row gives its own conditions; `conditions` adds those that have no column.
+    A row gives its own conditions; `conditions` adds those that have no column.
     """
-    runs = [Run(as_text(str(sheet)), row["process"], None, row["device"], np.empty(0), timed=False)]
-    try:
-        if row["file"]:
-            given = {name: row[name] for name in vars(Conditions()) if name in SHEET}
-            conditions = replace(conditions, **given)
-            # The sheet's own known runs may be all that defines a device.
-            if row["device"] and catalogue.find(row["device"]) is None:
-                conditions = replace(conditions, device=None)
-            files = {each: read(each) for each in joined_paths(row["file"], Path(sheet).parent)}
-            result = _result_run(row, files, catalogue)
-            runs = [result] if result else main_runs(runs_of(files, conditions, catalogue))
-        for run in runs:  # the sheet has warned of its own figures' units
-            run.notes = [each for each in run.notes if each.code != OPTION_UNIT]
-        first = slowest(runs)
-        runs.sort(key=lambda run: run is not first)
-        return [_with_typed(run, row, conditions) for run in runs]
-    except InputError as error:
-        raise InputError(f"{sheet}, line {row['line']}: {error}") from None
+    rows, failures = rows.with_columns(capture=pl.row_index().cast(pl.Int64)), {}
+    read = partial(parse, encoding=conditions.encoding, whole=False, columns=conditions.columns)
+    read = lru_cache(_CAPTURES_KEPT)(read)
+
+    def captures() -> Iterator[tuple[int, list[Selection]]]:
+        for row in rows.drop_nulls("file").iter_rows(named=True):
+            try:
+                files = {each: read(each) for each in joined_paths(row["file"], folder)}
+                yield row["capture"], _selections(row, files, conditions, catalogue)
+            except InputError as error:
+                failures[row["capture"]] = error
+
+    measured, empty = measure_all(captures(), phases=phases)
+    failures |= {capture: InputError(why) for capture, why in empty.items()}
+    first = measured.runs["run"].max() if measured.runs.height else -1
+    typed = rows.filter(pl.col("file").is_null()).select("capture")
+    typed = typed.with_columns(run=pl.col("capture") + 1 + first, main=True, timed=False)  # type: ignore[operator]
+    tables = concat([measured, Tables(conform(typed, MEASURED))])
+    return with_typed(tables, rows.drop("file", "start_s", "end_s", "period_s")), failures
 
 
-def _with_typed(run: Run, row: Mapping[str, Any], conditions: Conditions) -> Run:
-    """What is typed wins over the row's capture."""
-    run.device, run.workload = row["device"] or run.device, row["workload"]
-    run.labels = labelled(run.labels, {k: v for k, v in row.items() if k not in SHEET})
-    typed = {
-        k: row[k]
-        for k in (*CONDITIONS, "fps", "time_ms", *LOADS, *DEVICE_LOADS)
-        if row[k] is not None
-    }
-    run.values |= typed
-    if target_fps := conditions.target_fps or typed.get("fps_cap"):
-        run.values.setdefault("target_fps", target_fps)
-    if "time_ms" in typed:
-        _use_typed_time(run)
-    if (fill_rate := _number(row.get(_FILL_RATE))) is not None:
-        run.values["texture"] = fill_rate * 1e6
-    if endless := [name for name, value in run.values.items() if not math.isfinite(value)]:
-        raise InputError(f"its figures give no finite {endless[0]}. Correct them")
-    return run
-
-
-def _result_run(
-    row: Mapping[str, Any], files: dict[str, Parsed], catalogue: Catalogue
-) -> Run | None:
-    """The run in a GFXBench result file that a row points to."""
+def _selections(
+    row: Mapping[str, Any], files: dict[str, Parsed], conditions: Conditions, catalogue: Catalogue
+) -> list[Selection]:
     path, parsed = next(iter(files.items()))
-    if parsed.kind != "sheet":
-        return None
-    from framecast.models.gfxbench import canonical_test
-
-    results = parsed.table.filter(pl.col("file").is_null())
-    if results.height > 1:
-        results = results.filter(workload=canonical_test(row["workload"]) or row["workload"])
-    if results.height != 1:
-        raise InputError(f"{path} has {results.height} results for {row['workload']}; expected one")
-    (run,) = sheet_runs(results.row(0, named=True), path, catalogue, Conditions())
-    run.notes += warnings_in(parsed.notes)
-    return run
-
-
-def _use_typed_time(run: Run) -> None:
-    """What follows from GPU time follows from the typed one."""
-    values, time_ms = run.values, run.values["time_ms"]
-    for name in ("cycles_per_frame", "busy", "gpu_share"):
-        values.pop(name, None)
-    run.basis.pop("time_ms", None)
-    run.basis.pop("busy", None)
-    values["fps_uncapped"] = 1000 / time_ms
-    if "fps" in values:
-        values["gpu_share"] = time_ms * values["fps"] / 1000
-    if not any(name in values for name in UNIT_RATES):
-        run.scope = None
+    if parsed.kind == "sheet":  # a file of GFXBench results
+        results = parsed.table.filter(pl.col("file").is_null())
+        if results.height > 1:
+            results = results.filter(workload=canonical_test(row["workload"]) or row["workload"])
+        if results.height != 1:
+            raise InputError(f"{path} has {results.height} results for {row['workload']}; expected one")
+        own = results.row(0, named=True)
+        facts = {k: v for k, v in own.items() if k in (*TYPED, "device") or k not in SHEET}
+        facts |= {"file": path, "format": parsed.format, "timed": False}
+        return [Selection({}, conditions, None, facts, warnings_in(parsed.notes))]
+    conditions = replace(conditions, **{name: row[name] for name in ROW_CONDITIONS})
+    # The sheet's own known runs may be all that defines a device.
+    if row["device"] and catalogue.find(row["device"]) is None:
+        conditions = replace(conditions, device=None)
+    if row["scene"] and parsed.scenes:
+        conditions = replace(conditions, scenes=(row["scene"],))
+    return selections_in(files, conditions, catalogue)
 
 
-def _number(text: str | None) -> float | None:
-    try:
-        return None if text is None else float(text)
-    except ValueError:
-        return None
+def with_typed(tables: Tables, rows: pl.DataFrame) -> Tables:
+    """What is typed for a capture wins over it, and so does what follows from a typed GPU time."""
+    rows = rows.rename({"limited_by": "given_limit"})
+    given = rows.with_columns(pl.when(pl.col("capture").is_in(tables.runs.filter(pl.col("process").is_null())["capture"].implode())).then("process"))
+    runs = with_labels(tables.runs, given)
+    is_timed = pl.col("capture").is_in(rows.drop_nulls("time_ms")["capture"].implode())
+    has_rates = pl.any_horizontal(pl.col(UNIT_RATES).is_not_null())
+    fill_rate = pl.col(FILL_RATE).cast(pl.Float64, strict=False) if FILL_RATE in runs.columns else None
+    runs = runs.with_columns(
+        pl.when(~is_timed).then(pl.col("cycles_per_frame", "busy")),
+        gpu_share=pl.when(is_timed).then(pl.col("time_ms") * pl.col("fps") / 1000).otherwise("gpu_share"),
+        scope=pl.when(~is_timed | has_rates).then("scope"),
+        texture=pl.col("texture") if fill_rate is None else (fill_rate * 1e6).fill_null(pl.col("texture")),
+        cap_source=pl.col("cap_source").fill_null(pl.when(pl.col("fps_cap") > 0).then(pl.lit(GIVEN))),
+        target_source=pl.when(pl.col("target_fps") > 0).then(pl.lit(GIVEN)),
+    )
+    is_stale = RUN.is_in(runs.filter(is_timed)["run"].implode()) & pl.col("code").is_in(["time_ms", "busy"])
+    return replace(tables, runs=runs, notes=tables.notes.remove(is_stale))

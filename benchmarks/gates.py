@@ -15,7 +15,7 @@ from framecast.api import analyze
 from framecast.models.compare.changes import TOLERANCE_PCT, estimate
 from framecast.models.compare.history import judge
 from framecast.models.compare.pairing import pair
-from framecast.models.compare.readings import CYCLES, MEAN_FPS, TIME, Reading
+from framecast.models.compare.figures import CYCLES, MEAN_FPS, TIME, Figure
 from framecast.models.compare.trend import Series
 from framecast.models.compare.trend import judge as judge_series
 from framecast.models.runs import median
@@ -42,7 +42,7 @@ def intervals(trials, lengths, kind, paired=False):
     bounds = []
     for _ in range(trials):
         samples = [series(random, size, *kind) for size in lengths]
-        old, new = (Reading(median(each), each) for each in samples)
+        old, new = (Figure(median(each), each) for each in samples)
         before_s, after_s = (np.arange(float(size)) for size in lengths)
         pairs = [(old, new, pair(before_s, samples[0], after_s, samples[1]))] if paired else []
         bounds.append(estimate(CYCLES, [old], [new], pairs).interval_pct)
@@ -66,7 +66,7 @@ def mean_fps(trials):
     for kind in KINDS:
         random = np.random.default_rng([round(100 * each) for each in kind])
         takes = (series(random, 240, *kind) for _ in range(2 * trials))
-        sides = [[Reading(each.mean(), each)] for each in takes]
+        sides = [[Figure(each.mean(), each)] for each in takes]
         changes.append([estimate(MEAN_FPS, *sides[at : at + 2]) for at in range(0, len(sides), 2)])
     for fall_pct in (0, 10, 50):
         # The interval rests on the take before, so the same trials serve for every fall.
@@ -78,7 +78,7 @@ def mean_fps(trials):
 
 def newest(values):
     """The newest build's point, and its 5% gate."""
-    points = judge(CYCLES, {str(at): Reading(v) for at, v in enumerate(values)}, TOLERANCE_PCT)
+    points = judge(CYCLES, {str(at): Figure(v) for at, v in enumerate(values)}, TOLERANCE_PCT)
     return points[-1], Series({}, {}, {CYCLES: points}).findings(5)[0].verdict
 
 

@@ -50,7 +50,7 @@ def strict(build: Callable[[Any], "Report"], fail_on: Doubt | None) -> Callable[
     """`build`, with the cases that `--fail-on` names as failures, as in the exit code."""
     from msgspec.structs import replace
 
-    from framecast.models.compare.verdicts import FAIL
+    from framecast.models.compare.outcomes import FAIL
 
     def built(result: Any) -> "Report":
         report = build(result)
@@ -64,7 +64,7 @@ def strict(build: Callable[[Any], "Report"], fail_on: Doubt | None) -> Callable[
 
 def conclude(cases: Sequence["Case"], fail_on: Doubt | None) -> None:
     """Names each case that did not pass. A failure wins."""
-    from framecast.models.compare.verdicts import FAIL, MISSING, UNDECIDED
+    from framecast.models.compare.outcomes import FAIL, MISSING, UNDECIDED
 
     kinds = {UNDECIDED: "failed" if fail_on else "warning", MISSING: "missing", FAIL: "failed"}
     said = set()

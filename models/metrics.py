@@ -15,6 +15,8 @@ class Metric:
     names: tuple[str, ...]
     explanation: str
     gives: tuple[str, ...]
+    # It counts the GPU's work, and is no setting, frame or figure of the whole device.
+    is_counter: bool
 
 
 @cache
@@ -22,7 +24,12 @@ def metrics() -> dict[str, Metric]:
     text = (files("framecast.models") / "data" / "metrics.toml").read_text(encoding="utf-8")
     return {
         id_: Metric(
-            id_, row["unit"], tuple(row["names"]), row["explanation"], tuple(row.get("gives", ()))
+            id_,
+            row["unit"],
+            tuple(row["names"]),
+            row["explanation"],
+            tuple(row.get("gives", ())),
+            row.get("counter", False),
         )
         for id_, row in tomllib.loads(text).items()
     }

@@ -8,7 +8,8 @@ from framecast.models.errors import log
 
 # A warning casts doubt on the figures, and goes to standard error. An assumption stands in for
 # something that nobody stated, so it follows a run into all that is made from it.
-Level = Literal["warning", "assumption", "note"]
+# A basis says how one quantity was found.
+Level = Literal["warning", "assumption", "note", "basis"]
 
 
 @dataclass(frozen=True)
@@ -49,3 +50,7 @@ def remarks_in(notes: Iterable[Note]) -> list[Note]:
 def log_warnings(notes: Iterable[Note]) -> None:
     for each in warnings_in(notes):
         log.warning("%s", each.text)
+
+
+def basis(quantity: str, text: str) -> Note:
+    return Note(quantity, "basis", text)

@@ -87,15 +87,20 @@ _ALL = (
     _pacing("missed_pct", "%", "missed %", "Share of the time spent over 5% below the target"),
     _pacing("stale_pct", "%", "stale %", "Share of refreshes that repeated a frame"),
     _whole("time_ms_p95", "ms", "p95 GPU ms", "The 95th percentile of GPU time, as logged"),
-    _pacing("fps_low1", "1/s", "1% low FPS", "1000 / the mean of the frames from p99 up", HIGHER),
+    _pacing("fps_low1", "1/s", "1% low FPS", "1000 / the mean of the slowest 1%", HIGHER),
+    _pacing("hitch_ms_per_s", "ms/s", "hitch ms/s", "Lateness of frames that are over 4 ms late"),
+    _pacing("frame_ms_max", "ms", "longest frame ms", "The longest frame"),
     _pacing("jank", "frames", "janks", "Frames over 83.3 ms and twice the three before them"),
     _pacing("big_jank", "frames", "big janks", "Janks over 125 ms"),
     _whole("compositor_ms", "ms", "compositor ms", "Compositor and boundary, per refresh (median)"),
+    _whole("cpu_ms", "ms", "CPU ms", "A frame's time on the game's busiest thread (median)"),
     _whole("cpu_load", "fraction", "busiest core", "The busiest core's load (median)"),
     _whole("power_w", "W", "power W", "The whole device's mean power"),
     _whole("energy_mj", "mJ", "mJ a frame", "The whole device's energy per frame"),
     _whole("battery_hours", "h", "battery hours", "Life on one charge, at this rate", HIGHER),
     _whole("temperature_c", "°C", "°C", "The highest temperature"),
+    _whole("duration_s", "s", "seconds", "The run's length", HIGHER),
+    _whole("unobserved_s", "s", "unobserved s", "Time within the run for which nothing is known"),
 )
 QUANTITIES = {each.id: each for each in _ALL}
 UNIT_RATES = tuple(each.id for each in _RATES)

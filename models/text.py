@@ -1,6 +1,7 @@
 """Keeps users' text inert in a terminal or a spreadsheet."""
 
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -27,6 +28,11 @@ def printable(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], separator: str = ", ", most: int = 8) -> str:
+    more = [f"and {len(names) - most:,} more"] if names[most:] else []
+    return separator.join([*names[:most], *more])
 
 
 def for_spreadsheet(table: pl.DataFrame) -> pl.DataFrame:

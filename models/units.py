@@ -36,6 +36,8 @@ BANDWIDTH_GBS = Span("GB/s", 0.2, 2_000, ("B/s", "kB/s", "MB/s", "GB/s", "TB/s")
 GFLOPS = Span("GFLOPS", 8, 200_000, ("FLOPS", "kFLOPS", "MFLOPS", "GFLOPS", "TFLOPS"))
 # A count of frames is about 60 times the FPS. No result is this many times its device's usual.
 FRAMES_GAP, MOST_FPS = 8, 1_500
+# With GPU time in seconds, even a GPU-bound run seems busy for only a thousandth of the time.
+BUSY_SHARES = (0.0012, 10)
 # The lightest frames that were measured take 0.4 ms, and the heaviest 1.4 s.
 FRAME_MS = Span("ms", 0.1, 2_000, _SECONDS)
 PERIOD_S = Span("s", 0.001, 30, _SECONDS)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from framecast.models.devices.catalogue import Device
-from framecast.models.findings.limit import UNIT_NAMES, bottleneck, pressures
+from framecast.models.findings.units import UNIT_NAMES, bottleneck, pressures
 from framecast.models.findings.roofline import Roofline, roofline, roofline_needs
 from framecast.models.runs import Floats, Run
 from framecast.models.schemas import SUSTAINED_BANDWIDTH_SHARE

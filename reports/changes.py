@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from framecast.models.compare.changes import Change
 from framecast.models.compare.gate import Finding
 from framecast.models.compare.intervals import CONFIDENCE_PCT
-from framecast.models.compare.readings import (
+from framecast.models.compare.figures import (
     CYCLES,
     FILL_RATE,
     FPS,
@@ -15,7 +15,7 @@ from framecast.models.compare.readings import (
     TIME,
     Key,
 )
-from framecast.models.compare.verdicts import BETTER, FAIL, MISSING, PASS, SAME, UNDECIDED, WORSE
+from framecast.models.compare.outcomes import BETTER, FAIL, MISSING, PASS, SAME, UNDECIDED, WORSE
 from framecast.reports.formatting import label, number, percent
 
 INTERVAL = f"{CONFIDENCE_PCT}% interval"

@@ -8,7 +8,7 @@ import polars as pl
 from framecast.api.results import Result
 from framecast.models.compare.budget import MIN
 from framecast.models.compare.figures import MEASURED, PREDICTED
-from framecast.models.compare.verdicts import FAIL, MISSING, PASS, UNDECIDED
+from framecast.models.compare.outcomes import FAIL, MISSING, PASS, UNDECIDED
 from framecast.reports.formatting import number as rounded
 from framecast.reports.report import Case, Columns, Headline, Report, Row, Table, Verdict, noted
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from framecast.api.diff import Diff
 from framecast.models.compare.changes import Change
-from framecast.models.compare.groups import Comparison
-from framecast.models.compare.readings import CYCLES, FPS, MEAN_FPS, TIME, WHOLE
-from framecast.models.compare.verdicts import (
+from framecast.models.compare.diff import Comparison
+from framecast.models.compare.figures import CYCLES, FPS, MEAN_FPS, TIME, WHOLE
+from framecast.models.compare.outcomes import (
     FAIL,
     MISSING,
     SAME,

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from framecast.models.compare.groups import Comparison
-from framecast.models.compare.readings import BUSY, CYCLES, FPS, TIME, readings
+from framecast.models.compare.diff import Comparison
+from framecast.models.compare.figures import BUSY, CYCLES, FPS, TIME, readings
 from framecast.reports.changes import title
 from framecast.reports.charts import SPIKES, Panel, Series, TimeChart
 from framecast.reports.report import Chart, Table

@@ -7,7 +7,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from framecast.api.fleet import FleetRun
-from framecast.models.compare.verdicts import MISSING
+from framecast.models.compare.outcomes import MISSING
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.findings.fleet import (
     commonest,

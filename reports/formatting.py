@@ -2,7 +2,7 @@
 
 import math
 
-from framecast.models.findings.limit import UNIT_NAMES
+from framecast.models.findings.units import UNIT_NAMES
 from framecast.models.quantities import QUANTITIES
 from framecast.models.text import printable
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from framecast.api.predict import Prediction
 from framecast.models.compare import verdicts
-from framecast.models.findings.limit import UNIT_NAMES
+from framecast.models.findings.units import UNIT_NAMES
 from framecast.models.measure.frame_rate import CAPPED, ELSEWHERE
 from framecast.models.predict.basis import NO_PREDICTION, SEPARATOR
 from framecast.models.predict.holds import NO, TAIL_PCT, UNDECIDED, YES

@@ -8,9 +8,9 @@ import numpy as np
 from framecast.api.trend import Trend
 from framecast.models.compare.changes import log_of
 from framecast.models.compare.history import LEAST_HISTORY, Point
-from framecast.models.compare.readings import Key
+from framecast.models.compare.figures import Key
 from framecast.models.compare.trend import Series
-from framecast.models.compare.verdicts import BETTER, FAIL, MISSING, SAME, UNDECIDED, WORSE
+from framecast.models.compare.outcomes import BETTER, FAIL, MISSING, SAME, UNDECIDED, WORSE
 from framecast.models.text import counted
 from framecast.reports import charts
 from framecast.reports.changes import (

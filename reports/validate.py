@@ -6,7 +6,7 @@ from operator import itemgetter
 import polars as pl
 
 from framecast.api.validate import ErrorGate, Validation
-from framecast.models.compare.verdicts import FAIL, MISSING, PASS
+from framecast.models.compare.outcomes import FAIL, MISSING, PASS
 from framecast.models.predict.summary import RATES, TIME, summarise
 from framecast.models.predict.targets import GFLOPS_MODEL, MODELS, UNITS_MODEL
 from framecast.reports import formatting

@@ -1,6 +1,5 @@
-"""A budget file: its limits, and whether a figure keeps to one."""
+"""A budget file: its limits, and what each holds for."""
 
-import math
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,16 +8,13 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from framecast.models.compare.readings import MEMORY, Key, per_frame, per_second
-from framecast.models.compare.verdicts import FAIL, MISSING, PASS, UNDECIDED
+from framecast.models.compare.figures import MEMORY, Key, per_frame, per_second
 from framecast.models.errors import InputError
 from framecast.models.quantities import QUANTITIES, WHOLE_RUN, Quantity
 from framecast.models.records import Positive, Text, check_version, convert, spelt
 
 VERSION = 1
 MIN, MAX = "min", "max"
-# Arithmetic may leave a figure this far on the wrong side of a limit that it equals.
-_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -57,6 +53,7 @@ class _Where(Struct):
     name: Text | None = None
     device: _Names | None = None
     workload: _Names | None = None
+    scene: _Names | None = None
     gpu_mhz: Positive | None = None
     fps_cap: _FromZero | None = None
     pixel_scale: Positive | None = None
@@ -83,6 +80,7 @@ class Limit:
     thresholds: Mapping[Rule, float]
     devices: list[str] = field(default_factory=list)
     workloads: list[str] = field(default_factory=list)
+    scenes: list[str] = field(default_factory=list)
     gpu_mhz: float | None = None
     fps_cap: float | None = None
     pixel_scale: float | None = None
@@ -98,18 +96,6 @@ def limits_of(document: Mapping[str, Any], file: str) -> list[Limit]:
     return [_limit(each, f"limit {n}", file) for n, each in enumerate(_listed(tables), 1)]
 
 
-def judge(rule: Rule, threshold: float, low: float | None, high: float | None) -> str:
-    """For a figure that lies between `low` and `high`. An end that is None is open."""
-    if low is None and high is None:
-        return MISSING
-    least, most = 0.0 if low is None else low, math.inf if high is None else high
-    if rule.bound == MIN:
-        edge = threshold * (1 - _ROUNDING)
-        return PASS if least >= edge else FAIL if most < edge else UNDECIDED
-    edge = threshold * (1 + _ROUNDING)
-    return PASS if most <= edge else FAIL if least > edge else UNDECIDED
-
-
 def _limit(typed: Any, name: str, file: str) -> Limit:
     where = f"{file}: {name}"
     # The closest spelling would be the wrong key.
@@ -119,11 +105,11 @@ def _limit(typed: Any, name: str, file: str) -> Limit:
     thresholds = {RULES[key]: getattr(table, key) for key in map(spelt, typed) if key in RULES}
     if not thresholds:
         raise InputError(f"{where}: it limits nothing. Add a key such as min_fps or max_time_ms")
-    devices, workloads = (
-        [each.strip() for each in _listed(names or [])] for names in (table.device, table.workload)
+    devices, workloads, scenes = (
+        [each.strip() for each in _listed(names or [])] for names in (table.device, table.workload, table.scene)
     )
     conditions = table.gpu_mhz, table.fps_cap, table.pixel_scale
-    return Limit((table.name or name).strip(), thresholds, devices, workloads, *conditions)
+    return Limit((table.name or name).strip(), thresholds, devices, workloads, scenes, *conditions)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -1,83 +1,104 @@
-"""The order of builds, from their names alone."""
+"""The order of builds. By their names, it is only ever one that no other reading would change."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
+from os.path import commonprefix
+from typing import Any
+
+from packaging.version import Version
 
 from framecast.models.errors import InputError
+from framecast.models.tables import Row
+from framecast.models.text import listed
 
-_NUMBER = re.compile(r"([0-9]+)")
-_PRERELEASE = re.compile(r"[-._ ]?(alpha|beta|dev|pre|rc)[-._ ]?")
-_HASH = re.compile(r"(?:^|[\W_]g?)([0-9a-f]{7,40})(?![^\W_])")
-_LETTERS_WITHIN = re.compile(r"[0-9][a-f][0-9]|[a-f]{2}")
-_MONTH = (
-    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
-    r"(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?"
-)
-# Dates that do not sort as they stand. With dots and a short year, it would be a version.
-_DATE = re.compile(
-    r"(?<![0-9])(?<!\d{4}[/._-])(?:(\d\d?)[/._-](\d\d?)[/._-](20\d\d)|(\d\d?)/(\d\d?)/(\d\d)"
-    rf"|(\d{{1,4}})[\W_]*{_MONTH}[\W_]*(\d{{1,4}})|{_MONTH}[\W_]*(\d\d?)[\W_]+(20\d\d)"
-    rf"|^(\d\d?)\W{_MONTH}$|^{_MONTH}\W(\d\d?)$)(?![0-9])"
-)
-_DATE_FORMATS = (
-    *(f"{day} {year}" for day in ("%d %m", "%m %d", "%d %b", "%b %d") for year in ("%Y", "%y")),
-    "%Y %b %d",
-)
+LABEL, ROWS, TIME = ORDERS = ("label", "rows", "time")
+# A commit's hash may follow a number or a version, and says nothing of the order.
+_HASH = re.compile(r"[-_+. ]g?(?=\d*[a-f])[0-9a-f]{7,40}$")
+# 1.05 may be a decimal, and 1.0b may follow 1.0. A version that starts with its year has no doubt.
+_VERSION = re.compile(r"(?:\d{4}(?:\.\d+)+|\d+(?:\.(?:0|[1-9]\d*))+)(?:[-_.]?[a-z]+[-_.]?\d+|-\d+)*")
+# Dates that would pass for a number or a version.
+_DATES = [f"{a}{dot}{b}{dot}{y}" for a, b in (("%d", "%m"), ("%m", "%d")) for dot in ("", ".") for y in ("%Y", "%y")]
 
 
-def in_order(names: Iterable[str]) -> list[str]:
-    """Oldest first. Numbers count as numbers, so build 10 follows build 9, and 1.10 follows 1.9."""
-    builds = sorted(set(names), key=_natural)
-    _refuse_hashes(builds)
-    if len(builds) < 2 or not all(_DATE.search(each.casefold()) for each in builds):
+def in_order(runs: Sequence[Row], label: str, order: str, since: str | None) -> list[str]:
+    """The builds of `runs`, oldest first, from `since` on."""
+    names = list(dict.fromkeys(run[label] for run in runs))
+    builds = _by_name(names) if order == LABEL else _by_column(runs, label, order)
+    if since is None:
         return builds
-    orders = [order for format_ in _DATE_FORMATS if (order := _by_date(builds, format_))]
-    if not orders or orders[0] != orders[-1]:
-        why = "may have the day or the month first" if orders else "need one layout, with the year"
-        raise InputError(f"dates such as {builds[0]} {why}. Write them as 2026-12-31")
-    return orders[0]
-
-
-def from_on(builds: list[str], since: str) -> list[str]:
-    """`since` may also be a build that is gone, or a day that had none."""
     first = next((each for each in builds if each.casefold() == since.casefold()), since)
-    if _shape(first) in map(_shape, builds):
-        ordered = in_order([*builds, first])
-        if kept := [each for each in ordered[ordered.index(first) :] if each in builds]:
+    with suppress(InputError):  # it may be a build that is gone, or a day that had none
+        placed = builds if first in builds or order != LABEL else _by_name([*names, first])
+        if first in placed and (kept := [b for b in placed[placed.index(first) :] if b in builds]):
             return kept
     raise InputError(f'no build is "{since}" or later. They run from {builds[0]} to {builds[-1]}')
 
 
-def _natural(name: str) -> tuple[list[tuple[int, str]], str]:
-    parts = _NUMBER.split(re.sub(r"^v(?=[0-9])", "", name.casefold()))
-    # A longer number is larger, which needs no int() of however many digits.
-    digits = [(len(part.lstrip("0")), part.lstrip("0")) for part in parts]
-    # 1.0-rc1 comes before 1.0.
-    words = [(-1 if _PRERELEASE.fullmatch(part) else 0, part) for part in parts]
-    return [(digits if at % 2 else words)[at] for at in range(len(parts))], name
+def _by_column(runs: Sequence[Row], label: str, order: str) -> list[str]:
+    """A build is as old as its first run. A capture's own clock wins over its file's date."""
+    for column in ("line",) if order == ROWS else ("captured_s", "modified_s"):
+        firsts: dict[str, float] = {}
+        for run in (each for each in runs if each.get(column) is not None):
+            firsts[run[label]] = min(firsts.get(run[label], run[column]), run[column])
+        if len(set(firsts.values())) == len({run[label] for run in runs}):
+            return sorted(firsts, key=lambda build: firsts[build])
+    needs = "a run sheet's rows" if order == ROWS else "a capture of each build, each from another time"
+    raise InputError(f"--order {order} needs {needs}")
 
 
-def _shape(name: str) -> str:
-    return _NUMBER.sub("0", name.casefold())
+def _by_name(names: list[str]) -> list[str]:
+    for keys in _readings([_HASH.sub("", name.casefold().strip()) for name in names]):
+        orders = {tuple(sorted(names, key=dict(zip(names, each, strict=True)).__getitem__)) for each in keys}
+        if len(set(keys[0])) == len(names) and len(orders) == 1:
+            return list(orders.pop())
+        break
+    if not names[1:]:
+        return names
+    raise InputError(
+        f"names such as {listed(names, most=3)} have no one order. Give --order rows for the "
+        "sheet's order, or --order time for when each was captured; or name builds by a number, "
+        "a version or a date such as 2026-12-31"
+    )
 
 
-def _refuse_hashes(builds: list[str]) -> None:
-    """Where only a hash would say which build is the newest."""
-    parts = [_HASH.split(each.casefold(), maxsplit=1) for each in builds]
-    tied = [each[1] for each in parts if each[1:] and each[0] == parts[-1][0]]
-    if len(set(map(_shape, tied))) > 1 and any(map(_LETTERS_WITHIN.search, tied)):
-        raise InputError(
-            f"hashes such as {builds[-1]} have no order. Put a build number before each"
-        )
+def _readings(names: list[str]) -> Iterator[list[list[Any]]]:
+    """Keys to sort by, each with those of every other way to read the same part of the names."""
+    start = commonprefix(names)
+    end = re.sub(r"^[\d.:-]*\d", "", commonprefix([name[::-1] for name in names])[::-1])
+    whole, last = re.sub(r"\d[\d.:t -]*$", "", start), re.sub(r"(?:\d[\d.]*)$", "", start)
+    for before, after in dict.fromkeys([(whole, ""), (whole, end), (last, end)]):
+        parts = [name.removeprefix(before).removesuffix(after).removeprefix("v") for name in names]
+        for read in (_number, _version, _iso_date):
+            if keys := _each(read, parts):
+                dates = (_each(lambda part: _date(part, form), parts) for form in _DATES)  # noqa: B023
+                yield [keys, *filter(None, dates)]
 
 
-def _by_date(builds: list[str], format_: str) -> list[str] | None:
-    def sortable(found: re.Match[str]) -> str:
-        text = " ".join(filter(None, found.groups()))
-        return datetime.strptime(text, format_).date().isoformat()
+def _each(read: Callable[[str], Any], parts: list[str]) -> list[Any]:
+    """Empty unless every part can be read, and they can be compared."""
+    with suppress(ValueError, TypeError):
+        keys = list(map(read, parts))
+        return keys if sorted(keys) else []
+    return []
 
-    try:
-        return sorted(builds, key=lambda name: _natural(_DATE.sub(sortable, name.casefold())))
-    except ValueError:
-        return None
+
+def _number(part: str) -> int:
+    return int(part if part.isascii() and part.isdigit() else "")
+
+
+def _version(part: str) -> Version:
+    return Version(part if _VERSION.fullmatch(part) else "")
+
+
+def _iso_date(part: str) -> datetime:
+    return datetime.fromisoformat(part.upper())
+
+
+def _date(part: str, form: str) -> datetime:
+    found = datetime.strptime(part, form)
+    # strptime takes 1110 for a date too, and 1.2.10 is far likelier a version.
+    if found.year < 2020 or ("." not in form and found.strftime(form) != part):
+        raise ValueError(part)
+    return found

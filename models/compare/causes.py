@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from framecast.models.compare.changes import Change
-from framecast.models.compare.readings import CYCLES, MEMORY, Key, per_frame, unit_cycles
-from framecast.models.compare.verdicts import BETTER, WORSE
-from framecast.models.findings.limit import UNIT_NAMES
+from framecast.models.compare.figures import CYCLES, MEMORY, Key, per_frame, unit_cycles
+from framecast.models.compare.outcomes import BETTER, WORSE
+from framecast.models.findings.units import UNIT_NAMES
 from framecast.models.quantities import QUANTITIES
 from framecast.models.schemas import SUSTAINED_BANDWIDTH_SHARE, UNIT_RATES, UNITS
 

@@ -19,7 +19,7 @@ from framecast.models.compare.intervals import (
     widest,
 )
 from framecast.models.compare.pairing import Pairing
-from framecast.models.compare.readings import (
+from framecast.models.compare.figures import (
     CYCLES,
     FPS,
     HIGHER_IS_BETTER,
@@ -28,10 +28,11 @@ from framecast.models.compare.readings import (
     SPAN,
     TIME,
     WHOLE,
+    Figure,
     Key,
-    Reading,
+    joined,
 )
-from framecast.models.compare.verdicts import BETTER, FAIL, MISSING, PASS, SAME, UNDECIDED, WORSE
+from framecast.models.compare.outcomes import BETTER, MISSING, SAME, UNDECIDED, WORSE
 from framecast.models.runs import median
 
 # A change that is surely smaller than this is none. A counter of whole frames that reads 72 or
@@ -41,7 +42,7 @@ TOLERANCE_PCT = 2.0
 _LARGEST_LOG = 700.0
 # A whole-run figure in one of these units may well be zero, so this is added to both sides before
 # their ratio is taken. From 0, CHANCE is then 5% of the time missed, or 2.5 janks.
-_OFFSETS = {"%": 20.0, "frames": 10.0, "fraction": 0.5, "°C": 50.0}
+_OFFSETS = {"%": 20.0, "ms/s": 20.0, "s": 10.0, "frames": 10.0, "fraction": 0.5, "°C": 50.0}
 # Stands for the ratio of a figure that fell to zero.
 _LEAST_RATIO = 1e-9
 # What may stand for GPU time and for the frame rate, the best first. Typed results have no mean.
@@ -76,6 +77,13 @@ class Change:
         return None if low is None or high is None else (low, high)
 
     @property
+    def columns(self) -> dict[str, object]:
+        """What the rows of `diff` and `trend` both have."""
+        low, high = self.interval_pct or (None, None)
+        named = {"quantity": self.key[0], "unit": self.key[1]}
+        return named | {"change_pct": self.change_pct, "low_pct": low, "high_pct": high}
+
+    @property
     def loss_pct(self) -> float:
         """How much worse it is, as far as anyone can tell. A gain is negative."""
         return self._loss_pct(0)
@@ -100,13 +108,6 @@ class Change:
         has_no_samples = self.key in WHOLE and self.key != MEAN_FPS
         is_plain = has_no_samples and self.error is None and most < math.inf
         return SAME if is_plain and abs(self.loss_pct) <= tolerance_pct else UNDECIDED
-
-    def gate(self, max_pct: float) -> str:
-        """Whether it is worse by more than `max_pct`. Without an interval, it cannot pass."""
-        if self.before is None or self.after is None:
-            return MISSING
-        least, most = self.loss_range_pct
-        return FAIL if least > max_pct else PASS if self.error and most <= max_pct else UNDECIDED
 
     def _loss_pct(self, margin: float) -> float:
         way = -1 if self.key in HIGHER_IS_BETTER else 1
@@ -133,11 +134,11 @@ def middle(key: Key, values: Sequence[float]) -> float:
 
 
 # A run from each side, and how their samples line up.
-Pairs = Sequence[tuple[Reading, Reading, Pairing]]
+Pairs = Sequence[tuple[Figure, Figure, Pairing]]
 
 
 def estimate(
-    key: Key, before: Sequence[Reading], after: Sequence[Reading], pairs: Pairs = ()
+    key: Key, before: Sequence[Figure], after: Sequence[Figure], pairs: Pairs = ()
 ) -> Change:
     """From each side's runs. With `pairs`, the change is the median ratio of paired samples.
 
@@ -185,7 +186,7 @@ def estimate(
 
 
 def _of_whole_runs(
-    change: Change, before: Sequence[Reading], after: Sequence[Reading], pairs: Pairs
+    change: Change, before: Sequence[Figure], after: Sequence[Figure], pairs: Pairs
 ) -> Change:
     """Only the mean frame rate has samples. Any other figure is one value for each run."""
     key, size = change.key, math.exp(log_of(change.key, change.before or 0))
@@ -196,7 +197,7 @@ def _of_whole_runs(
     return replace(change, error=widest(within, between))
 
 
-def _of_mean_fps(before: Sequence[Reading], takes: int, pairs: Pairs) -> Error | None:
+def _of_mean_fps(before: Sequence[Figure], takes: int, pairs: Pairs) -> Error | None:
     """How far more takes like `before` would stray. A freeze after it must not excuse itself."""
     sampled = [each.samples for each in before if each.samples is not None][:MOST_RESAMPLED]
     errors = [mean_error(each) for each in sampled]
@@ -212,11 +213,11 @@ def _of_mean_fps(before: Sequence[Reading], takes: int, pairs: Pairs) -> Error |
     return narrowest(total(filter(None, sides)), _of_mean(gaps, min(len(before), takes)), CHANCE)
 
 
-def worst(key: Key, runs: Sequence[Reading]) -> Reading:
+def worst(key: Key, runs: Sequence[Figure]) -> Figure:
     return (min if key in HIGHER_IS_BETTER else max)(runs, key=lambda each: each.value)
 
 
-def of_worst(key: Key, before: Sequence[Reading], after: Sequence[Reading]) -> Change:
+def of_worst(key: Key, before: Sequence[Figure], after: Sequence[Figure]) -> Change:
     """Each side's worst run. Runs may differ by as much as those of `before` do."""
     change = estimate(key, [worst(key, before)], [worst(key, after)])
     error = widest(change.error, of_next([log_of(key, each.value) for each in before]))
@@ -256,7 +257,7 @@ def _offset(key: Key) -> float:
     return _OFFSETS.get(key[1], 0.0) if key in WHOLE else 0.0
 
 
-def _within(side: Sequence[Reading]) -> Error | None:
+def _within(side: Sequence[Figure]) -> Error | None:
     sampled = [each.samples for each in side if each.samples is not None]
     return _of_mean([median_error(each) for each in sampled[:MOST_RESAMPLED]], len(side))
 
@@ -265,7 +266,3 @@ def _of_mean(errors: Sequence[Error | None], count: int) -> Error | None:
     """The error of a mean of `count` estimates, of which `errors` are typical."""
     known = [each for each in errors if each]
     return total(known).over(math.sqrt(len(known) * count)) if known else None
-
-
-def joined(bases: Sequence[str | None]) -> str | None:
-    return "; ".join(dict.fromkeys(filter(None, bases))) or None

@@ -6,8 +6,8 @@ from statistics import fmean, median
 
 from framecast.models.compare.changes import RATES, Change, log_of, middle
 from framecast.models.compare.intervals import CHANCE, narrowest, of_next
-from framecast.models.compare.readings import Key, Reading
-from framecast.models.compare.verdicts import BETTER, UNDECIDED, WORSE
+from framecast.models.compare.figures import Key, Figure
+from framecast.models.compare.outcomes import BETTER, UNDECIDED, WORSE
 
 # With two builds, Student's t is 12.7 and their scatter says nothing.
 LEAST_HISTORY = 3
@@ -32,13 +32,8 @@ class Point:
     step: str | None = None
     pooled: Change | None = None
 
-    @property
-    def judged(self) -> Change:
-        """`change`, or one that allows no conclusion where the history is too short."""
-        return self.change if self.change.error else replace(self.change, log_ratio=None)
 
-
-def judge(key: Key, values: Mapping[str, Reading | None], tolerance_pct: float) -> list[Point]:
+def follow(key: Key, values: Mapping[str, Figure | None], tolerance_pct: float) -> list[Point]:
     """`values` are by build, oldest first.
 
     Builds that stand apart are kept out of the baseline and pooled, until their mean is shown to
@@ -53,7 +48,8 @@ def judge(key: Key, values: Mapping[str, Reading | None], tolerance_pct: float) 
         if reading:
             change = replace(change, basis=reading.basis, may_be_worse=reading.may_be_worse)
         points.append(point := Point(build, change, UNDECIDED, len(usual)))
-        point.verdict = _verdict(point.judged, tolerance_pct) if usual or not reading else UNDECIDED
+        if change.error or not reading:
+            point.verdict = _verdict(change, tolerance_pct)
         if reading is None:
             continue
         if apart and not _stays_with(apart, point):

@@ -7,19 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framecast.models.compare.intervals import MIN_SAMPLES, MOST_RESAMPLED, ranks
-from framecast.models.compare.readings import (
-    BUSY,
-    CYCLES,
-    FPS,
-    TIME,
-    Readings,
-    per_second,
-    readings,
-)
+from framecast.models.compare.figures import BUSY, CYCLES, FPS, TIME, Figures, per_second
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, note
-from framecast.models.runs import Floats, Run, median
+from framecast.models.runs import Floats, median
 from framecast.models.schemas import UNIT_RATES
+from framecast.models.tables import Row, Tables, run_name
 
 # Replays are started by a script or by hand, so they are out of step by little.
 _LONGEST_LAG_S, _LONGEST_LAG_SHARE = 30.0, 0.1
@@ -76,23 +69,21 @@ def pair(before_s: Floats, before: Floats, after_s: Floats, after: Floats) -> Pa
 
 
 def pair_runs(
-    before: Sequence[Run], after: Sequence[Run], notes: list[Note]
-) -> list[tuple[Readings, Readings, Pairing]]:
+    before: Sequence[Row], after: Sequence[Row], tables: Tables, figures: Figures, notes: list[Note]
+) -> list[tuple[int, int, Pairing]]:
     """The sides' runs in order, each pair lined up on the first quantity that both sampled."""
-    for run in (*before, *after):
-        if not (run.timed and run.time_s.size):
-            hint = "Give --period, or drop" if run.time_s.size else "Drop"
-            raise InputError(
-                f"--paired needs a time axis, and {run.file} has none. {hint} --paired"
-            )
+    for run in (run for run in (*before, *after) if not run["timed"]):
+        hint = "Give --period, or drop" if run["samples"] else "Drop"
+        raise InputError(f"--paired needs a time axis, and {run_name(run)} has none. {hint} --paired")
     pairs = []
-    for first, second in list(zip(before, after, strict=False))[:MOST_RESAMPLED]:
-        old, new = readings(first), readings(second)
+    for runs in list(zip(before, after, strict=False))[:MOST_RESAMPLED]:
+        first_s, second_s = (tables.of("samples", run)["time_s"].to_numpy() for run in runs)
+        old, new = (figures[run["run"]] for run in runs)
         for key in (CYCLES, TIME, BUSY, *map(per_second, UNIT_RATES), FPS):
             was, now = (side[key].samples if key in side else None for side in (old, new))
             if was is not None and now is not None:
-                pairs.append((old, new, pairing := pair(first.time_s, was, second.time_s, now)))
-                notes += _notes(pairing)
+                pairs.append((runs[0]["run"], runs[1]["run"], pair(first_s, was, second_s, now)))
+                notes += _notes(pairs[-1][2])
                 break
     return pairs
 

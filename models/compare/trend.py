@@ -7,27 +7,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from framecast.models.compare import history
-from framecast.models.compare.changes import TIMES, Change, joined, middle, worst
-from framecast.models.compare.gate import Finding, findings, gated, in_rows
-from framecast.models.compare.history import LEAST_HISTORY, Point
-from framecast.models.compare.matching import RESOLUTION, SCOPE, phone_of, run_name, value_of
-from framecast.models.compare.readings import (
-    CYCLES,
-    FPS,
-    GPU_BOUND_BASIS,
-    MEAN_FPS,
-    RELEASE_0_1,
-    TIME,
-    Key,
-    Reading,
-    Readings,
-    reported,
-    with_means,
-)
-from framecast.models.compare.verdicts import UNDECIDED, WORSE
-from framecast.models.runs import Run, median
+from framecast.models.compare.changes import TIMES, Change, middle, worst
+from framecast.models.compare.diff import RESOLUTION, SCENE, SCOPE, phone_of, value_of
+from framecast.models.compare.figures import FPS, GPU_BOUND_BASIS, TIME, Figure, Figures, Key, comparable, joined, reported
+from framecast.models.compare.gate import Finding, findings, gaps, gated, in_rows
+from framecast.models.compare.history import LEAST_HISTORY, MOST_HISTORY, Point, follow
+from framecast.models.compare.outcomes import UNDECIDED, WORSE
+from framecast.models.runs import median
 from framecast.models.schemas import Schema
+from framecast.models.tables import Row, Tables, run_name
 
 # The label that names the builds follows `device`, and any that part a series come last.
 TREND: Schema = {
@@ -36,12 +24,12 @@ TREND: Schema = {
     "verdict": pl.String(),
     **dict.fromkeys(("low_pct", "high_pct"), pl.Float64()),
     **dict.fromkeys(("step", "gate", "basis"), pl.String()),
-    **dict.fromkeys(("runs", "baseline_builds"), pl.Int64()),
+    **dict.fromkeys(("runs", "baseline_builds", "exit_code"), pl.Int64()),
 }
 # The shortest run's share of the longest: too little to speak for it, and as good as all of it.
 _LEAST_SHARED, _EQUAL_LENGTH = 0.5, 0.9
 
-_Pick = Callable[[Key, Sequence[Reading]], Reading]
+_Pick = Callable[[Key, Sequence[Figure]], Figure]
 
 
 @dataclass
@@ -49,7 +37,7 @@ class Series:
     """One workload on one device. `runs` has every build from its first on, oldest first."""
 
     labels: dict[str, str | None]
-    runs: dict[str, list[Run]]
+    runs: dict[str, list[Row]]
     points: dict[Key, list[Point]] = field(default_factory=dict)
     # What the newest build's own figure could hide: its worst run, or the step that it is part of.
     parts: list[tuple[str, Change]] = field(default_factory=list)
@@ -71,24 +59,27 @@ class Series:
             if each.step and each.pooled and each.change.loss_pct > max_pct
         ]
         # A first build has no baseline, but it lacks nothing.
-        whole = {
-            key: replace(each[-1].judged, before=each[-1].change.before or 0.0)
-            for key, each in self.points.items()
-        }
-        is_typed = not any(run.scope for own in self.runs.values() for run in own)
-        return findings(whole, [*steps, *self.parts], max_pct, is_typed and self.gated == [FPS])
+        last = {key: each[-1].change for key, each in self.points.items()}
+        whole = {k: replace(c, before=c.after if c.before is None else c.before) for k, c in last.items()}
+        return findings(whole, [*steps, *self.parts], max_pct)
+
+    @property
+    def earlier(self) -> list[Row]:
+        """The runs that the newest build is held against."""
+        return [run for own in list(self.runs.values())[-MOST_HISTORY - 1 : -1] for run in own]
 
 
-def series_of(runs: Sequence[Run], label: str, builds: Sequence[str]) -> list[Series]:
+def series_of(runs: Sequence[Row], label: str, builds: Sequence[str]) -> list[Series]:
     """Not yet judged. Scopes, sizes and phones that builds hold side by side get a series each."""
-    groups: dict[tuple[str | None, str | None], list[Run]] = {}
+    groups: dict[tuple[str | None, str | None], list[Row]] = {}
     for run, workload in zip(runs, _workloads(runs, label), strict=True):
-        groups.setdefault((workload, run.device), []).append(run)
+        groups.setdefault((workload, run["device"]), []).append(run)
     found = []
     for (workload, device), own in groups.items():
         traits = [each for each in (phone_of(own), RESOLUTION) if _parts(own, label, each)]
-        traits += [SCOPE] * (len({run.scope for run in own} - {None}) > 1)
-        kinds: dict[tuple[str | None, ...], dict[str | None, list[Run]]] = {}
+        traits += [SCENE] * (label != SCENE and len({run[SCENE] for run in own}) > 1)
+        traits += [SCOPE] * (len({run["scope"] for run in own} - {None}) > 1)
+        kinds: dict[tuple[str | None, ...], dict[str | None, list[Row]]] = {}
         for run in own:
             kind = kinds.setdefault(tuple(value_of(run, each) for each in traits), {})
             kind.setdefault(value_of(run, label), []).append(run)
@@ -101,14 +92,14 @@ def series_of(runs: Sequence[Run], label: str, builds: Sequence[str]) -> list[Se
     return sorted(found, key=lambda each: each.name)
 
 
-def _workloads(runs: Sequence[Run], label: str) -> list[str | None]:
+def _workloads(runs: Sequence[Row], label: str) -> list[str | None]:
     """A capture that names no app goes by its file's name, which may differ from build to build."""
     builds = [value_of(run, label) or "" for run in runs]
-    seen = Counter(name for name, _ in {(r.workload, b) for r, b in zip(runs, builds, strict=True)})
+    seen = Counter(name for name, _ in {(r["workload"], b) for r, b in zip(runs, builds, strict=True)})
     lone = {
         name: build
         for run, build in zip(runs, builds, strict=True)
-        if (name := run.workload) and seen[name] == 1 and run.file.endswith(name)
+        if (name := run["workload"]) and seen[name] == 1 and (run["file"] or "").endswith(name)
     }
     # The build's number may be in the name by chance too, as in 3-quest3.log.
     choices = [
@@ -118,10 +109,10 @@ def _workloads(runs: Sequence[Run], label: str) -> list[str | None]:
     common = min(choices, key=lambda each: len(set(each.values())))
     if len(set(common.values())) == len(seen) == len(set(builds)) > 1:  # a file a build
         common = dict.fromkeys(lone, "*")
-    return [common.get(run.workload or "", run.workload) for run in runs]
+    return [common.get(run["workload"] or "", run["workload"]) for run in runs]
 
 
-def _parts(runs: Sequence[Run], label: str, trait: str) -> bool:
+def _parts(runs: Sequence[Row], label: str, trait: str) -> bool:
     """Whether some build has several values of `trait`, and some value has several builds."""
     pairs = {(value_of(run, label), value_of(run, trait)) for run in runs}
     return trait != label and all(
@@ -129,39 +120,34 @@ def _parts(runs: Sequence[Run], label: str, trait: str) -> bool:
     )
 
 
-def judge(series: Series, tolerance_pct: float) -> None:
+def follow_series(
+    series: Series, tables: Tables, figures: Figures, tolerance_pct: float, same_length: bool
+) -> None:
     """Fills in `series` from its runs."""
     runs = [run for own in series.runs.values() for run in own]
-    builds = [build for build, own in series.runs.items() for _ in own]
-    found = _at_one_clock(runs, with_means(runs))
-    typed = [each for run, each in zip(runs, found, strict=True) if not run.scope and FPS in each]
+    found = comparable(figures, runs)
+    typed = [found[run["run"]] for run in runs if not run["scope"] and FPS in found[run["run"]]]
     if any(TIME not in each for each in typed):
         # 1000 / FPS is no GPU time at a cap, so only the FPS follows every build.
         for each in typed:
             for key in [key for key in each if GPU_BOUND_BASIS in (each[key].basis or "")]:
                 del each[key]
-    keys = {key for each in found for key in each}
-    keys |= {MEAN_FPS for run in runs if RELEASE_0_1 in run.notes}
 
-    def points(key: Key, values: list[Readings], pick: _Pick = _together) -> list[Point]:
-        held: dict[str, list[Reading]] = {build: [] for build in series.runs}
-        for build, each in zip(builds, values, strict=True):
-            held[build] += [each[key]] if key in each else []
-        picked = {build: pick(key, own) if own else None for build, own in held.items()}
-        return history.judge(key, picked, tolerance_pct)
+    def points(key: Key, values: Figures, pick: _Pick = _together) -> list[Point]:
+        held = {b: [values[r["run"]][key] for r in own if key in values[r["run"]]] for b, own in series.runs.items()}
+        return follow(key, {b: pick(key, own) if own else None for b, own in held.items()}, tolerance_pct)
 
-    series.points = {key: points(key, found) for key in reported(keys) or [TIME]}
-    newest = [at for at, build in enumerate(builds) if build == list(series.runs)[-1]]
+    keys = reported({key for each in found.values() for key in each})
+    series.points = {key: points(key, found) for key in keys or [TIME]}
+    *_, newest = series.runs.values()
+    series.parts += gaps(series.earlier, newest, found, same_length)
     for key in series.gated if newest[1:] else ():
-        last = points(key, found, worst)[-1]
-        for at in newest:
-            if key not in found[at]:
-                series.parts.append((run_name(runs[at]), Change(key, None, None)))
-            elif found[at][key].value == last.change.after and last.change.error:
-                series.parts.append((f"its worst run, {run_name(runs[at])}", last.change))
+        last = points(key, found, worst)[-1].change
+        names = [run_name(r) for r in newest if found[r["run"]].get(key, Figure(-1)).value == last.after]
+        series.parts += [(f"its worst run, {name}", last) for name in names[:1] if last.before is not None]
 
     time = next((key for key in series.gated if key in TIMES), None)
-    if time and (shared := _shared_seconds(time, runs, found)):
+    if time and (shared := _shared_seconds(time, runs, tables, found)):
         part, ratios = shared
         for own, other in zip(series.points[time], points(time, ratios), strict=True):
             if (own.verdict, other.verdict) == (UNDECIDED, WORSE):
@@ -173,16 +159,17 @@ def judge(series: Series, tolerance_pct: float) -> None:
 
 
 def _shared_seconds(
-    key: Key, runs: Sequence[Run], found: list[Readings]
-) -> tuple[str, list[Readings]] | None:
+    key: Key, runs: Sequence[Row], tables: Tables, found: Figures
+) -> tuple[str, Figures] | None:
     """Runs of unequal length hold other scenes, which scatters their medians.
 
     In the time that all of them cover, each run is its median ratio to the first, sample by sample.
     """
     sampled = [
-        (run.time_s - run.time_s[0], samples)
-        for run, each in zip(runs, found, strict=True)
-        if run.timed and key in each and (samples := each[key].samples) is not None
+        (time_s - time_s[0], samples)
+        for run in runs
+        if run["timed"] and (samples := found[run["run"]].get(key, Figure(0)).samples) is not None
+        for time_s in [tables.of("samples", run)["time_s"].to_numpy()]
     ]
     if len(sampled) < len(runs):
         return None
@@ -193,24 +180,12 @@ def _shared_seconds(
     kept = (first_s <= min(lengths_s)) & (first > 0)
     ratios = [median(np.interp(first_s[kept], *each) / first[kept]) for each in sampled]
     part = f"the first {min(lengths_s):.0f} s, which all runs cover"
-    return part, [{key: Reading(each)} if each > 0 else {} for each in ratios]
+    return part, {r["run"]: {key: Figure(v)} if v > 0 else {} for r, v in zip(runs, ratios, strict=True)}
 
 
-def _together(key: Key, runs: Sequence[Reading]) -> Reading:
+def _together(key: Key, runs: Sequence[Figure]) -> Figure:
     value, basis = middle(key, [each.value for each in runs]), joined([each.basis for each in runs])
-    return Reading(value, None, basis, any(each.may_be_worse for each in runs))
-
-
-def _at_one_clock(runs: Sequence[Run], found: list[Readings]) -> list[Readings]:
-    """GPU time as cycles at the first run's clock, so that a change of clock is no change."""
-    if not all(CYCLES in each for each in found if TIME in each):
-        return [{key: each[key] for key in each if key != CYCLES} for each in found]
-    mhz = next(filter(None, (run.clock_mhz for run in runs)), None)
-    for each in found:
-        if mhz and (cycles := each.get(CYCLES)):
-            basis = joined([f"cycles at {mhz:.0f} MHz", cycles.basis])
-            each[TIME] = replace(cycles, value=cycles.value / mhz / 1e3, basis=basis)
-    return found
+    return Figure(value, None, basis, any(each.may_be_worse for each in runs))
 
 
 def trend_table(found: Sequence[Series], label: str, max_pct: float | None) -> pl.DataFrame:
@@ -223,15 +198,12 @@ def trend_table(found: Sequence[Series], label: str, max_pct: float | None) -> p
         for at, (build, runs) in enumerate(series.runs.items()):
             for key, points in series.points.items():
                 point, change = points[at], points[at].change
-                low, high = change.interval_pct or (None, None)
                 is_short = change.after is not None and change.error is None
                 short = f"too short a history: it takes {LEAST_HISTORY} earlier builds"
                 rows.append(
-                    series.labels
-                    | {column: build, "quantity": key[0], "unit": key[1], "value": change.after}
-                    | {"baseline": change.before, "change_pct": change.change_pct}
-                    | {"verdict": point.verdict, "low_pct": low, "high_pct": high}
-                    | {"step": point.step, "gate": gates.get(key) if point is points[-1] else None}
+                    series.labels | change.columns | (gates.get(key, {}) if point is points[-1] else {})
+                    | {column: build, "value": change.after, "baseline": change.before}
+                    | {"verdict": point.verdict, "step": point.step}
                     | {"basis": joined([short if is_short else None, change.basis])}
                     | {"runs": len(runs), "baseline_builds": point.earlier}
                 )

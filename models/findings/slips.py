@@ -7,13 +7,11 @@ import polars as pl
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.devices.speeds import implied_speeds
 from framecast.models.gfxbench import REFRESH_HZ, TESTS, canonical_test
-from framecast.models.measure.frame_rate import CAP_TOLERANCE
 from framecast.models.notes import Note, warning
 from framecast.models.text import counted
-from framecast.models.units import FRAMES_GAP, MOST_FPS, SPANS
+from framecast.models.units import BUSY_SHARES, FRAMES_GAP, MOST_FPS, SPANS
+from framecast.models.verdict import CAP_TOLERANCE
 
-# With GPU time in seconds, even a GPU-bound run seems to be busy for only a thousandth of the time.
-_LEAST_BUSY, _MOST_BUSY = 0.0012, 10
 # Vsync holds back the light scenes of an onscreen test that averages this share of its rate.
 _NEAR_REFRESH = 0.95
 
@@ -42,7 +40,7 @@ def _wrong_units(sheet: pl.DataFrame) -> Iterator[Note]:
     time_ms = pl.col("time_ms")
     odd = sheet.filter(
         time_ms.is_between(SPANS["time_ms"].least, SPANS["time_ms"].most),
-        ~(pl.col("fps") * time_ms / 1000).is_between(_LEAST_BUSY, _MOST_BUSY),
+        ~(pl.col("fps") * time_ms / 1000).is_between(*BUSY_SHARES),
     )
     if odd.height:
         text = f"{odd['time_ms'][0]:g} ms a frame does not go with {odd['fps'][0]:g} FPS"

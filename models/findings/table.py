@@ -1,184 +1,122 @@
-"""A run as table rows: each quantity with its peak, and what limited the run."""
+"""Runs as the rows of `analyze`: each quantity with its peak, and what limited the run."""
 
-from collections.abc import Iterable
-from typing import Any
-
-import numpy as np
 import polars as pl
 
-from framecast.models.devices.catalogue import Catalogue, Device
-from framecast.models.findings.limit import bottleneck, limit
-from framecast.models.findings.pacing import run_budget_ms, verdict
-from framecast.models.findings.stretches import FACTS, stretches
-from framecast.models.measure.pace import pace_of
+from framecast.models.devices.catalogue import Catalogue
+from framecast.models.findings.units import bottleneck
 from framecast.models.metrics import metrics
 from framecast.models.quantities import QUANTITIES
-from framecast.models.runs import Run, quantile
-from framecast.models.schemas import (
-    CONDITIONS,
-    OUTCOMES,
-    UNIT_RATES,
-    Schema,
-)
+from framecast.models.schemas import LOADS, MEASURED, Schema, conform
+from framecast.models.tables import BASIS, Tables
+from framecast.models.verdict import STRETCHES, stretches
 
-_PERCENTILES = np.linspace(0, 1, 101)
-# Values that stand in every row of a run.
-_BESIDE = ("target_fps", "cpu_mhz", "cpu_load", "gpu_load")
 ANALYSIS: Schema = {
     **dict.fromkeys(("file", "process", "device", "scope", "quantity", "unit"), pl.String()),
     **dict.fromkeys(("value", "peak", "utilization", "load"), pl.Float64()),
     **dict.fromkeys(("basis", "limited_by", "bottleneck", "context"), pl.String()),
-    **dict.fromkeys(("gpu_mhz", "start_s", "end_s"), pl.Float64()),
-    **dict.fromkeys(("samples", "dropped"), pl.Int64()),
-    "throttling": pl.String(),
-    **dict.fromkeys(("throttle_start_s", "throttle_cost_pct", "share_at_cap"), pl.Float64()),
-    **dict.fromkeys(("clock_changes", "gaps"), pl.Int64()),
-    "verdict": pl.String(),
-    **dict.fromkeys(_BESIDE, pl.Float64()),
-    "budget_ms": pl.Float64(),
+    **{
+        name: MEASURED[name]
+        for name in (
+            *("gpu_mhz", "start_s", "end_s", "samples", "dropped", "throttling", "throttle_start_s"),
+            *("throttle_cost_pct", "share_at_cap", "clock_changes", "gaps", "verdict", "target_fps"),
+            *("cpu_mhz", "cpu_load", "gpu_load", "budget_ms", "fps_cap", "cap_source", "scene"),
+        )
+    },
 }
-STRETCHES: Schema = {
-    **dict.fromkeys(("file", "process", "device"), pl.String()),
-    **dict.fromkeys(("start_s", "end_s", "fps_mean", "frames_lost"), pl.Float64()),
-    "cause": pl.String(),
-    **dict.fromkeys(FACTS, pl.Float64()),
-}
+STRETCH_ROWS: Schema = dict.fromkeys(("file", "process", "device"), pl.String()) | STRETCHES
+# What names a slice of each kind.
+SLICE_NAMES = {"draw": ("draw", "name", "pass"), "pass": ("pass", "draws"), "surface": ("surface",)}
+_PER_CYCLE = {"alu": "fp32_lanes", "texture": "texels_per_clk", "fragment": "pixels_per_clk"}
+_SAME_BASIS = {"fps_uncapped": "time_ms", "cycles_per_frame": "busy"}
+_QUANTITY = pl.col("quantity")
 
 
-def analysis_rows(run: Run, catalogue: Catalogue) -> list[dict[str, Any]]:
-    """A row for each quantity that the run has, then its workload and labels."""
-    device = catalogue.find(run.device) if run.device else None
-    sampled = run.timed and run.time_s.size > 0
-    shared = {
-        "file": run.file or None,
-        "process": run.process,
-        "device": run.device,
-        "scope": run.scope,
-        "limited_by": limit(run),
-        "bottleneck": bottleneck(run),
-        "context": run.context,
-        "gpu_mhz": run.clock_mhz,
-        "start_s": float(run.time_s[0]) if sampled else None,
-        "end_s": float(run.time_s[-1]) if sampled else None,
-        "samples": run.time_s.size or None,
-        "dropped": run.dropped_s.size if run.time_s.size else None,
-        **vars(run.health),
-        "verdict": verdict(run),
-        **{name: run.values.get(name) for name in _BESIDE},
-        "budget_ms": run_budget_ms(run),
-        **({} if run.workload is None else {"workload": run.workload}),
-        **run.labels,
-    }
-    peaks = _peaks(run, device)
-    rows = [
-        {
-            "quantity": quantity,
-            "unit": record.unit,
-            "value": run.values[quantity],
-            "peak": peaks.get(quantity),
-            "utilization": _utilization(run, quantity, peaks) if device else None,
-            "load": _load(run, quantity),
-            "basis": _basis(run, quantity),
-            **shared,
-        }
-        for quantity, record in QUANTITIES.items()
-        if quantity in run.values
-    ]
-    for name, value in run.counters.items():
-        unit = metrics()[name].unit if name in metrics() else None
-        own = {"quantity": name, "unit": unit, "value": value, "basis": run.basis[name]}
-        rows.append(dict.fromkeys(("peak", "utilization", "load")) | own | shared)
-    return rows
+def analysis_table(tables: Tables, catalogue: Catalogue, *more: str) -> pl.DataFrame:
+    """A row for each quantity that a run has; `more` columns, its workload and its labels follow.
 
+    A run with no rate or GPU time has a row for each of its counters.
+    """
+    runs = tables.runs.with_row_index("row")
+    had = [name for name in QUANTITIES if runs[name].count()]
+    rows = runs.unpivot(had, index="row", variable_name="quantity").drop_nulls("value") if had else None
+    is_bare = pl.all_horizontal(pl.col("fps", "time_ms", "busy", "cycles_per_frame").is_null())
+    if tables.counters.height and (bare := runs.filter(is_bare)["run", "row"]).height:
+        own = bare.join(tables.counters, "run", maintain_order="left_right").select("row", "value", quantity="metric")
+        rows = own if rows is None else pl.concat([rows, own], how="diagonal")
+    if rows is None:
+        rows = pl.DataFrame(schema={"row": pl.UInt32, "quantity": pl.String, "value": pl.Float64})
+    rows = rows.sort("row", maintain_order=True)
 
-def analysis_table(runs: Iterable[Run], catalogue: Catalogue) -> pl.DataFrame:
-    rows = [row for run in runs for row in analysis_rows(run, catalogue)]
-    labels = {name: pl.String() for row in rows for name in row if name not in ANALYSIS}
-    numbered: Schema = {"phase": pl.Int64(), "draws": pl.Int64(), "share": pl.Float64()}
-    typed = {
-        name: dtype
-        for name, dtype in numbered.items()
-        if any(isinstance(row.get(name), int | float) for row in rows)
-    }
-    return pl.DataFrame(rows, schema=ANALYSIS | labels | typed, strict=False)
+    found = {name: catalogue.find(name) for name in runs["device"].drop_nulls().unique()}
 
+    def specified(field: str) -> pl.Expr:
+        values = {name: getattr(device, field) for name, device in found.items() if device}
+        return pl.col("device").replace_strict(values, default=None, return_dtype=pl.Float64)
 
-def stretch_table(runs: Iterable[Run], top: int | None) -> pl.DataFrame:
-    """Each run's worst stretches, the worst of all first."""
-    rows = [
-        {**({} if run.workload is None else {"workload": run.workload}), **run.labels}
-        | {"file": run.file, "process": run.process, "device": run.device}
-        | {name: value for name, value in vars(stretch).items() if name in STRETCHES}
-        | stretch.facts
-        for run in runs
-        for stretch in stretches(run)[:top]
-    ]
-    labels = {name: pl.String() for row in rows for name in row if name not in STRETCHES}
-    table = pl.DataFrame(rows, schema=STRETCHES | labels)
-    return table.sort("frames_lost", descending=True, maintain_order=True)
+    mhz = pl.coalesce("gpu_mhz", "assumed_mhz")
+    is_known = pl.col("device").is_in([name for name, device in found.items() if device])
+    peak_hz = pl.when(is_known).then(mhz.fill_null(specified("max_mhz")) * 1e6)
+    bandwidth = pl.when(is_known).then(pl.col("mem_gbs").fill_null(specified("mem_gbs")) * 1e9)
+    peaks = {name: peak_hz * specified(field) for name, field in _PER_CYCLE.items() if name in had}
+    peaks |= {"busy": peak_hz, "memory_read": bandwidth, "memory_write": bandwidth}
+    loads = {name: pl.col(f"util_{QUANTITIES[name].gpu_unit}") for name in had if QUANTITIES[name].gpu_unit}
+    labels = [*["workload"] * bool(runs["workload"].count()), *tables.labels]
+    shared = runs.select(
+        *dict.fromkeys(name for name in (*ANALYSIS, "run", *more, *labels, *LOADS) if name in runs.columns),
+        *(peak.alias(f"peak {name}") for name, peak in peaks.items()),
+        **{"is known": is_known, "gpu share": "gpu_share", "clock mhz": mhz},
+    ).with_columns(
+        pl.when(runs["timed"]).then(pl.col("start_s", "end_s")),
+        gpu_mhz="clock mhz",
+        bottleneck=bottleneck(runs),
+        throttling=pl.col("throttling").fill_null("unknown"),
+    )
 
+    def by_quantity(choices: dict[str, pl.Expr]) -> pl.Expr:
+        each = (pl.when(_QUANTITY == name).then(value) for name, value in choices.items())
+        return pl.coalesce(*each, pl.lit(None, pl.Float64))
 
-def run_record(run: Run) -> dict[str, Any]:
-    """The run's row of the RUNS table, without a line or a role."""
-    values = dict(run.values)
-    if (fps := values.pop("working_fps", values.pop("fps", np.nan))) > 0:
-        values["fps"] = fps
-    if "fps" not in values and values.get("time_ms"):
-        for name in (*UNIT_RATES, "alu_full"):
-            if f"{name}_per_frame" in values:
-                values[name] = values[f"{name}_per_frame"] * 1000 / values["time_ms"]
-            elif name in values and "gpu_share" in values:
-                values[name] /= values["gpu_share"]
-    return {
-        "workload": run.workload or run.app or run.file,
-        "device": run.device,
-        "file": run.file or None,
-        "process": run.process,
-        "scope": run.scope,
-        **{name: values.get(name) for name in (*CONDITIONS, *OUTCOMES)},
-        **_quantiles(run),
-    }
-
-
-def _quantiles(run: Run) -> dict[str, list[float]]:
-    found = {}
-    if "time_ms" in run.logged and run.values.get("time_ms"):
-        ranked_ms = quantile(run.logged["time_ms"].value, _PERCENTILES)
-        found["time_ms_quantiles"] = ranked_ms / run.values["time_ms"]
-    if pace := pace_of(run.logged):
-        found["fps_quantiles"] = pace.fps_quantiles(_PERCENTILES)
-    return {name: each.round(5).tolist() for name, each in found.items()}
-
-
-def _peaks(run: Run, device: Device | None) -> dict[str, float]:
-    peaks: dict[str, float] = {}
-    if device and (gbs := run.values.get("mem_gbs", device.mem_gbs)):
-        peaks = dict.fromkeys(("memory_read", "memory_write"), gbs * 1e9)
-    if device and (mhz := run.clock_mhz or device.max_mhz):
-        per_cycle = {
-            "busy": 1,
-            "alu": device.fp32_lanes,
-            "texture": device.texels_per_clk,
-            "fragment": device.pixels_per_clk,
-        }
-        peaks |= {name: each * mhz * 1e6 for name, each in per_cycle.items() if each}
-    return peaks
-
-
-def _utilization(run: Run, quantity: str, peaks: dict[str, float]) -> float | None:
-    if quantity in peaks:
-        return run.values[quantity] / peaks[quantity]
+    units = {name: each.unit for name, each in (metrics() | QUANTITIES).items()}
     # With no published peak, the unit's own busy counter still gives its share.
-    load = _load(run, quantity) if quantity in ("alu", "efu", "texture") else None
-    if load is None or "gpu_share" not in run.values:
-        return None
-    return load * run.values["gpu_share"]
+    by_load = pl.when(_QUANTITY.is_in(["alu", "efu", "texture"]), pl.col("is known"))
+    bases = tables.notes.filter(level=BASIS).unique(["run", "code"], keep="last")
+    return (
+        shared[rows["row"]]
+        .hstack(rows["quantity", "value"])
+        .lazy()
+        .with_columns(
+            unit=_QUANTITY.replace_strict(units, default=None, return_dtype=pl.String),
+            peak=by_quantity({name: pl.col(f"peak {name}") for name in peaks}),
+            load=by_quantity(loads),
+            **{"basis of": _QUANTITY.replace(_SAME_BASIS).str.strip_suffix("_per_frame")},
+        )
+        .with_columns(
+            utilization=(pl.col("value") / pl.col("peak")).fill_null(by_load.then(pl.col("load") * pl.col("gpu share")))
+        )
+        .join(bases.lazy().select("run", basis="text", **{"basis of": "code"}), ["run", "basis of"], "left", maintain_order="left")
+        .select(*dict.fromkeys([*ANALYSIS, *more, *labels]))
+        .collect(engine="in-memory")
+    )
 
 
-def _load(run: Run, quantity: str) -> float | None:
-    return run.values.get(f"util_{QUANTITIES[quantity].gpu_unit}")
+def slice_runs(tables: Tables, kind: str, top: int | None) -> pl.DataFrame:
+    """Each run's costliest slices of a kind, as runs of their own with their names as labels."""
+    slices = tables.slices.filter(kind=kind)
+    if slices.is_empty():
+        return tables.runs.clear()
+    slices = slices.sort("run", -pl.col("share"), maintain_order=True)
+    slices = slices.filter(pl.int_range(pl.len()).over("run") < (top or slices.height))
+    names = [*SLICE_NAMES[kind], "share"]
+    whose = ("file", "process", "context", "workload", "device", "scope", "scene", "gpu_mhz", "assumed_mhz")
+    labels = [pl.col(name).alias(f"{name}_label" if name in names else name) for name in tables.labels]
+    own = slices[[name for name in slices.columns if name in (*MEASURED, *names)]]
+    return conform(tables.runs.select("run", *whose, *labels).join(own, "run", maintain_order="right"), MEASURED)
 
 
-def _basis(run: Run, quantity: str) -> str | None:
-    same = {"fps_uncapped": "time_ms", "cycles_per_frame": "busy"}
-    return run.basis.get(same.get(quantity, quantity.removesuffix("_per_frame")))
+def stretch_table(tables: Tables, top: int | None) -> pl.DataFrame:
+    """Each run's worst stretches, the worst of all first."""
+    found = stretches(tables)
+    found = found.filter(pl.int_range(pl.len()).over("run") < (top or found.height))
+    labels = [name for name in ("workload", "scene") if tables.runs[name].count()] + tables.labels
+    whose = tables.runs["run", "file", "process", "device", *labels]
+    return found.join(whose, "run", maintain_order="left")[[*STRETCH_ROWS, *labels]]

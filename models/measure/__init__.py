@@ -1,1 +1,1 @@
-"""From a capture's readings to runs: align, clean, derive, then take medians."""
+"""From captures to the tables: select, align, derive, flag, aggregate. `pipeline` has the order."""

@@ -1,104 +1,108 @@
-"""Puts metrics that share no timestamps on one time axis.
+"""Puts the metrics of many runs on one time axis each: the wide table of samples.
 
-The axis is made of the capture's own sample times, so a gap of any length costs nothing.
+The axis is made of a capture's own sample times, so a gap of any length costs nothing.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from framecast.models.measure.streams import WORK
-from framecast.models.runs import Floats, Logged, Series, Stream, median
+from framecast.models.measure.selection import LEADING
+from framecast.models.measure.streams import LARGEST, SETTINGS, SMALLEST, period_of
+from framecast.models.runs import Floats, Stream, Streams
 
-# Settings keep their last value until the next reading.
-SETTINGS = (
-    *("gpu_hz", "fps_cap", "width", "height", "temperature"),
-    *("target_fps", "refresh_hz", "throttle_level"),
-)
-# A pause of this many sample periods is a gap.
-GAP_PERIODS = 4
 # A reading stands for a time this many sample periods away, at most.
 _REACH_PERIODS = 0.75
-# More threads would each hold their own copies of the axis, for little gain.
-_LONG_SAMPLES, _THREADS = 50_000, 4
+# For these a zero is a placeholder, as in a headset's start-up rows.
+_NEVER_ZERO = (
+    *("fps_cap", "refresh_hz", "gpu_hz", "cpu_hz", "gpu_time_ms", "cpu_ms", "timewarp_ms"),
+    *("width", "height", "temperature", "render_scale", "busiest_core", "power_w"),
+)
 
 
-def align(streams: dict[str, Stream]) -> tuple[Floats, Series]:
-    """The time axis, and each metric's nearest reading on it (NaN where none is near)."""
-    first, *leading = [
-        each for each in (*WORK, "gpu_utilization", "fps", "gpu_load") if each in streams
-    ]
-    axis = streams[first].time_s
+def align(runs: Mapping[int, Streams]) -> pl.DataFrame:
+    """`run`, `time_s`, and each metric's nearest reading. The runs all have the same metrics."""
+    names = list(next(iter(runs.values())))
+    axes = [_axis(streams) for streams in runs.values()]
+    samples = stack(list(runs), {"time_s": axes})
+    for name in names:
+        value = on_axes([each[name] for each in runs.values()], axes, name in SETTINGS)
+        samples.insert_column(samples.width, readings(name, value))
+    return samples
+
+
+def readings(name: str, value: Floats) -> pl.Series:
+    """Null for "unavailable", which exports write as -1."""
+    if not (value.min(initial=1) >= SMALLEST and value.max(initial=1) < LARGEST):
+        zero = np.nan if name in _NEVER_ZERO else 0
+        value = np.where(value < SMALLEST, zero, value) + np.where(
+            (value >= 0) & (value < LARGEST), 0, np.nan
+        )
+        return pl.Series(name, value, nan_to_null=True)
+    return pl.Series(name, value)
+
+
+def stack(ids: Sequence[int], columns: Mapping[str, Sequence[Floats]]) -> pl.DataFrame:
+    """Each run's arrays, one below the other."""
+    sizes = [each.size for each in next(iter(columns.values()))]
+    run = pl.Series("run", np.repeat(np.array(ids, np.int64), sizes)).set_sorted()
+    return pl.DataFrame([run, *(pl.Series(name, joined(each)) for name, each in columns.items())])
+
+
+def joined(arrays: Sequence[Floats]) -> Floats:
+    return np.concatenate(arrays) if arrays[1:] else arrays[0]
+
+
+def _axis(streams: Streams) -> Floats:
+    """Metrics can be ticked at different times: the others extend the first where it has none."""
+    leading = [streams[name].time_s for name in LEADING if name in streams]
+    axis, *others = leading or [max((each.time_s for each in streams.values()), key=np.size)]
+    if all(each is axis for each in others):
+        return axis
     period_s = period_of(axis)
-    reach_s = {name: _reach_s(stream, period_s) for name, stream in streams.items()}
-
-    # Metrics can be ticked at different times: the others extend the axis where it has no sample.
-    for name in leading:
-        if not _is_same(time_s := streams[name].time_s, axis):
-            far_s = time_s[np.abs(axis[_nearest(axis, time_s)] - time_s) > reach_s[name]]
-            if far_s.size:
-                axis = np.concatenate([axis, far_s])
-                axis.sort(kind="stable")
-
-    def on_axis(name: str) -> Floats:
-        return _on(axis, period_s, name, streams[name], reach_s[name])
-
-    return axis, dict(zip(streams, _each(on_axis, streams, axis), strict=True))
-
-
-def at_times(logged: Logged, name: str, time_s: Floats) -> Floats:
-    """One stream's reading at each of the times, or NaN."""
-    if name not in logged or not time_s.size:
-        return np.full(time_s.size, np.nan)
-    if _is_same(logged[name].time_s, time_s):
-        return logged[name].value
-    period_s = period_of(time_s)
-    return _on(time_s, period_s, name, logged[name], _reach_s(logged[name], period_s))
-
-
-def _each(work: Callable[[str], Floats], names: Iterable[str], axis: Floats) -> list[Floats]:
-    """NumPy lets go of the interpreter, so long streams gain from threads."""
-    if axis.size < _LONG_SAMPLES:
-        return list(map(work, names))
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(_THREADS) as pool:
-        return list(pool.map(work, names))
-
-
-def _on(axis: Floats, period_s: float, name: str, stream: Stream, reach_s: float) -> Floats:
-    if _is_same(stream.time_s, axis):
-        return stream.value
-    nearest = _nearest(stream.time_s, axis)
-    distance_s = np.abs(stream.time_s[nearest] - axis)
-    if name not in SETTINGS:
-        value: Floats = stream.value[nearest]
-        value[distance_s > reach_s] = np.nan
-        return value
-    latest = np.maximum(np.searchsorted(stream.time_s, axis, side="right") - 1, 0)
-    return stream.value[np.where(distance_s <= period_s / 2, nearest, latest)]
+    has_gaps = axis.size < 2 or (axis[1:] - axis[:-1]).max() > 2.5 * period_s
+    for time_s in others:
+        if has_gaps or time_s[0] < axis[0] - period_s or time_s[-1] > axis[-1] + period_s:
+            reach_s = 1.25 * max(period_s, period_of(time_s)) or np.inf
+            far_s = time_s[np.abs(axis[_places(axis, time_s)] - time_s) > reach_s]
+            axis = np.sort(np.concatenate([axis, far_s]), kind="stable") if far_s.size else axis
+    return axis
 
 
 def _is_same(times: Floats, others: Floats) -> bool:
-    return times.size == others.size and times[0] == others[0] and np.array_equal(times, others)
+    is_alike = times.size == others.size and times[0] == others[0]
+    return times is others or (is_alike and np.array_equal(times, others))
 
 
-def _nearest(times: Floats, to: Floats) -> NDArray[np.intp]:
+def _places(times: Floats, to: Floats) -> NDArray[np.intp]:
     """The index of the nearest of `times`, the earlier on a tie.
 
-    `interp` walks along two sorted arrays, which is three times as fast as searching.
+    `interp` walks along two sorted arrays, which is three times as fast as a join.
     """
-    place = np.interp(to, times, np.arange(times.size, dtype=np.float64))
-    place += 0.499999
-    return place.astype(np.intp)
+    return (np.interp(to, times, np.arange(0.499999, times.size))).astype(np.intp)
 
 
-def period_of(times: Floats) -> float:
-    early = times[:2000]
-    return median(early[1:] - early[:-1]) if times.size > 1 else 0.0
+def on_axes(
+    streams: Sequence[Stream], axes: Sequence[Floats], is_setting: bool = False
+) -> NDArray[np.float64]:
+    """Each run's nearest reading at each time of its axis, or NaN where none is near.
 
-
-def _reach_s(stream: Stream, period_s: float) -> float:
-    """Two lone readings have no period, and belong together."""
-    return _REACH_PERIODS * max(period_s, period_of(stream.time_s)) or np.inf
+    A setting holds until its next reading.
+    """
+    found = []
+    for (time_s, value), axis in zip(streams, axes, strict=True):
+        if _is_same(time_s, axis):
+            found.append(value)
+            continue
+        place, period_s = _places(time_s, axis), period_of(axis)
+        distance_s, near = np.abs(time_s[place] - axis), value[place]
+        if is_setting:
+            latest = np.maximum(time_s.searchsorted(axis, "right") - 1, 0)
+            near = np.where(distance_s <= period_s / 2, near, value[latest])
+        elif distance_s.max() > _REACH_PERIODS * period_s:
+            # Two lone readings have no period, and belong together.
+            near[distance_s > (_REACH_PERIODS * max(period_s, period_of(time_s)) or np.inf)] = np.nan
+        found.append(near)
+    return joined(found)

@@ -1,19 +1,35 @@
-"""Single frames: their rate second by second, their percentiles and their janks.
+"""A frame rate over time: from single frames, or as logged. Other time was not observed.
 
-A frame of `ms` at time `t` covers (t - ms, t]. Time that no frame covers was not observed.
+A frame of `ms` at time `t` covers (t - ms, t].
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from framecast.models.runs import Floats, Stream
+from framecast.models.measure.streams import period_of, where
+from framecast.models.measure.windows import Spans
+from framecast.models.runs import Floats, Stream, Streams, median
 
 _PERCENTILES = (50, 90, 99)
 # PerfDog's rule: twice the mean of this many frames before, and over two or three film frames.
-_JANK_HISTORY, _JANK_MS, _BIG_JANK_MS = 3, 2000 / 24, 3000 / 24
+_JANK_HISTORY, JANK_MS, _BIG_JANK_MS = 3, 2000 / 24, 3000 / 24
+# One reading of a rate may be lost without its time going unobserved.
+_GAP_PERIODS = 2.5
+# Sources begin and end this far apart: a headset logs once a second, a second after it is asked.
+_EDGE_S = 3.0
 
 
-def seconds(frames: Stream) -> tuple[Floats, Floats, Floats]:
-    """The end, the length and the frame rate of equal spans of about a second.
+class Seconds(NamedTuple):
+    """Each rate stands for the `span_s` before its time."""
+
+    time_s: Floats
+    span_s: Floats
+    fps: Floats
+
+
+def seconds_of_frames(frames: Stream) -> Seconds:
+    """Equal spans of about a second.
 
     A frame across an edge counts in part on each side, so the rate has no rounding noise.
     """
@@ -23,26 +39,61 @@ def seconds(frames: Stream) -> tuple[Floats, Floats, Floats]:
     edges_s = np.linspace(0, covered_s[-1], count + 1)
     shown = np.interp(edges_s, covered_s, np.arange(covered_s.size))
     ends_s = edges_s[1:] + (frames.time_s - covered_s[1:])[covered_s[1:].searchsorted(edges_s[1:])]
-    return ends_s, np.diff(edges_s), np.diff(shown) / np.diff(edges_s)
+    return Seconds(np.maximum.accumulate(ends_s), np.diff(edges_s), np.diff(shown) / np.diff(edges_s))
 
 
-def clipped(frames: Stream, start_s: float | None, end_s: float | None) -> Stream:
+def seconds_of_rate(rate: Stream, restarts: Stream | None) -> Seconds:
+    time_s, fps = rate
+    period_s = period_of(time_s) or 1.0
+    span_s = np.concatenate([[period_s], time_s[1:] - time_s[:-1]])
+    if (is_gap := span_s > _GAP_PERIODS * period_s).any():
+        # A rate that is averaged over a freeze comes late, and counts few frames for its wait.
+        is_freeze = (fps > 0) & (span_s * fps <= 1.5 * max(median(fps) * period_s, 1))
+        is_freeze &= ~np.isin(time_s, restarts.time_s if restarts else [])
+        span_s[is_gap & ~is_freeze] = period_s
+    return Seconds(time_s, span_s, fps)
+
+
+def unobserved(streams: Streams, seconds: Seconds, until_s: float) -> Spans:
+    """The gaps in the frames, and the ends of a recording that they do not reach."""
+    time_s, span_s = seconds.time_s, seconds.span_s
+    least_s = edge_s = (_GAP_PERIODS - 1) * max(float(span_s[0]), 1)
+    if "frame_ms" in streams:
+        time_s, span_s = streams["frame_ms"].time_s, streams["frame_ms"].value / 1000
+        least_s = max(0.9 * median(span_s), 0.004)  # less than a frame is rounding
+    starts = np.concatenate([[np.inf], time_s])
+    ends = np.concatenate([time_s - span_s, [until_s]])
+    is_gap = ends - starts > least_s
+    if "recorded_s" in streams:
+        end_s, length_s = (each[-1] for each in streams["recorded_s"])
+        starts[0], ends[-1], edge_s = end_s - length_s, max(end_s, until_s), _EDGE_S
+    is_gap[0], is_gap[-1] = ends[0] - starts[0] > edge_s, ends[-1] - starts[-1] > edge_s
+    return Spans(starts[is_gap], ends[is_gap])
+
+
+def frames_within(frames: Stream, kept: Spans) -> Stream:
     """A freeze across a window's edge counts for its part inside. Ordinary frames stay whole."""
-    time_s, frame_ms = frames.time_s.copy(), frames.value.copy()
-    if start_s is not None and time_s.size and frame_ms[0] > _BIG_JANK_MS:
-        frame_ms[0] = min(frame_ms[0], (time_s[0] - start_s) * 1000)
-    if end_s is not None and time_s.size and time_s[-1] > end_s:
-        inside_ms = frame_ms[-1] - (time_s[-1] - end_s) * 1000
-        time_s[-1], frame_ms[-1] = end_s, inside_ms if inside_ms > _BIG_JANK_MS else 0
-    return Stream(time_s[frame_ms > 0], frame_ms[frame_ms > 0])
+    time_s, frame_ms = frames.time_s, frames.value.copy()
+    is_kept, long = kept.contain(time_s), np.flatnonzero(frame_ms > _BIG_JANK_MS)
+    inside_ms = 1000 * kept.covered_s(time_s[long] - frame_ms[long] / 1000, time_s[long])
+    is_cut = inside_ms < frame_ms[long] - 1e-3
+    frame_ms[long[is_cut]] = inside_ms[is_cut]
+    is_kept[long] = inside_ms > np.where(is_kept[long], 1e-3, _BIG_JANK_MS)
+    if (outside := long[is_kept[long] & ~kept.contain(time_s[long])]).size:
+        time_s = time_s.copy()
+        time_s[outside] = kept.ends[kept.ends.searchsorted(time_s[outside]) - 1]
+    return where(Stream(time_s, frame_ms), is_kept)
 
 
-def frame_values(frame_ms: Floats) -> dict[str, float]:
-    ranked = dict(zip(_PERCENTILES, np.percentile(frame_ms, _PERCENTILES).tolist(), strict=True))
-    janks_ms = frame_ms[janks(frame_ms)]
+def frame_figures(frame_ms: Floats) -> dict[str, float]:
+    """The 1% low is CapFrameX's, by count: rounded times tie, so a percentile cannot pick them."""
+    ranked, janks_ms = np.sort(frame_ms), frame_ms[janks(frame_ms)]
+    at_ranks = np.percentile(ranked, _PERCENTILES).tolist()
     return {
-        **{f"frame_ms_p{rank}": ms for rank, ms in ranked.items()},
-        "fps_low1": 1000 / float(frame_ms[frame_ms >= ranked[99]].mean()),
+        **{f"frame_ms_p{rank}": ms for rank, ms in zip(_PERCENTILES, at_ranks, strict=True)},
+        "frame_ms_max": float(ranked[-1]),
+        "fps_low1": 1000 / float(ranked[-ranked.size // 100 :].mean()),
+        "frames": ranked.size,
         "jank": float(janks_ms.size),
         "big_jank": float(np.count_nonzero(janks_ms > _BIG_JANK_MS)),
     }
@@ -51,14 +102,8 @@ def frame_values(frame_ms: Floats) -> dict[str, float]:
 def janks(frame_ms: Floats) -> list[int]:
     """Which frames are janks. After one, the history fills afresh before the next counts."""
     found: list[int] = []
-    for index in np.flatnonzero(frame_ms > _JANK_MS).tolist():
+    for index in np.flatnonzero(frame_ms > JANK_MS).tolist():
         is_fresh = index - (found[-1] if found else -1) > _JANK_HISTORY
         if is_fresh and frame_ms[index] > 2 * frame_ms[index - _JANK_HISTORY : index].mean():
             found.append(index)
     return found
-
-
-def stale_pct(frame_ms: Floats, fps_cap: Floats) -> float:
-    """A frame that stayed for three refreshes was stale for two."""
-    refreshes = np.maximum(np.round(frame_ms * fps_cap / 1000), 1)
-    return float(100 * (1 - refreshes.size / refreshes.sum()))

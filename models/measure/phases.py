@@ -1,13 +1,12 @@
 """Splits a run into steady phases: cut wherever the level may change, then join what is alike."""
 
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
-from framecast.models.measure import health, whole_run
-from framecast.models.runs import Floats, Run, median, medians
+from framecast.models.runs import Floats, Window, median
 
 _SIGNALS = ("cycles_per_frame", "time_ms", "busy", "fps", "memory_read", "memory_write", "alu")
 _SHORTEST_SAMPLES, _SHORTEST_S = 5, 3.0
@@ -18,42 +17,17 @@ _MOST_POINTS = 2000
 _MAD_TO_SIGMA = 1.4826
 
 
-def split_phases(run: Run) -> list[Run]:
-    """Each phase as a run, labelled `phase` from 1."""
-    edges = _edges(run)
-    # Between them the phases hold every second, the ones that were dropped as idle too.
-    cuts_s = [-np.inf, *run.time_s[edges[1:-1]], np.inf]
-    phases = []
-    for number, (first, last) in enumerate(pairwise(edges), start=1):
-        series = {name: each[first:last] for name, each in run.series.items()}
-        phase = replace(run, time_s=run.time_s[first:last], series=series, values=medians(series))
-        phase.labels, phase.notes = run.labels | {"phase": number}, []
-        end_s = np.nextafter(cuts_s[number], -np.inf)
-        phase.logged = whole_run.within(run.logged, cuts_s[number - 1], end_s)
-        phase.basis = whole_run.own_basis(run)
-        whole_run.judge(phase)
-        within = (run.dropped_s >= phase.time_s[0]) & (run.dropped_s <= phase.time_s[-1])
-        phase.dropped_s = run.dropped_s[within]
-        health.check(phase, np.sort(np.concatenate([phase.time_s, phase.dropped_s])))
-        # Throttling shows only against the phases before it.
-        began_s = run.health.throttle_start_s
-        if began_s is not None and "logged_mhz" in series and median(phase.time_s) >= began_s:
-            before_mhz = median(run.series["logged_mhz"][run.time_s < began_s])
-            if (mhz := median(series["logged_mhz"])) < before_mhz:
-                phase.health = replace(
-                    phase.health,
-                    throttling=run.health.throttling,
-                    throttle_start_s=began_s,
-                    throttle_cost_pct=100 * (before_mhz / mhz - 1),
-                )
-        phases.append(phase)
-    return phases
+def phase_windows(samples: pl.DataFrame, timed: bool) -> list[Window]:
+    """Of one run's samples. Between them the phases hold all time, that of idle samples too."""
+    time_s = samples["time_s"].to_numpy()
+    cuts_s = [-np.inf, *time_s[_edges(samples, time_s, timed)], np.inf]
+    return [(start_s, np.nextafter(end_s, -np.inf)) for start_s, end_s in pairwise(cuts_s)]
 
 
-def mixes_phases(run: Run) -> bool:
-    """Whether eighths of the run differ as phases do. Finding the phases takes 50 times as long."""
-    for name in [name for name in _SIGNALS if name in run.series][:1]:
-        values = run.series[name]
+def mixes_phases(samples: pl.DataFrame) -> bool:
+    """Whether eighths of a run differ as phases do. Finding the phases takes 50 times as long."""
+    for name in [name for name in _SIGNALS if name in samples.columns][:1]:
+        values = samples[name].to_numpy()
         levels = np.log(values[values > 0][:: -(-values.size // _MOST_POINTS)])
         count = min(levels.size // _SHORTEST_SAMPLES, 8)
         if count > 1:
@@ -64,28 +38,28 @@ def mixes_phases(run: Run) -> bool:
     return False
 
 
-def _edges(run: Run) -> list[int]:
-    names = [name for name in _SIGNALS if name in run.series]
-    if not names:
-        return [0, run.time_s.size]
+def _edges(samples: pl.DataFrame, time_s: Floats, timed: bool) -> list[int]:
+    """The first sample of each phase but the first."""
+    series = {name: samples[name].to_numpy() for name in _SIGNALS if name in samples.columns}
+    if not series:
+        return []
     # Samples from before the counters started, or between them, make no phase of their own.
-    series = dict(run.series)
-    is_known = np.isfinite(series[names[0]])
-    if "fps" in series:  # a stall has no rates but is a phase, and 0 has no logarithm
-        is_known |= (series["fps"] == 0) | np.isnan(series.get("working_fps", 0))
+    is_known = np.isfinite(next(iter(series.values())))
+    if "working_fps" in samples.columns:  # a stall has no rates but is a phase
+        is_known |= samples["working_fps"].is_null().to_numpy() & (series["fps"] >= 0)
+    if "fps" in series:  # 0 has no logarithm
         series["fps"] = np.where(series["fps"] == 0, 0.1, series["fps"])
     usable = np.flatnonzero(is_known)
     block = -(-usable.size // _MOST_POINTS)
     shortest = _SHORTEST_SAMPLES
-    if run.timed and (period_s := median(np.diff(run.time_s[usable]))) > 0:
+    if timed and (period_s := median(np.diff(time_s[usable]))) > 0:
         shortest = max(shortest, round(_SHORTEST_S / period_s / block))
-    signals = [_levels(series[name][usable], block) for name in names]
-    signals = [each for each in signals if each.size >= 2 * shortest]
-    if not signals:
-        return [0, run.time_s.size]
+    signals = [_levels(each[usable], block) for each in series.values()]
+    if not (signals := [each for each in signals if each.size >= 2 * shortest]):
+        return []
     levels = np.column_stack(signals)
     edges = _join(levels, _cut(_without_spikes(levels), shortest))
-    return [0, *(int(usable[edge * block]) for edge in edges[1:-1]), run.time_s.size]
+    return [int(usable[edge * block]) for edge in edges[1:-1]]
 
 
 def _levels(values: Floats, block: int) -> Floats:

@@ -1,5 +1,6 @@
-"""Sorts a capture's readings by who made them: process, context and scope."""
+"""Sorts a capture's readings by take, and by who made them: process, context and scope."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -7,31 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from framecast.models.errors import InputError
-from framecast.models.measure.clean import readings
-from framecast.models.runs import Stream, median
-from framecast.models.schemas import SYSTEM
+from framecast.models.runs import Floats, Mask, Stream, Streams
 
 # Metrics that count the GPU's work, in order of preference as the time axis of a run.
 WORK = (
-    "gpu_time_ms",
-    "clocks",
-    "read_bytes",
-    "write_bytes",
-    "fragment_instructions",
-    "fragment_alu_full",
-    "fragment_alu_half",
-    "fragment_efu",
-    "vertex_instructions",
-    "fragments",
-    "vertices",
-    "polygons",
-    "shaders_busy",
-    "alu_capacity",
-    "texture_busy",
+    *("gpu_time_ms", "clocks", "read_bytes", "write_bytes", "fragment_instructions"),
+    *("fragment_alu_full", "fragment_alu_half", "fragment_efu", "vertex_instructions"),
+    *("fragments", "vertices", "polygons", "shaders_busy", "alu_capacity", "texture_busy"),
 )
-# A process with none of those is worth a run only where the file has nothing better.
-_EVIDENCE = (WORK, ("gpu_utilization",), ("fps",))
 # True of the whole device, whoever logged them.
 OF_DEVICE = (
     *("gpu_hz", "gpu_load", "cpu_hz", "busiest_core"),
@@ -39,15 +23,28 @@ OF_DEVICE = (
 )
 # True of the frames on screen, so they hold for whole-system counters too.
 OF_FRAMES = (
-    *("fps", "fps_cap", "width", "height", "frame_ms"),
+    *("fps", "fps_cap", "refresh_hz", "width", "height", "frame_ms", "cpu_ms"),
     *("stale_frames", "swap_interval", "spacewarp_fps", "jank", "big_jank"),
+    *("scene", "recorded_s", "ended_early", "restart"),
 )
+# These keep their last value until the next reading.
+SETTINGS = ("gpu_hz", "fps_cap", "refresh_hz", "width", "height", "temperature", "throttle_level")
 # A Trace's blocks of GPU time.
 STAGES = ("binning_ms", "render_ms")
 BLOCKS = ("surface_ms", *STAGES)
+# No counter reads outside these. A damaged cell may, and would overflow all that follows from it.
+SMALLEST, LARGEST = 1e-9, 1e18
+# A lone FPS this many times its neighbours is the profiler catching up (531 in a 30 FPS app).
+# A lone low one may be a real hitch, so it stays.
+FPS_LEAP = 4
+
 KEYS = ("process", "context", "scope", "metric")
+# A stream for each value of KEYS. Where there is no time axis, the times are NaN.
+Keyed = Mapping[tuple[Any, ...], Stream]
 # With more blocks than this, the metrics' rows take turns.
 _MOST_BLOCKS = 1000
+# Shorter pieces are rows out of order, as in a file that was sorted by another column.
+_LEAST_TAKE = 3
 
 
 @dataclass(eq=False)
@@ -55,153 +52,136 @@ class Group:
     process: str | None
     context: str | None
     scope: str | None
-    streams: dict[str, Stream] = field(default_factory=dict)
-    # Whether any stream's rows had to be put in order.
-    was_sorted: bool = False
+    streams: Streams = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         name = self.process or self.scope or "unnamed"
         return f"{name}[{self.context}]" if self.context else name
 
+    def holds(self, metrics: Iterable[str]) -> bool:
+        return any(top(self.streams[name]) > 0 for name in metrics if name in self.streams)
 
-def split(samples: pl.DataFrame, period_s: float | None) -> list[Group]:
-    """Each process's streams in time order. Without times, samples are `period_s` apart."""
-    timed = has_time_axis(samples)
+    @property
+    def has_blocks(self) -> bool:
+        return not self.streams.keys().isdisjoint(BLOCKS)
+
+
+def top(stream: Stream) -> float:
+    """The highest reading, or NaN. Exports write -1 for "unavailable"."""
+    highest = float(np.fmax.reduce(stream.value))
+    if highest >= LARGEST:
+        highest = float(np.fmax.reduce(valid(stream.value)))
+    return highest * (highest >= SMALLEST) if highest >= 0 else np.nan
+
+
+def valid(value: Floats) -> Floats:
+    return np.where((value >= 0) & (value < LARGEST), value * (value >= SMALLEST), np.nan)
+
+
+def where(stream: Stream, kept: Mask) -> Stream:
+    return stream if kept.all() else Stream(stream.time_s[kept], stream.value[kept])
+
+
+def played(fps: Stream) -> Stream:
+    """The readings from the first frame on. A zero before it is start-up, and after it a freeze."""
+    value = fps.value
+    if 0 < (highest := value.max()) < FPS_LEAP * value.min() and highest < LARGEST:
+        return fps
+    known = valid(value)
+    kept = (known >= 0) & np.logical_or.accumulate(known > 0)
+    leaps = np.flatnonzero(value[1:-1] > FPS_LEAP * np.fmax(value[:-2], value[2:])) + 1
+    if leaps.size and kept.any():  # a good second between two freezes is no leap
+        kept[leaps] &= value[leaps] <= 2 * np.quantile(known[known > 0], 0.9, method="lower")
+    return where(Stream(fps.time_s, known), kept)
+
+
+def period_of(time_s: Floats) -> float:
+    """The usual step, from some in the middle."""
+    some = time_s[max(time_s.size // 2 - 32, 0) :][:64]
+    steps = some[1:] - some[:-1]
+    steps.sort()
+    return float(steps[(steps.size - 1) // 2]) if steps.size else 0.0
+
+
+def streams_in(samples: pl.DataFrame) -> Keyed:
+    """A long table's streams. Most exports have one block of rows for each, which is not copied."""
+    keys = samples[list(KEYS)]
+    changes = np.zeros(max(samples.height - 1, 0), dtype=np.bool_)
+    for column in keys:
+        if column.null_count() < samples.height:
+            differs = column.slice(1).ne_missing(column.slice(0, changes.size))
+            if differs.any():
+                changes |= differs.to_numpy()
+    if samples.height and np.count_nonzero(changes) <= _MOST_BLOCKS:
+        edges = [0, *(np.flatnonzero(changes) + 1).tolist(), samples.height]
+        blocks = {keys.row(first): (first, end - first) for first, end in pairwise(edges)}
+        if len(blocks) == len(edges) - 1:
+            columns = samples["time_s"], samples["value"]
+            return {
+                key: Stream(*(column.slice(*rows).to_numpy() for column in columns))
+                for key, rows in blocks.items()
+            }
+    parts = samples.partition_by(KEYS, as_dict=True, include_key=False)
+    return {k: Stream(p["time_s"].to_numpy(), p["value"].to_numpy()) for k, p in parts.items()}
+
+
+def is_timed(streams: Keyed) -> bool:
+    return any(not np.isnan(np.fmax.reduce(each.time_s)) for each in streams.values())
+
+
+def takes_in(streams: Keyed, period_s: float | None) -> list[list[Group]]:
+    """Each take's groups, with their streams in time order. Untimed samples are a period apart."""
+    if not is_timed(streams):
+        steps = np.arange(max((each.value.size for each in streams.values()), default=0))
+        time_s = steps * (period_s or 1.0)
+        streams = {key: Stream(time_s[: v.size], v) for key, (_, v) in streams.items()}
+    axes = {id(each.time_s): each.time_s for each in streams.values()}
+    if all((each[1:] >= each[:-1]).all() and each[0] == each[0] for each in axes.values()):
+        return [_grouped(streams)]
+    return [_grouped({key: _sorted(each) for key, each in t.items()}) for t in _takes(streams)]
+
+
+def _grouped(streams: Keyed) -> list[Group]:
     groups: dict[tuple[str | None, ...], Group] = {}
-    for key, (time_s, value) in (_as_blocks(samples) or _regrouped(samples)).items():
-        if not timed:
-            time_s = np.arange(value.size, dtype=np.float64) * (period_s or 1.0)
-        if needs_sort := not (time_s[1:] >= time_s[:-1]).all() or np.isnan(time_s[0]):
-            order = np.argsort(time_s, kind="stable")[: np.count_nonzero(~np.isnan(time_s))]
-            time_s, value = time_s[order], value[order]
-        if value.size and key[3] is not None:
-            group = groups.setdefault(key[:3], Group(*key[:3]))
-            group.streams[key[3]] = Stream(time_s, value)
-            group.was_sorted |= bool(needs_sort)
+    for key, stream in streams.items():
+        if stream.value.size and key[3] is not None:
+            group = groups.get(key[:3]) or groups.setdefault(key[:3], Group(*key[:3]))
+            group.streams[key[3]] = stream
     return list(groups.values())
 
 
-def _as_blocks(samples: pl.DataFrame) -> dict[tuple[Any, ...], Stream] | None:
-    """The streams where each is one block of rows, as most exports have them.
-
-    Slicing is several times faster than grouping.
-    """
-    keys = [samples.get_column(name) for name in KEYS]
-    changes = np.zeros(max(samples.height - 1, 0), dtype=np.bool_)
-    for column in keys:
-        if (nulls := column.null_count()) < samples.height:
-            later, earlier = column.slice(1), column.slice(0, changes.size)
-            if (differs := later.ne_missing(earlier) if nulls else later != earlier).any():
-                changes |= differs.to_numpy()
-    if samples.is_empty() or np.count_nonzero(changes) > _MOST_BLOCKS:
-        return None
-    edges = [0, *(np.flatnonzero(changes) + 1).tolist(), samples.height]
-    names = pl.DataFrame(keys)
-    blocks = {names.row(first): (first, last - first) for first, last in pairwise(edges)}
-    if len(blocks) < len(edges) - 1:
-        return None
-    # Sliced first, a stream that is one chunk of its column is not copied.
-    columns = samples.get_column("time_s"), samples.get_column("value")
-    return {
-        key: Stream(*(column.slice(*rows).to_numpy() for column in columns))
-        for key, rows in blocks.items()
-    }
+def _sorted(stream: Stream) -> Stream:
+    order = np.argsort(stream.time_s, kind="stable")[: np.count_nonzero(~np.isnan(stream.time_s))]
+    return Stream(stream.time_s[order], stream.value[order])
 
 
-def _regrouped(samples: pl.DataFrame) -> dict[tuple[Any, ...], Stream]:
-    parts = samples.partition_by(KEYS, as_dict=True, include_key=False)
-    return {key: _stream(rows) for key, rows in parts.items()}
+def _takes(streams: Keyed) -> list[Keyed]:
+    """A take ends where the streams go back over time that they have already covered."""
+    # A Trace lists its blocks track by track, so their times do go back.
+    cuts = {k: _restarts(s.time_s) for k, s in streams.items() if k[3] not in (*BLOCKS, "swap_ms")}
+    again = [key[3] for key, each in cuts.items() if each]
+    if 2 * len(again) < max(len(cuts), 1) and not {"fps", "frame_ms"} & set(again):
+        return [streams]
+    takes: list[dict[tuple[Any, ...], Stream]] = [{} for _ in range(max(map(len, cuts.values())) + 1)]
+    number = 0
+    for key, stream in streams.items():
+        # A stream that only one take has goes with the rows before it.
+        number = 0 if cuts.get(key) else number
+        for at, piece in enumerate(zip(*(np.split(a, cuts.get(key, [])) for a in stream), strict=True)):
+            takes[number + at][key] = Stream(*piece)
+    return list(takes)
 
 
-def _stream(rows: pl.DataFrame) -> Stream:
-    return Stream(rows.get_column("time_s").to_numpy(), rows.get_column("value").to_numpy())
-
-
-def has_blocks(group: Group) -> bool:
-    return any(name in group.streams for name in BLOCKS)
-
-
-def has_time_axis(samples: pl.DataFrame) -> bool:
-    return samples["time_s"].null_count() < samples.height
-
-
-def choose(groups: list[Group], asked: list[Group]) -> list[Group]:
-    """Those of the `asked` that make runs, the main one first, each with what it may borrow."""
-    ranked = sorted(groups, key=_rank, reverse=True)
-    wanted = [group for group in ranked if group in asked]
-    for evidence in _EVIDENCE:
-        if chosen := [group for group in wanted if holds(group, evidence)]:
-            return [
-                _with_borrowed(group, ranked)
-                for group in chosen
-                if not any(_takes_over(other, group, ranked) for other in chosen)
-            ]
-    return []
-
-
-def holds(group: Group, metrics: tuple[str, ...]) -> bool:
-    found = (readings(each, group.streams[each].value) for each in metrics if each in group.streams)
-    return any((values > 0).any() for values in found)
-
-
-def _takes_over(group: Group, other: Group, ranked: list[Group]) -> bool:
-    """Whether `other`, a process's readings that name no context, are the main context's.
-
-    They are not where both count the same work: then `other` is the total of all contexts.
-    """
-    owner = (other.process, other.scope)
-    if other.context is not None or group.context is None or (group.process, group.scope) != owner:
-        return False
-    contexts = [each for each in ranked if each.context and (each.process, each.scope) == owner]
-    main = next((each for each in contexts if holds(each, WORK)), None) or next(
-        iter(contexts), None
-    )
-    return group is main and not any(m in group.streams and m in other.streams for m in WORK)
-
-
-def _rank(group: Group) -> tuple[bool, bool, float]:
-    """An app before the system, and the one that worked longest and hardest first."""
-    lead = next((group.streams[each] for each in (*WORK, "fps") if each in group.streams), None)
-    if lead is None:
-        return (False, False, 0.0)
-    weighed = "clocks" in group.streams or has_blocks(group)
-    weight = median(lead.value) if weighed else 1.0
-    return (group.scope != SYSTEM, "fps" in group.streams, lead.value.size * max(0.0, weight))
-
-
-def has_process(samples: pl.DataFrame, process: str) -> bool:
-    return bool(_matching(split(samples, None), process))
-
-
-def _matching(groups: list[Group], process: str) -> list[Group]:
-    """By its whole name or, for a layer of frames, by part of it."""
-    asked = process.strip().casefold()
-    whole = [g for g in groups if asked in (g.name.casefold(), (g.process or "").casefold())]
-    return whole or [g for g in groups if "frame_ms" in g.streams and asked in g.name.casefold()]
-
-
-def named(groups: list[Group], process: str) -> list[Group]:
-    if found := _matching(groups, process):
-        return found
-    ranked = sorted(groups, key=_rank, reverse=True)
-    names = ", ".join(dict.fromkeys(group.process or group.name for group in ranked))
-    raise InputError(f"no process named {process}. It has: {names}")
-
-
-def _with_borrowed(group: Group, ranked: list[Group]) -> Group:
-    streams = dict(group.streams)
-    own_first = sorted(ranked, key=lambda other: other.process != group.process)
-    for other in own_first:
-        same_process = other.process == group.process and other.scope == group.scope
-        lent: tuple[str, ...] = OF_DEVICE
-        if _takes_over(group, other, ranked):
-            lent = tuple(other.streams)
-        elif same_process or SYSTEM in (group.scope, other.scope):
-            lent += OF_FRAMES
-        for metric in lent:
-            if metric in other.streams:
-                streams.setdefault(metric, other.streams[metric])
-        if other.scope == SYSTEM != group.scope and "gpu_utilization" in other.streams:
-            streams.setdefault("system_utilization", other.streams["gpu_utilization"])
-    return Group(group.process, group.context, group.scope, streams)
+def _restarts(time_s: Floats) -> list[int]:
+    steps_s = np.diff(time_s)
+    if not (cuts := np.flatnonzero(steps_s < 0) + 1).size:
+        return []
+    edges = np.array([0, *cuts, time_s.size])
+    repeats = (time_s[edges[2:] - 1] > time_s[edges[:-2]]).all()
+    if not repeats or np.median(np.diff(edges)) < _LEAST_TAKE:
+        return []
+    # Rows that were sorted by value fall back into one even series, and takes fall between or on
+    # each other.
+    is_denser = np.diff(np.sort(time_s)).min() <= 0.55 * steps_s[steps_s >= 0].min()
+    return cuts.tolist() if is_denser else []

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from framecast.models.measure.clean import readings
-from framecast.models.measure.streams import BLOCKS, STAGES, WORK, Group, has_blocks, holds
-from framecast.models.notes import assumption, warning
-from framecast.models.runs import Conditions, Floats, Run, Stream, median
+from framecast.models.measure.streams import BLOCKS, STAGES, WORK, Group, valid
+from framecast.models.measure.windows import Spans
+from framecast.models.notes import Note, assumption, warning
+from framecast.models.runs import Floats, Stream, median
 
 _NO_SWAPS = "it has fewer than two swaps"
 
@@ -27,24 +27,25 @@ class Frames(NamedTuple):
     stated: bool = False
 
 
-def add_frames(groups: list[Group], fps: float | None) -> dict[tuple[str | None, ...], Frames]:
-    """Gives each group with blocks a GPU time for each frame.
+# By process and context.
+Cuts = dict[tuple[str | None, ...], Frames]
 
-    Returns their frames, by process and context.
-    """
-    traced = [(group, _frames(group, groups, fps)) for group in groups if has_blocks(group)]
+
+def add_frames(groups: list[Group], fps: float | None) -> Cuts:
+    """Gives each group with blocks a GPU time for each frame."""
+    traced = [(group, _frames(group, groups, fps)) for group in groups if group.has_blocks]
     for group, frames in traced:
-        starts, ends = _spans(group, BLOCKS)
+        blocks = _spans(group, BLOCKS)
         if (edges_s := frames.edges_s).size:
-            worked_ms = np.diff(_covered_s(starts, ends, edges_s)) * 1000 / frames.each
+            worked_ms = blocks.covered_s(edges_s[:-1], edges_s[1:]) * 1000 / frames.each
             group.streams["gpu_time_ms"] = Stream(edges_s[1:], worked_ms)
             if frames.fps is None:
                 group.streams["fps"] = Stream(edges_s[1:], 1 / np.diff(edges_s))
                 group.streams.setdefault("frame_ms", Stream(edges_s[1:], np.diff(edges_s) * 1000))
         # Beside counters, which are per second, the trace's total would pass for a frame's time.
-        elif starts.size and not any(holds(each, WORK[1:]) for each in _family(group, groups)):
-            end = ends.max(keepdims=True)
-            group.streams["gpu_time_ms"] = Stream(end, _covered_s(starts, ends, end) * 1000)
+        elif blocks.starts.size and not any(g.holds(WORK[1:]) for g in _family(group, groups)):
+            worked_ms = 1000 * (blocks.ends - blocks.starts).sum(keepdims=True)
+            group.streams["gpu_time_ms"] = Stream(blocks.ends[-1:], worked_ms)
     return {(group.process, group.context): frames for group, frames in traced}
 
 
@@ -61,8 +62,8 @@ def _frames(group: Group, groups: list[Group], fps: float | None) -> Frames:
     for swaps_s in (_swaps_s(group), max(map(_swaps_s, family), key=len)):
         if swaps_s.size > 1:
             return Frames(swaps_s)
-    logged = (readings("fps", g.streams["fps"].value) for g in family if "fps" in g.streams)
-    fps = fps or median(next(logged, np.empty(0)))
+    logged = next((valid(g.streams["fps"].value) for g in family if "fps" in g.streams), np.empty(0))
+    fps = fps or median(logged[logged > 0])
     starts, ends = _spans(group, BLOCKS)
     if not starts.size or not 1 <= (count := float(ends[-1] - starts[0]) * fps) < np.inf:
         return Frames(np.empty(0))
@@ -71,50 +72,39 @@ def _frames(group: Group, groups: list[Group], fps: float | None) -> Frames:
     return Frames(starts[0] + np.arange(count // each + 1) * each / fps, each, fps)
 
 
-def add_surfaces(
-    run: Run, samples: pl.DataFrame, group: Group, known: Frames, conditions: Conditions
-) -> None:
-    """Gives the run its stages, and a part for each surface."""
-    frames, edges = 1.0, np.array([-np.inf, np.inf])
+def surfaces(
+    group: Group, samples: pl.DataFrame | None, known: Frames, kept: Spans | None, notes: list[Note]
+) -> tuple[dict[str, float], pl.DataFrame | None]:
+    """A frame's mean time in each stage, and a slice for each surface in the long table."""
+    frames, window = 1.0, Spans.of([(-np.inf, np.inf)])
     if known.edges_s.size:
-        firsts, lasts = known.edges_s[:-1], known.edges_s[1:]
-        end_s = np.inf if conditions.end_s is None else conditions.end_s
-        shown = (lasts >= (conditions.start_s or 0)) & (lasts <= end_s)
-        if not shown.any():
-            return
-        frames, edges = shown.sum() * known.each, np.array([firsts[shown][0], lasts[shown][-1]])
+        shown = (kept or window).contain(known.edges_s[1:])
+        frames, window = shown.sum() * known.each, Spans(known.edges_s[:-1][shown], known.edges_s[1:][shown])
         if known.fps is not None:
-            run.notes.append(
-                assumption(
-                    "no-swaps", f"As {_NO_SWAPS}, it is cut into frames at {known.fps:.4g} FPS."
-                )
-            )
+            text = f"As {_NO_SWAPS}, it is cut into frames at {known.fps:.4g} FPS."
+            notes.append(assumption("no-swaps", text))
     elif not known.stated:
-        advice = "" if "fps" in run.values else ". Give --fps to cut it into frames"
-        run.notes.append(
-            warning("no-swaps", f"{_NO_SWAPS}, so all its blocks are taken as one frame{advice}")
-        )
+        advice = "" if "fps" in group.streams else ". Give --fps to cut it into frames"
+        notes.append(warning("no-swaps", f"{_NO_SWAPS}, so all its blocks are one frame{advice}"))
 
-    def ms_per_frame(stage: tuple[Floats, Floats], starts: Floats, ends: Floats) -> float:
-        """The time of `stage` that falls within the given spans and the window."""
-        starts, ends = np.clip(_union(starts, ends), *edges)
-        return float((_covered_s(*stage, ends) - _covered_s(*stage, starts)).sum() * 1000 / frames)
+    def ms_per_frame(stage: Spans, within: Spans) -> float:
+        return float(stage.covered_s(*within.without(window.rest())).sum() * 1000 / (frames or 1))
 
     stages = {name: _spans(group, (name,)) for name in STAGES if name in group.streams}
-    everything = _spans(group, BLOCKS)
-    total_ms = ms_per_frame(everything, *everything)
-    if "gpu_time_ms" in group.streams:
-        run.values |= {name: ms_per_frame(stage, *stage) for name, stage in stages.items()}
-    for label, (starts, ends) in _surfaces(samples, group).items():
-        values = {"time_ms": ms_per_frame(everything, starts, ends)}
-        values |= {name: ms_per_frame(stage, starts, ends) for name, stage in stages.items()}
-        if values["time_ms"] > 0 and total_ms > 0:
-            part = Run("", run.process, run.scope, run.device, np.empty(0), values=values)
-            part.labels = {"surface": label, "share": values["time_ms"] / total_ms}
-            run.parts.append(part)
+    stages["time_ms"] = everything = _spans(group, BLOCKS)
+    whole = {name: ms_per_frame(stage, everything) for name, stage in stages.items()}
+    rows = [
+        {"kind": "surface", "surface": label, "share": values["time_ms"] / whole["time_ms"]} | values
+        for label, spans in _labelled(samples, group).items()
+        if (values := {name: ms_per_frame(each, spans) for name, each in stages.items()})["time_ms"] > 0
+    ]
+    del whole["time_ms"]
+    return whole if "gpu_time_ms" in group.streams else {}, pl.DataFrame(rows) if rows else None
 
 
-def _surfaces(samples: pl.DataFrame, group: Group) -> dict[str, tuple[Floats, Floats]]:
+def _labelled(samples: pl.DataFrame | None, group: Group) -> dict[str, Spans]:
+    if samples is None:
+        return {}
     label = pl.col("label") if "label" in samples.columns else pl.lit(None, pl.String)
     rows = samples.filter(
         pl.col("metric") == "surface_ms",
@@ -126,17 +116,17 @@ def _surfaces(samples: pl.DataFrame, group: Group) -> dict[str, tuple[Floats, Fl
         "time_s", end_s=pl.col("time_s") + pl.col("value") / 1000, label=label.fill_null("unnamed")
     )
     return {
-        key[0]: (each["time_s"].to_numpy(), each["end_s"].to_numpy())
+        key[0]: Spans.union(each["time_s"].to_numpy(), each["end_s"].to_numpy())
         for key, each in rows.partition_by("label", as_dict=True).items()
     }
 
 
-def _spans(group: Group, names: tuple[str, ...]) -> tuple[Floats, Floats]:
+def _spans(group: Group, names: tuple[str, ...]) -> Spans:
     streams = [group.streams[name] for name in names if name in group.streams]
     starts = np.concatenate([stream.time_s for stream in streams])
-    lengths_ms = readings("", np.concatenate([stream.value for stream in streams]))
-    valid = lengths_ms >= 0
-    return _union(starts[valid], starts[valid] + lengths_ms[valid] / 1000)
+    lengths_ms = valid(np.concatenate([stream.value for stream in streams]))
+    known = lengths_ms >= 0
+    return Spans.union(starts[known], starts[known] + lengths_ms[known] / 1000)
 
 
 def _swaps_s(group: Group) -> Floats:
@@ -147,20 +137,3 @@ def _swaps_s(group: Group) -> Floats:
         return np.empty(0)
     swap = group.streams["swap_ms"]
     return np.unique(swap.time_s + np.nan_to_num(swap.value) / 1000)
-
-
-def _union(starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
-    """The same time as spans that are in order and do not overlap."""
-    order = np.argsort(starts, kind="stable")
-    reach = np.maximum.accumulate(ends[order])
-    return np.maximum(starts[order], np.concatenate([[-np.inf], reach])[:-1]), reach
-
-
-def _covered_s(starts: Floats, ends: Floats, until: Floats) -> Floats:
-    """How much time the spans of a union cover before each of `until`."""
-    if not starts.size:
-        return np.zeros_like(until)
-    whole = np.concatenate([[0], np.cumsum(ends - starts)])
-    last = np.maximum(np.searchsorted(starts, until, side="right") - 1, 0)
-    covered: Floats = whole[last] + np.clip(until, starts[last], ends[last]) - starts[last]
-    return covered

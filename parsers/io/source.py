@@ -6,7 +6,7 @@ import json
 import sys
 import weakref
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -17,6 +17,7 @@ import polars as pl
 
 from framecast.models.errors import InputError
 from framecast.models.inputs import note_input
+from framecast.models.measure.streams import Keyed
 from framecast.models.notes import Note
 from framecast.parsers.io.limits import KIB, LIMITS, MIB, Limits, size_text
 from framecast.parsers.io.text import Block, as_utf8, blocks_of, encoding_named, lines_of, located
@@ -48,6 +49,14 @@ class Parsed:
     labels: Mapping[str, str] = field(default_factory=dict)
     # A log's wall clock at `time_s` 0, in seconds. Only the gap between two logs has a meaning.
     started_s: float | None = None
+    # When it was captured, in seconds since 1970, and the target and cap that were given then.
+    captured_s: float | None = None
+    target_fps: float | None = None
+    fps_cap: float | None = None
+    # The readings of the metric `scene` are places in this list.
+    scenes: Sequence[str] = ()
+    # Where only an analysis is wanted, samples may come as their streams, with `table` empty.
+    streams: Keyed | None = None
 
 
 class Source:

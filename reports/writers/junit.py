@@ -4,7 +4,7 @@ from collections import Counter
 from typing import IO
 from xml.etree import ElementTree
 
-from framecast.models.compare.verdicts import FAIL, MISSING, UNDECIDED
+from framecast.models.compare.outcomes import FAIL, MISSING, UNDECIDED
 from framecast.models.errors import InputError
 from framecast.models.text import printable
 from framecast.reports.report import Report

@@ -7,7 +7,7 @@ import pytest
 from framecast.models.compare.changes import Change, estimate
 from framecast.models.compare.intervals import Error, median_error
 from framecast.models.compare.pairing import pair
-from framecast.models.compare.readings import CYCLES, FPS, Reading
+from framecast.models.compare.figures import CYCLES, FPS, Figure
 from support import ROOT
 
 simulation = runpy.run_path(str(ROOT / "benchmarks" / "gates.py"))
@@ -52,7 +52,7 @@ def test_margins_follow_students_t(freedom, student):
 
 
 def test_several_runs_give_the_pooled_t_interval():
-    before, after = ([Reading(math.exp(v)) for v in side] for side in ((0, 0.02), (0.1, 0.12)))
+    before, after = ([Figure(math.exp(v)) for v in side] for side in ((0, 0.02), (0.1, 0.12)))
     # A deviation of 0.01414 in each side, with t = 4.303 at two degrees of freedom.
     expected = [100 * math.expm1(0.1 + sign * 4.303 * 0.014142) for sign in (-1, 1)]
     assert estimate(CYCLES, before, after).interval_pct == pytest.approx(expected, rel=1e-3)
@@ -60,7 +60,7 @@ def test_several_runs_give_the_pooled_t_interval():
 
 def test_copies_of_one_run_are_not_perfectly_sure():
     samples = series(np.random.default_rng(2), 60, 0.8)
-    side = [Reading(float(np.median(samples)), samples)]
+    side = [Figure(float(np.median(samples)), samples)]
     one, two = (estimate(CYCLES, side * count, side * count).error for count in (1, 2))
     assert two.variance == pytest.approx(one.variance / 2)
     assert two.variance > 0
@@ -87,7 +87,7 @@ def test_verdicts_follow_from_the_interval(key, low, high, verdict, gate):
 
 
 def test_work_that_appears_from_nothing_has_no_ratio():
-    change = estimate(CYCLES, [Reading(0.0)], [Reading(3.0)])
+    change = estimate(CYCLES, [Figure(0.0)], [Figure(3.0)])
     assert (change.change_pct, change.verdict()) == (None, "undecided")
 
 
