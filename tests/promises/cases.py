@@ -1,4 +1,4 @@
-"""Uses of release 0.1.0, run inside a copy of its folder. Add to them; never edit one to pass."""
+"""Uses of the releases, run in a copy of the newest one's folder. Never edit one to pass."""
 
 CAPTURE = 'capture.csv --device "Snapdragon 865"'
 DESCRIBED = (
@@ -11,9 +11,11 @@ TARGET = (
 )
 PATTERN = "{role}/{device}/{phone}/{workload}.csv"
 FLEET = f'--pattern {PATTERN} --exclude "*.png" --phone phone --jobs 1'
+NIGHTS = "{build}/{device}/{scene}/{workload}.*"
 LINK = "--chip-w 2 --up-kb 100 --up-mbps 8 --wait-ms 70 --promotion-ms 0 --tail-ms 0"
 
-# Between them they give every option but --scheduler, and reach every table and exit code.
+# Between them they give every option but those of `record` and --scheduler, and reach every table
+# and exit code.
 COMMAND_LINES = [
     f"analyze {CAPTURE} {DESCRIBED}",
     f"analyze {CAPTURE} --phases",
@@ -69,6 +71,19 @@ COMMAND_LINES = [
     "devices",
     "devices Galaxy S23",
     'devices "My Mali" --devices devices.toml --devices calibration.toml',
+    # Since 0.2.0
+    "analyze headset.log frames.csv latency.txt run.zip --target-fps 60 --encoding cp1252",
+    "analyze headset.log --by stretch",
+    f"predict {CAPTURE} --cpu-mhz 2000 --to-cpu-mhz 1500",
+    f"predict {CAPTURE} --to-file players.csv --target-fps 60",
+    "tiers presets.csv --target-fps 60 --to-file players.csv --lookup new.json",
+    'tiers presets.csv --target-fps 30 --to "Galaxy S23" --native --margin 5 --to-fps-cap 0 '
+    "--model units",
+    "check headset.log --budget whole-run-budget.toml --target-fps 72",
+    "diff headset.log headset.log --target-fps 72",
+    "trend nightly --by build",
+    "trend builds.csv --by build --since 2 --target-fps 72 --max-regression 5",
+    "timeline steps.log --what-if work-group --kernel * --costs costs.toml",
 ]
 
 _DESCRIBED = {
@@ -121,6 +136,10 @@ CALLS = {
     "devices": ("devices", [], {"name": "Lab phone", "devices": ["devices.toml"]}),
     "convert": ("convert", [], {"path": "capture.csv"}),
     "read": ("read", [], {"path": "exports/realtime.csv"}),
+    # Since 0.2.0
+    "analyze stretches": ("analyze", ["headset.log"], {"by": "stretch", "target_fps": 72}),
+    "tiers": ("tiers", ["presets.csv", 60], {"to": "Galaxy S23", "to_file": "players.csv"}),
+    "trend": ("trend", [], {"source": "builds.csv", "by": "build", "since": 2}),
 }
 
 # One export for each kind of table that `convert` writes, and the command that uses such a table.
@@ -132,6 +151,11 @@ CONVERTED = {
     "results": ("exports/gfxbench.json", "analyze"),
     "sheet": ("exports/sheet.csv", "convert"),
     "commands": ("persistent.log", "timeline"),
+    # Since 0.2.0
+    "frames": ("frames.csv", "analyze"),
+    "latency": ("latency.txt", "analyze"),
+    "headset": ("headset.log", "analyze"),
+    "recording": ("run.zip", "analyze"),
 }
 FORMATS = ("csv", "json", "jsonl", "parquet", "arrow")
 COMMAND_LINES += [f"convert {export}" for export, _ in CONVERTED.values()]

@@ -2,7 +2,8 @@
 
     OLD/bin/python tests/promises/make_release.py
 
-OLD is an environment with that release. Every input is synthetic or comes from `samples/`.
+OLD is an environment with that release and its `dev` extra, and `adb` is on the path.
+Every input is synthetic or comes from `samples/`.
 A folder stands for what users have kept, so once made it is never made again to suit the code.
 """
 
@@ -14,13 +15,17 @@ import sys
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
+from unittest import mock
 
 import polars as pl
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))
 
+import framecast  # noqa: E402
 from promises import cases, surface  # noqa: E402
+from standin.phone import GAME, KGSL, Phone  # noqa: E402
+from standin.server import Server  # noqa: E402
 from support import SAMPLES, run  # noqa: E402
 from synthetic import realtime  # noqa: E402
 
@@ -80,6 +85,27 @@ note = "Fan fitted"
 sources = ["Data sheet, page 4"]
 """,
     "measured-budget.toml": "version = 1\n\n[[limit]]\nmin_fps = 35\nmax_memory_gbs = 8\n",
+    "whole-run-budget.toml": """\
+version = 1
+
+[[limit]]
+name = "headsets"
+workload = "head*"
+min_fps = 72
+max_missed_pct = 5
+max_stale_pct = 5
+max_time_ms_p95 = 12
+""",
+    "costs.toml": """\
+version = 1
+device = "Synthetic GPU"
+
+[costs]
+barrier_us = [200.0, 300.0, 400.0]
+event_us = 12
+""",
+    "builds.csv": "workload,device,build,fps,fps_cap,time_ms\n"
+    + "".join(f"town,Quest 3,{build},72,72,{9 + build % 2 / 10}\n" for build in range(1, 7)),
     "clpeak.log": """\
 Platform: Synthetic
   Device: Synthetic
@@ -107,11 +133,67 @@ def capture(name, fps):
     realtime(Path(), metrics, name=name)
 
 
+def write(name, lines):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+
+
+def headset_log(name, slow_s):
+    """Synthetic: 30 s at 72 FPS and 9 ms, of which the last `slow_s` are at 48 FPS and 19 ms."""
+    seconds = [(72, 9.0)] * (30 - slow_s) + [(48, 19.0)] * slow_s
+    lines = (
+        f"01-01 12:00:{second:02}.000  4100  4109 I VrApi   : FPS={fps}/72,Stale={72 - fps},"
+        f"CPU4/GPU=4/4,1478/525MHz,PLS=0,Temp=34.0C/0.0C,TW=1.00ms,"
+        f"App={ms + second % 3 / 10:.2f}ms,GPU%={ms * fps / 1000 + 0.07:.2f},CPU%=0.40(W0.50)"
+        for second, (fps, ms) in enumerate(seconds)
+    )
+    write(name, lines)
+
+
+def frame_log(name):
+    """Synthetic: 500 frames of 20 ms, with 12 ms of GPU time."""
+    write(name, ["frame_ms,gpu_ms", *(f"20,{11.9 + index % 3 / 10:.1f}" for index in range(500))])
+
+
+def latency_dump(name):
+    """Synthetic: 30 FPS on a 60 Hz screen."""
+    presents = (10**12 + round(index * 1e9 / 30) for index in range(127))
+    write(name, ["16666667", *(f"{ns - 9_000_000}\t{ns}\t{ns - 4_000_000}" for ns in presents)])
+
+
+class SyntheticPhone(Phone):
+    """60 FPS, with the GPU 40% busy at 500 MHz, and 61.5 degrees."""
+
+    def text(self, name):
+        return {
+            "getprop": "[ro.product.model]: [Synthetic Phone]\n[ro.soc.model]: [SM8250]\n"
+            "[ro.serialno]: [SYNTHETIC]\n[ro.build.version.release]: [13]\n",
+            "kgsl": "400000 1000000\n" if "gpubusy" in name else "Adreno650v2\n",
+            "display": "Physical size: 1080x2340\n",
+            "thermal": "Thermal Status: 0\nHAL Ready: true\nCurrent temperatures from HAL:\n"
+            "\tTemperature{mValue=61.5, mType=1, mName=gpu, mStatus=0}\n",
+            "battery": "Current Battery Service state:\n  level: 80\n  scale: 100\n",
+        }[name.partition("/")[0]]
+
+
+def write_recording():
+    phone = SyntheticPhone(None, "", f"SurfaceView[{GAME}/{GAME}.Main](BLAST)#12\n")
+    phone.files[f"{KGSL}/gpuclk"] = b"500000000\n"
+    with (
+        tempfile.TemporaryDirectory() as home,
+        Server(home) as server,
+        mock.patch.dict("os.environ", server.variables),
+        server.plugged(phone) as cable,
+    ):
+        store(f"record -o run.zip --serial {cable.serial} --seconds 8 --label build=7")
+
+
 def write_inputs():
     Path("exports").mkdir()
     for name in EXPORTS:
         shutil.copy(HERE.parent / "parsers/exports" / name, "exports")
-    shutil.copy(SAMPLES / "budget.toml", "budget.toml")
+    for name in ("budget.toml", "presets.csv", "players.csv"):
+        shutil.copy(SAMPLES / name, name)
     shutil.copy(SAMPLES / "pocl-steps.log", "steps.log")
     shutil.copy(SAMPLES / "pocl-persistent.log", "persistent.log")
     for name, text in TYPED.items():
@@ -122,6 +204,13 @@ def write_inputs():
         capture(f"captures/known/Quest 2/{phone}/town.csv", fps)
     capture("captures/check/Quest 3/d/town.csv", 90)
     Path("captures/known/Quest 2/a/cave.csv").write_text("no capture\n")
+    headset_log("headset.log", slow_s=10)
+    frame_log("frames.csv")
+    latency_dump("latency.txt")
+    for build, slow_s in ((1, 0), (2, 0), (3, 10)):
+        headset_log(f"nights/{build}/Quest 2/harbour/headset.log", slow_s)
+        frame_log(f"nights/{build}/Snapdragon 865/town/frames.csv")
+        capture(f"nights/{build}/Snapdragon 865/cave/counters.csv", 50)
 
 
 def store(line, code=0):
@@ -132,6 +221,9 @@ def store(line, code=0):
 def write_stored_files():
     store("calibrate lab.csv -o calibration.toml")
     store(f'fleet captures -o fleet --pattern {cases.PATTERN} --to "Quest 3"', code=3)
+    store(f"fleet nights -o nightly --pattern {cases.NIGHTS}")
+    store("tiers presets.csv --target-fps 60 --to-file players.csv --lookup tiers.json")
+    write_recording()
     Path("converted").mkdir()
     for kind, (export, _) in cases.CONVERTED.items():
         for extension in cases.FORMATS:
@@ -146,12 +238,12 @@ def outcome(line):
 
 def returned(name, arguments, keywords):
     shutil.rmtree("out", ignore_errors=True)
-    table = surface.function(name)(*arguments, **keywords)
+    table = getattr(framecast, name)(*arguments, **keywords)
     return {"type": type(table).__name__} | surface.shape(pl.DataFrame(table))
 
 
 def promises():
-    names = sorted({name for name, _, _ in cases.CALLS.values()})
+    names = sorted(set(framecast.__all__) - {"InputError"})
     return {
         "commands": surface.commands(),
         "functions": {name: surface.signature(name) for name in names},

@@ -11,9 +11,10 @@ from typing import get_args
 import polars as pl
 import typer
 
+import framecast
 from support import run
 
-RELEASE = Path(__file__).parent / "0.1.0"
+RELEASES = {name: Path(__file__).parent / name for name in ("0.1.0", "0.2.0")}
 
 
 def commands():
@@ -45,16 +46,11 @@ def _parameter(parameter):
     return {name: fact for name, fact in facts.items() if fact}
 
 
-def function(name):
-    module = "framecast.parsers" if name == "read" else "framecast.fleet"
-    return getattr(importlib.import_module(module), name)
-
-
 def signature(name):
     """Each parameter's kind and default, in order."""
     return {
         each.name: [each.kind.name, _default(each)]
-        for each in inspect.signature(function(name)).parameters.values()
+        for each in inspect.signature(getattr(framecast, name)).parameters.values()
     }
 
 

@@ -1,19 +1,42 @@
-"""A program written for release 0.1.0 keeps working. Names may be added, figures corrected."""
+"""A program written for an earlier release keeps working. Names may be added, figures corrected."""
 
 import ast
-import importlib
 import json
+import shutil
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import framecast
 from promises import cases, surface
 from support import run
 
-PROMISED = json.loads((surface.RELEASE / "promised.json").read_text("utf-8"))
+PROMISES = {
+    name: json.loads((folder / "promised.json").read_text("utf-8"))
+    for name, folder in surface.RELEASES.items()
+}
+*_, NEWEST = PROMISES
 # The last call of each function. That of run_fleet gives every keyword already.
 LAST_CALLS = {call[0]: call for call in cases.CALLS.values() if call[0] != "run_fleet"}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return shutil.copytree(surface.RELEASES[NEWEST], tmp_path_factory.mktemp("programs") / "kept")
+
+
+@pytest.fixture(autouse=True)
+def _in_a_copy_of_the_newest_folder(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    shutil.rmtree("out", ignore_errors=True)
+
+
+def promised(part, key):
+    """What each release that had `key` promised of it."""
+    found = [each[part][key] for each in PROMISES.values() if key in each[part]]
+    assert found
+    return found
 
 
 def assert_holds(table, promised):
@@ -31,9 +54,10 @@ def assert_accepts(now, then):
     assert now.get("default") in (None, then.get("default"))
 
 
-def test_every_command_keeps_its_arguments_and_options():
+@pytest.mark.parametrize("release", PROMISES)
+def test_every_command_keeps_its_arguments_and_options(release):
     commands = surface.commands()
-    for name, then in PROMISED["commands"].items():
+    for name, then in PROMISES[release]["commands"].items():
         now = commands[name]
         assert not then["options"].keys() - now["options"].keys(), name
         assert len(now["arguments"]) >= len(then["arguments"]), name
@@ -46,22 +70,26 @@ def test_every_command_keeps_its_arguments_and_options():
 
 @pytest.mark.parametrize("line", cases.COMMAND_LINES)
 def test_a_command_line_keeps_its_exit_code_and_columns(line):
-    promised = PROMISED["command lines"][line]
     code, table = surface.table_of(line)
-    # How sure a verdict is, is a result and may be corrected.
-    assert code in ((0, 1) if "--fail-on undecided" in line else (promised["code"],))
-    if "columns" in promised:
-        assert_holds(table, promised)
+    for then in promised("command lines", line):
+        # How sure a verdict is, is a result and may be corrected.
+        assert code in ((0, 1) if "--fail-on undecided" in line else (then["code"],))
+        if "columns" in then:
+            assert_holds(table, then)
 
 
 def test_following_keeps_its_columns():
     first = run(*cases.FOLLOW.split()).out.splitlines()[0]
-    assert not set(PROMISED["follow"]) - set(json.loads(first))
+    assert not {name for each in PROMISES.values() for name in each["follow"]} - set(
+        json.loads(first)
+    )
 
 
-@pytest.mark.parametrize("name", PROMISED["functions"])
-def test_a_function_keeps_its_parameters(name):
-    then, now = PROMISED["functions"][name], surface.signature(name)
+@pytest.mark.parametrize(
+    ("release", "name"), [(key, name) for key in PROMISES for name in PROMISES[key]["functions"]]
+)
+def test_a_function_keeps_its_parameters(release, name):
+    then, now = PROMISES[release]["functions"][name], surface.signature(name)
     placed = [(key, kind) for key, (kind, _) in then.items() if kind != "KEYWORD_ONLY"]
     assert [(key, kind) for key, (kind, _) in now.items()][: len(placed)] == placed
     assert not then.keys() - now.keys()
@@ -73,9 +101,10 @@ def test_a_function_keeps_its_parameters(name):
 @pytest.mark.parametrize("title", cases.CALLS)
 def test_a_call_keeps_its_type_and_columns(title):
     name, arguments, keywords = cases.CALLS[title]
-    table = surface.function(name)(*arguments, **keywords)
-    assert type(table).__name__ == PROMISED["calls"][title]["type"]
-    assert_holds(pl.DataFrame(table), PROMISED["calls"][title])
+    table = getattr(framecast, name)(*arguments, **keywords)
+    for then in promised("calls", title):
+        assert type(table).__name__ == then["type"]
+        assert_holds(pl.DataFrame(table), then)
 
 
 @pytest.mark.parametrize("name", LAST_CALLS)
@@ -83,31 +112,30 @@ def test_a_released_default_still_means_the_default(name):
     _, arguments, keywords = LAST_CALLS[name]
     defaults = {
         key: ast.literal_eval(default)
-        for key, (kind, default) in PROMISED["functions"][name].items()
+        for then in promised("functions", name)
+        for key, (kind, default) in then.items()
         if kind == "KEYWORD_ONLY" and default != "required"
     }
     spelt, omitted = (
-        pl.DataFrame(surface.function(name)(*arguments, **each))
+        pl.DataFrame(getattr(framecast, name)(*arguments, **each))
         for each in (defaults | keywords, keywords)
     )
     assert_frame_equal(spelt, omitted)
 
 
 def test_the_released_names_are_exported_and_raise_the_released_error():
-    fleet = importlib.import_module("framecast.fleet")
-    error = importlib.import_module("framecast.models").InputError
-    assert set(PROMISED["functions"]) - set(fleet.__all__) == {"read"}
-    assert issubclass(error, ValueError)
+    assert set(PROMISES[NEWEST]["functions"]) <= set(framecast.__all__)
+    assert issubclass(framecast.InputError, ValueError)
     for name in ("analyze", "read"):
-        with pytest.raises(error, match=r"missing\.csv"):
-            surface.function(name)("missing.csv")
+        with pytest.raises(framecast.InputError, match=r"missing\.csv"):
+            getattr(framecast, name)("missing.csv")
 
 
 def test_warnings_go_to_the_released_logger(caplog):
-    surface.function("analyze")("exports/vrapi.log")  # two samples only
+    framecast.analyze("exports/vrapi.log")  # two samples only
     assert ("framecast", "WARNING") in {(each.name, each.levelname) for each in caplog.records}
 
 
 def test_every_released_device_name_is_still_known():
-    devices = surface.function("devices")
-    assert not [name for name in PROMISED["device names"] if devices(name).is_empty()]
+    names = {name for each in PROMISES.values() for name in each["device names"]}
+    assert not [name for name in names if framecast.devices(name).is_empty()]

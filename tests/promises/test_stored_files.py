@@ -1,6 +1,8 @@
-"""What users stored with release 0.1.0 opens whole. make_release.py has the files' contents."""
+"""What users stored with each release opens whole. make_release.py has the files' contents."""
 
+import json
 import shlex
+import shutil
 from pathlib import Path
 
 import polars as pl
@@ -8,11 +10,36 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import framecast
-from framecast.parsers.fleet_output import read_output
-from promises import cases
+from promises import cases, surface
 from support import run
 
 PHONE = {"device": "Snapdragon 865"}
+
+CONVERTED = [
+    (release, path.stem)
+    for release, folder in surface.RELEASES.items()
+    for path in sorted(folder.glob("converted/*.parquet"))
+]
+# The command line that wrote each fleet output, and its exit code.
+FLEETS = {
+    "fleet": (f'fleet captures -o fleet --pattern {cases.PATTERN} --to "Quest 3"', 3),
+    "nightly": (f"fleet nights -o nightly --pattern {cases.NIGHTS}", 0),
+}
+OUTPUTS = [("0.1.0", "fleet"), ("0.2.0", "fleet"), ("0.2.0", "nightly")]
+since_0_2 = pytest.mark.parametrize("release", list(surface.RELEASES)[1:], indirect=True)
+
+
+@pytest.fixture(scope="module")
+def copies(tmp_path_factory):
+    into = tmp_path_factory.mktemp("stored")
+    return {name: shutil.copytree(each, into / name) for name, each in surface.RELEASES.items()}
+
+
+@pytest.fixture(autouse=True, params=surface.RELEASES)
+def release(request, copies, monkeypatch):
+    """Each test runs in a copy of each release's folder, which it leaves as it was."""
+    monkeypatch.chdir(copies[request.param])
+    return request.param
 
 
 def assert_contains(table, stored):
@@ -36,14 +63,15 @@ def test_a_device_file_keeps_its_devices_and_overrides():
     assert values(found, "fps", "predicted")[0] > 0
 
 
-def test_a_calibration_file_keeps_what_it_learned():
+def test_a_calibration_file_keeps_what_it_learned(release):
     def fps(device, *files):
         found = framecast.predict("capture.csv", **PHONE, to=device, devices=list(files))
         return values(found, "fps", "predicted")[0]
 
     # Its runs show a Pixel 4 at half the speed of a Snapdragon 865, which is slow for it.
-    # Release 0.1 moved them by these factors.
-    for device, factor in (("Pixel 4", 0.725), ("Galaxy S23", 0.852), ("Snapdragon 855", 0.753)):
+    # Each release moved them by these factors.
+    factors = {"0.1.0": (0.725, 0.852, 0.753), "0.2.0": (0.72, 0.849, 0.763)}[release]
+    for device, factor in zip(("Pixel 4", "Galaxy S23", "Snapdragon 855"), factors, strict=True):
         assert fps(device, "calibration.toml") / fps(device) == pytest.approx(factor, rel=0.02)
     # This one scores 84 in Manhattan, where an Adreno 650 scores over 120. The capture has 50 FPS.
     assert 20 < fps("My Mali", "calibration.toml") < 45
@@ -70,7 +98,7 @@ def test_a_run_sheet_keeps_its_rows_and_labels():
     ]
 
 
-@pytest.mark.parametrize("kind", cases.CONVERTED)
+@pytest.mark.parametrize(("release", "kind"), CONVERTED, indirect=["release"])
 def test_a_converted_table_opens_whole_in_every_format(kind):
     function = getattr(framecast, cases.CONVERTED[kind][1])
     stored = pl.read_parquet(f"converted/{kind}.parquet")
@@ -83,28 +111,118 @@ def test_a_converted_table_opens_whole_in_every_format(kind):
     assert results[0].height
 
 
-def test_a_fleet_output_opens_whole():
-    output = read_output("fleet")
-    for name in ("summary", "runs", "predictions", "errors", "messages", "slow", "unread"):
-        assert_contains(getattr(output, name), pl.read_parquet(f"fleet/{name}.parquet"))
-    assert output.failures["file"].to_list() == ["known/Quest 2/a/cave.csv"]
-    first = output.series.filter(run=0, quantity="fps")["value"].to_list()
-    assert first == pytest.approx([90 + index % 3 / 10 - 0.1 for index in range(40)])
+@since_0_2
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [
+        ("converted/frames.csv", {"fps_mean": 50, "time_ms": 12, "frame_ms_p99": 20, "jank": 0}),
+        ("converted/latency.json", {"fps_mean": 30, "frame_ms_p50": 1000 / 30}),
+        ("converted/headset.parquet", {"fps": 72, "fps_mean": 64, "missed_pct": 100 / 3}),
+        ("converted/recording.arrow", {"fps_mean": 60, "time_ms": 400 / 60, "cpu_load": 0.6}),
+        ("run.zip", {"fps_mean": 60, "time_ms": 400 / 60, "temperature_c": 61.5, "cpu_load": 0.6}),
+    ],
+)
+def test_a_converted_run_or_a_recording_keeps_its_figures(file, expected):
+    found = framecast.analyze(file)
+    assert {name: values(found, name)[0] for name in expected} == pytest.approx(expected, rel=0.01)
+
+
+@since_0_2
+def test_a_recording_keeps_its_app_device_and_labels():
+    row = framecast.analyze("run.zip").row(0, named=True)
+    assert (row["process"], row["gpu_mhz"], row["build"]) == ("com.example.game", 500, "7")
+    assert framecast.devices(row["device"])["gpu"].to_list() == ["Adreno 650"]
+
+
+@since_0_2
+def test_a_costs_file_keeps_its_costs():
+    found = framecast.timeline("steps.log", what_if="persistent", costs="costs.toml")
+    assert found.filter(name="barrier_us")["low", "value", "high"].rows() == [(200, 300, 400)]
+
+
+@since_0_2
+def test_a_game_that_reads_a_stored_lookup_reads_a_new_one(tmp_path):
+    stored = json.loads(Path("tiers.json").read_bytes())
+    path = shutil.copy("tiers.json", tmp_path)
+    framecast.tiers("presets.csv", 60, to_file="players.csv", lookup=path)
+    new = json.loads(Path(path).read_bytes())
+    for name in ("version", "target_fps", "presets", "default"):
+        assert new[name] == stored[name]
+    for name in ("chips", "renderers"):
+        assert stored[name].keys() <= new[name].keys()
+        assert set(new[name].values()) <= set(stored["presets"])
+    assert new["models"]["Galaxy A54"] == stored["models"]["Galaxy A54"] == "medium"
+
+
+@since_0_2
+def test_a_budget_keeps_its_limits_on_the_whole_run():
+    found = framecast.check("nightly", budget="whole-run-budget.toml")
+    limits = {"fps": 72, "missed_pct": 5, "stale_pct": 5, "time_ms_p95": 12}
+    # Only the third night's run misses its target.
+    assert {
+        (file[0], *rest) for file, *rest in found["file", "quantity", "limit", "verdict"].rows()
+    } == {
+        (night, *limit, "fail" if night == "3" else "pass")
+        for night in "123"
+        for limit in limits.items()
+    }
+
+
+@pytest.mark.parametrize(("release", "output"), OUTPUTS, indirect=["release"])
+def test_a_fleet_output_keeps_each_figure_of_each_run(output, tmp_path):
+    # Of `fps`, a budget shows the lower of the median and the mean.
+    stored = pl.read_parquet(f"{output}/summary.parquet").filter(
+        ~pl.col("quantity").is_in(["fps", "fps_uncapped"])
+    )
+    limits = "".join(f"max_{name} = 1e15\n" for name in stored["quantity"].unique())
+    (tmp_path / "all.toml").write_text(f"version = 1\n[[limit]]\n{limits}")
+    found = framecast.check(output, budget=tmp_path / "all.toml")
+    kept, now = (
+        {
+            tuple(row[:-1]): row[-1]
+            for row in each["file", "device", "workload", "quantity", "value"].rows()
+        }
+        for each in (stored, found)
+    )
+    assert {key: now.get(key) for key in kept} == pytest.approx(kept)
 
 
 def test_a_fleet_output_is_judged_as_its_captures_are():
     found = framecast.check("fleet", budget="measured-budget.toml")
     assert {"pass"} == set(values(found, "fps", "verdict")) - {"missing"}
-    changes = framecast.diff("fleet", "fleet")
-    assert set(values(changes, "fps", "change_pct")) - {None} == {0}
+    assert set(found.filter(workload="cave")["verdict"]) == {"missing"}  # its file was no capture
+    changes = framecast.diff("fleet", "fleet", by="phone").filter(quantity="fps")
+    assert dict(changes.drop_nulls("before")["phone", "before"].rows()) == pytest.approx(
+        {"a": 50, "b": 50, "c": 40, "d": 90}
+    )
+    # One run a side has an interval only from its series over time.
+    assert changes.drop_nulls("before")["low_pct"].is_between(-1, 0).all()
 
 
-def test_a_fleet_output_and_its_cache_are_updated_in_place():
-    kept = {path.name for path in Path("fleet").iterdir()}
-    before = {path.name: pl.read_parquet_schema(path) for path in Path("fleet").glob("*.parquet")}
-    result = run(*shlex.split(f'fleet captures -o fleet --pattern {cases.PATTERN} --to "Quest 3"'))
-    assert result.code == 3 and "damaged" not in result.err
-    assert kept <= {path.name for path in Path("fleet").iterdir()}
-    for name, schema in before.items():
-        assert schema.items() <= pl.read_parquet_schema(f"fleet/{name}").items(), name
-    assert read_output("fleet").runs["fps"].to_list() == pytest.approx([90, 50, 50, 40], rel=0.01)
+@since_0_2
+def test_a_fleet_output_keeps_its_labels():
+    changes = framecast.diff("nightly", "nightly", by="build,scene")
+    means = changes.filter(quantity="fps_mean", build="3")["scene", "after"]
+    assert dict(means.rows()) == pytest.approx({"harbour": 64, "cave": 50, "town": 50}, rel=0.001)
+    history = framecast.trend("nightly", by="build").filter(workload="headset")
+    assert values(history, "fps_mean") == pytest.approx([72, 72, 64])
+
+
+@pytest.mark.parametrize(("release", "output"), OUTPUTS, indirect=["release"])
+def test_a_fleet_output_and_its_cache_are_updated_in_place(output, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(".", tmp_path / "kept"))
+    kept = {path.name for path in Path(output).iterdir()}
+    before = {path: pl.read_parquet(path) for path in Path(output).glob("*.parquet")}
+    line, code = FLEETS[output]
+    result = run(*shlex.split(line))
+    assert result.code == code and "damaged" not in result.err
+    assert kept <= {path.name for path in Path(output).iterdir()}
+    for path, table in before.items():
+        assert table.schema.items() <= pl.read_parquet_schema(path).items(), path
+    path = Path(output, "summary.parquet")
+    labels = [name for name in ("build", "scene", "phone") if name in before[path].columns]
+    then, now = (
+        each.filter(quantity="fps").select("file", "device", "workload", *labels, "value")
+        for each in (before[path], pl.read_parquet(path))
+    )
+    assert_frame_equal(now, then, check_row_order=False, rel_tol=0.01)
