@@ -1,5 +1,1 @@
 """Profiler exports and run sheets, read into Arrow tables."""
-
-from framecast.parsers.registry import read
-
-__all__ = ["read"]

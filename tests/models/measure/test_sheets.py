@@ -2,8 +2,8 @@
 
 import pytest
 
+from framecast import InputError
 from framecast.api.load import load
-from framecast.models import InputError
 from framecast.models.devices.catalogue import builtin_catalogue
 from framecast.models.runs import Conditions
 from support import refusal, rows, run
