@@ -9,8 +9,7 @@ import polars as pl
 from framecast.api.load import Loaded, LoadedCapture, LoadedSheet, load, setting_of
 from framecast.api.options import several
 from framecast.api.results import Result, public
-from framecast.api.target_options import CaptureAndTarget
-from framecast.api.targets import targets_of
+from framecast.api.targets import CaptureAndTarget, targets_of
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.devices.names import folded
 from framecast.models.errors import InputError

@@ -1,13 +1,14 @@
 """What a command's function gives, and the public function that is made from it."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
-from typing import ParamSpec
+from typing import ParamSpec, get_args
 
 import polars as pl
 
-from framecast.api.options import spelled_out
+from framecast.api.options import DEFAULTS
 from framecast.models.notes import Note, log_warnings
 from framecast.models.runs import Run
 
@@ -25,7 +26,7 @@ class Result:
 
 def public(name: str, run: Callable[_Arguments, Result]) -> Callable[_Arguments, pl.DataFrame]:
     """`run` as Python users call it: it logs the warnings and returns the table."""
-    signature = spelled_out(run, lambda type_, option: (type_, option.default))
+    signature = _spelled_out(inspect.signature(run))
 
     @wraps(run)
     def function(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> pl.DataFrame:
@@ -37,3 +38,16 @@ def public(name: str, run: Callable[_Arguments, Result]) -> Callable[_Arguments,
     function.__name__ = function.__qualname__ = name
     function.__dict__["__signature__"] = signature.replace(return_annotation=pl.DataFrame)
     return function
+
+
+def _spelled_out(signature: inspect.Signature) -> inspect.Signature:
+    """With each keyword of the group in place of `**options`."""
+    listed = list(signature.parameters.values())
+    if listed[-1].kind is inspect.Parameter.VAR_KEYWORD:
+        (group,) = get_args(listed.pop().annotation)
+        kind = inspect.Parameter.KEYWORD_ONLY
+        for name, type_ in group.__annotations__.items():
+            listed.append(
+                inspect.Parameter(name, kind, default=DEFAULTS.get(name), annotation=type_)
+            )
+    return signature.replace(parameters=listed)

@@ -1,7 +1,4 @@
-"""Registers the commands and turns errors into exit codes.
-
-Command modules import the other layers inside their functions, so `--help` loads no Polars.
-"""
+"""Makes the command line from the table of commands, and turns errors into exit codes."""
 
 import atexit
 import gc
@@ -9,14 +6,14 @@ import io
 import logging
 import os
 import sys
-from importlib import import_module
 from typing import Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from framecast.api.commands import COMMANDS
 from framecast.cli import exits
-from framecast.cli.options import command
+from framecast.cli.options import callback
 from framecast.cli.wildcards import expanded
 from framecast.models.errors import InputError
 from framecast.models.inputs import watch_inputs
@@ -35,7 +32,7 @@ class _PlainHelp:
 class _Command(_PlainHelp, TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if sys.platform == "win32":
-            args = list(expanded(args, self.params))
+            args = list(expanded(args, COMMANDS[str(self.name)]))
         return super().parse_args(ctx, args)
 
 
@@ -52,32 +49,11 @@ app = typer.Typer(
 )
 
 
-# Each is the function of that name in the module of that name.
-COMMANDS = (
-    "record",
-    "analyze",
-    "predict",
-    "tiers",
-    "validate",
-    "calibrate",
-    "diff",
-    "check",
-    "trend",
-    "fleet",
-    "timeline",
-    "offload",
-    "devices",
-    "convert",
-)
-
-
 def _register(asked: list[str]) -> None:
     """Only the command that was asked for, where one was: the others would slow its start."""
     app.registered_commands.clear()
     for name in [name for name in COMMANDS if name in asked] or COMMANDS:
-        app.command(name, cls=_Command)(
-            command(getattr(import_module(f"framecast.cli.{name}"), name))
-        )
+        app.command(name, cls=_Command, help=COMMANDS[name].help)(callback(COMMANDS[name]))
 
 
 def _print_version(wanted: bool) -> None:

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn, TextIO
 
-import typer
-
 GATE_FAILED = 1
 BAD_INPUT = 2
 PARTLY_FAILED = 3
@@ -37,4 +35,4 @@ def say(kind: str, message: str) -> None:
 
 def fail(code: int, message: str) -> NoReturn:
     say("error" if code == BAD_INPUT else "failed", message)
-    raise typer.Exit(code)
+    raise SystemExit(code)

@@ -1,56 +1,80 @@
-"""Turns the groups of options into flags, and declares those for output."""
+"""Turns a command's options into flags, and what was typed into checked values."""
 
+import inspect
 import math
 import re
 from collections.abc import Callable
-from enum import StrEnum
-from pathlib import Path
-from typing import Annotated, Any
+from contextlib import suppress
+from typing import Any
 
 import typer
 
-from framecast.api.options import Option, spelled_out
+from framecast.api.commands import Command, Option
+from framecast.models.errors import InputError
 
-
-class Format(StrEnum):
-    """Each format of a report is written by the module of its name in `reports/writers`."""
-
-    TABLE = "table"
-    MARKDOWN = "markdown"
-    HTML = "html"
-    JUNIT = "junit"
-    JSON = "json"
-    JSONL = "jsonl"
-    CSV = "csv"
-    PARQUET = "parquet"
-    ARROW = "arrow"
-
-
-EXTENSIONS = {
-    ".txt": Format.TABLE,
-    ".md": Format.MARKDOWN,
-    ".html": Format.HTML,
-    ".xml": Format.JUNIT,
-    ".json": Format.JSON,
-    ".jsonl": Format.JSONL,
-    ".ndjson": Format.JSONL,
-    ".csv": Format.CSV,
-    ".parquet": Format.PARQUET,
-    ".arrow": Format.ARROW,
-    ".feather": Format.ARROW,
+_NUMBERS: dict[str, tuple[str, Callable[[float], bool]]] = {
+    "above 0": ("a number above 0", lambda number: 0 < number < math.inf),
+    "from 0": ("a number from 0 up", lambda number: 0 <= number < math.inf),
+    "count": ("a whole number from 0 up", lambda number: number >= 0 and number.is_integer()),
 }
 
 
-def not_negative(value: float | None) -> float | None:
-    if value is not None and not 0 <= value < math.inf:
-        raise typer.BadParameter(f"expected a number from 0 up, got {value:g}")
-    return value
+def callback(command: Command) -> Callable[..., None]:
+    """What Typer calls. It reads the flags from this function's signature."""
+    by_key = {f"option_{index}": option for index, option in enumerate(command.options)}
+
+    def call(**typed: Any) -> None:
+        given = (key for key in by_key if typed[key] not in (None, False, []))
+        values = {by_key[key]: _value(by_key[key], typed[key]) for key in given}
+        from framecast.cli.running import run  # not before, since it loads Polars
+
+        run(command, values)
+
+    call.__dict__["__signature__"] = inspect.Signature(
+        [_parameter(*each) for each in by_key.items()]
+    )
+    return call
 
 
-def positive(value: float | None) -> float | None:
-    if value is not None and not 0 < value < math.inf:
-        raise typer.BadParameter(f"expected a number above 0, got {value:g}")
-    return value
+def _parameter(key: str, option: Option) -> inspect.Parameter:
+    how: dict[str, Any] = {"help": option.description, "rich_help_panel": option.panel}
+    if option.takes == "device":
+        how["autocompletion"] = complete_device
+    elif isinstance(option.takes, tuple):
+        how["autocompletion"] = lambda: option.takes
+    default = ... if option.required else None
+    # Typer keeps only the last value of an option that is no list.
+    type_: Any = list[str]
+    if option.takes == "switch":
+        type_, default = bool, typer.Option(False, *option.flags, **how)
+    elif option.is_argument:
+        type_ = list[str] if option.many else str
+        default = typer.Argument(default, metavar=option.metavar, **how)
+    else:
+        default = typer.Option(default, *option.flags, metavar=option.metavar, **how)
+    return inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=type_)
+
+
+def _value(option: Option, typed: list[str] | str | bool) -> Any:
+    if not isinstance(typed, list):
+        return typed
+    values = [_checked(option, text) for text in typed]
+    return values if option.many else values[-1]
+
+
+def _checked(option: Option, text: str) -> str | float:
+    if isinstance(option.takes, tuple):
+        expected = f"one of {', '.join(option.takes)}"
+        if text.casefold() in option.takes:
+            return text.casefold()
+    elif option.takes in _NUMBERS:
+        expected, allows = _NUMBERS[option.takes]
+        with suppress(ValueError):
+            if allows(number := float(text)):
+                return int(number) if option.takes == "count" else number
+    else:
+        return text
+    raise InputError(f'{option.flags[0]}: expected {expected}, got "{text}"')
 
 
 def complete_device(incomplete: str) -> list[str]:
@@ -63,48 +87,3 @@ def complete_device(incomplete: str) -> list[str]:
     start = incomplete.casefold()
     # Typer drops what does not begin with the very letters that were typed.
     return [incomplete + word[len(start) :] for word in words if word.casefold().startswith(start)]
-
-
-_TAKES: dict[str, tuple[Any, dict[str, Any]]] = {
-    "text": (str, {}),
-    "device": (str, {"autocompletion": complete_device}),
-    "devices": (list[str], {"autocompletion": complete_device}),
-    "files": (list[Path], {}),
-    "above 0": (float, {"callback": positive}),
-    "from 0": (float, {"callback": not_negative}),
-}
-_OUTPUT = "Output"
-OutputFormat = Annotated[
-    Format | None,
-    typer.Option(
-        "--format",
-        case_sensitive=False,
-        metavar="FORMAT",
-        help=f"One of {', '.join(Format)}. Default: table.",
-        rich_help_panel=_OUTPUT,
-    ),
-]
-OutputFile = Annotated[
-    Path | None,
-    typer.Option(
-        "--output",
-        "-o",
-        metavar="FILE",
-        help="Write to this file; its extension gives the format.",
-        rich_help_panel=_OUTPUT,
-    ),
-]
-
-
-def command(function: Callable[..., None]) -> Callable[..., None]:
-    """`function` with a flag for each option of the group that it takes as `**options`."""
-    function.__dict__["__signature__"] = spelled_out(function, _flag)
-    return function
-
-
-def _flag(_: object, option: Option) -> tuple[object, object]:
-    type_, checks = _TAKES[option.takes]
-    flag = typer.Option(
-        metavar=option.metavar, help=option.help, rich_help_panel=option.panel, **checks
-    )
-    return Annotated[type_ | None, flag], option.default or None

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -10,61 +10,72 @@ from typing import IO, BinaryIO, TypeVar
 
 import polars as pl
 
+from framecast.api.commands import FORMATS
 from framecast.api.files import replacing
 from framecast.api.results import Result
 from framecast.cli.exits import until_closed
-from framecast.cli.options import EXTENSIONS, Format
 from framecast.models.errors import InputError
 from framecast.models.inputs import noted_inputs
 from framecast.models.notes import log_warnings
-from framecast.models.text import for_spreadsheet
+from framecast.models.text import for_spreadsheet, printable
 from framecast.reports.report import Report
 
 _Result = TypeVar("_Result", bound=Result)
-_BINARY = (Format.PARQUET, Format.ARROW)
-_ROWS = (Format.JSON, Format.JSONL, Format.CSV, *_BINARY)
+_BINARY = ("parquet", "arrow")
+_ROWS = ("json", "jsonl", "csv", *_BINARY)
 _SLICE_ROWS = 5_000
 
 
 def emit(
-    result: _Result,
-    format_: Format | None,
-    path: Path | None,
-    build: Callable[[_Result], Report],
+    result: _Result, build: Callable[[_Result], Report], format_: str, path: Path | None = None
 ) -> None:
     """Says the result's warnings, and writes its table or the report that `build` makes of it."""
     log_warnings(result.notes)
-    path = None if str(path) == "-" else path
     if path:
         _refuse_input(path)
-    chosen = format_ or _format_of(path)
 
     def write_report(stream: IO[str]) -> None:
-        import_module(f"framecast.reports.writers.{chosen}").write(build(result), stream)
+        import_module(f"framecast.reports.writers.{format_}").write(build(result), stream)
 
     if path:
         with replacing(path) as stream:
-            if chosen in _ROWS:
-                write(result.table, chosen, stream)
+            if format_ in _ROWS:
+                write(result.table, format_, stream)
             else:
                 write_report(text := io.StringIO())
                 stream.write(text.getvalue().encode())
         return
-    if chosen in _BINARY and sys.stdout.isatty():
-        raise InputError(f"{chosen} is binary: pipe it on, or give -o FILE")
+    if format_ in _BINARY and sys.stdout.isatty():
+        raise InputError(f"{format_} is binary: pipe it on, or give -o FILE")
     with until_closed(sys.stdout):
-        if chosen in _ROWS:
-            write(result.table, chosen, sys.stdout.buffer)
+        if format_ in _ROWS:
+            write(result.table, format_, sys.stdout.buffer)
         else:
             write_report(sys.stdout)
 
 
-def _format_of(path: Path | None) -> Format:
-    found = EXTENSIONS.get(path.suffix.lower()) if path else Format.TABLE
-    if found is None:
-        known = ", ".join(EXTENSIONS)
-        raise InputError(f"{path}: no format for this name. End it in {known}, or give --format")
-    return found
+def emit_each(tables: Iterable[pl.DataFrame], format_: str) -> None:
+    """Prints the samples of a live stream as they arrive."""
+    from framecast.reports.analyze import live_line
+
+    if format_ not in ("table", "jsonl", "csv"):
+        raise InputError(f"{format_} cannot be written piece by piece. Use jsonl, csv or table")
+    with until_closed(sys.stdout):
+        for index, table in enumerate(tables):
+            if format_ == "table":
+                for rows in table.partition_by("process", "scope"):
+                    print(printable(live_line(rows)))
+            else:
+                sys.stdout.buffer.write(_as_text(table, format_, is_first=not index))
+            sys.stdout.flush()
+
+
+def format_of(path: Path) -> str:
+    for format_, endings in FORMATS.items():
+        if path.suffix.lower() in endings:
+            return format_
+    known = ", ".join(ending for endings in FORMATS.values() for ending in endings)
+    raise InputError(f"{path}: no format for this name. End it in {known}, or give --format")
 
 
 def _refuse_input(path: Path) -> None:
@@ -74,29 +85,25 @@ def _refuse_input(path: Path) -> None:
                 raise InputError(f"{path}: the output would replace an input. Choose another name")
 
 
-def write(table: pl.DataFrame, format_: Format, stream: BinaryIO) -> None:
+def write(table: pl.DataFrame, format_: str, stream: BinaryIO) -> None:
     # Polars rewords a failed write, so it writes to memory and Python meets the closed pipe or
-    # the full disk.
+    # the full disk. Text goes a slice at a time, since it takes several times a table's memory.
     if format_ not in _BINARY:
-        stream.writelines(piece.encode() for piece in _as_text(table, format_))
+        for start in range(0, max(len(table), 1), _SLICE_ROWS):
+            stream.write(_as_text(table.slice(start, _SLICE_ROWS), format_, is_first=not start))
+        stream.write(b"]\n" * (format_ == "json"))
         return
     data = io.BytesIO()
-    if format_ == Format.PARQUET:
+    if format_ == "parquet":
         table.write_parquet(data)
     else:
         table.write_ipc(data, compat_level=pl.CompatLevel.oldest())
     stream.write(data.getbuffer())
 
 
-def _as_text(table: pl.DataFrame, format_: Format) -> Iterator[str]:
-    """A slice at a time, since text takes several times a table's memory."""
-    for start in range(0, max(len(table), 1), _SLICE_ROWS):
-        rows = table.slice(start, _SLICE_ROWS)
-        if format_ == Format.CSV:
-            yield for_spreadsheet(rows).write_csv(include_header=not start)
-        elif format_ == Format.JSONL:
-            yield rows.write_ndjson()
-        else:
-            yield ("," if start else "[") + rows.write_json()[1:-1]
-    if format_ == Format.JSON:
-        yield "]\n"
+def _as_text(rows: pl.DataFrame, format_: str, *, is_first: bool) -> bytes:
+    if format_ == "csv":
+        return for_spreadsheet(rows).write_csv(include_header=is_first).encode()
+    if format_ == "jsonl":
+        return rows.write_ndjson().encode()
+    return (("[" if is_first else ",") + rows.write_json()[1:-1]).encode()

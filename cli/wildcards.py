@@ -3,22 +3,14 @@
 import glob
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any
 
-# The positional arguments that name no file.
-_NAMES = ("name", "package")
+from framecast.api.commands import Command, Option
 
 
-def expanded(args: Iterable[str], params: Iterable[Any]) -> Iterator[str]:
+def expanded(args: Iterable[str], command: Command) -> Iterator[str]:
     """`args` with `~` and wildcards filled in, in files only: `--to "Adreno 7*"` stays as typed."""
-    params = list(params)
-    options = {
-        flag: param
-        for param in params
-        if param.param_type_name == "option" and not param.is_flag
-        for flag in param.opts
-    }
-    takes_files = not any(p.param_type_name == "argument" and p.name in _NAMES for p in params)
+    options = {flag: o for o in command.options if o.takes != "switch" for flag in o.flags}
+    takes_files = any(each.is_argument and each.takes == "input" for each in command.options)
     rest = iter(args)
     for arg in rest:
         if option := options.get(arg):
@@ -31,10 +23,10 @@ def expanded(args: Iterable[str], params: Iterable[Any]) -> Iterator[str]:
             yield arg
 
 
-def _values(flag: str, option: Any, value: str) -> list[str]:
-    if option.metavar not in ("FILE", "LOG", "TRACE") and option.name != "output":
+def _values(flag: str, option: Option, value: str) -> list[str]:
+    if option.takes not in ("input", "output"):
         return [value]
-    if not option.multiple:  # it may be an output, which must not replace whatever matches
+    if not option.many:  # it may be an output, which must not replace whatever matches
         return [os.path.expanduser(value)]  # noqa: PTH111
     return [word for file in _files(value) for word in (flag, file)][1:]
 

@@ -13,8 +13,7 @@ from framecast.api.fleet import FleetRun
 from framecast.api.load import setting_of
 from framecast.api.options import several
 from framecast.api.results import public
-from framecast.api.target_options import CaptureAndTarget
-from framecast.api.targets import targets_of
+from framecast.api.targets import CaptureAndTarget, targets_of
 from framecast.fleet import cache, publishing
 from framecast.fleet.discovery import Entry, folder_entries, sheet_entries, stored_label
 from framecast.fleet.jobs import Finished, Job, Outcome, Setting, code_digest, digest

@@ -6,6 +6,8 @@ Each is imported on first use, so that importing the package loads nothing heavy
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from framecast.api import commands as _commands
+
 if TYPE_CHECKING:
     from framecast.api.analyze import analyze as analyze
     from framecast.api.calibrate import calibrate as calibrate
@@ -25,22 +27,9 @@ if TYPE_CHECKING:
     from framecast.record.running import run_record as run_record
 
 _HOMES = {
-    "analyze": "api.analyze",
-    "calibrate": "api.calibrate",
-    "check": "api.check",
-    "convert": "api.convert",
-    "devices": "api.devices",
-    "diff": "api.diff",
-    "offload": "api.offload",
-    "predict": "api.predict",
-    "tiers": "api.tiers",
-    "timeline": "api.timeline",
-    "trend": "api.trend",
-    "validate": "api.validate",
-    "run_fleet": "fleet.running",
-    "run_record": "record.running",
-    "InputError": "models.errors",
-    "read": "parsers.registry",
+    **{each.public_name: each.home for each in _commands.COMMANDS.values()},
+    "InputError": "framecast.models.errors",
+    "read": "framecast.parsers.registry",
 }
 
 if not TYPE_CHECKING:
@@ -49,7 +38,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return getattr(import_module(_HOMES[name]), name)
 
     def __dir__() -> list[str]:
         return __all__

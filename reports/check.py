@@ -52,6 +52,10 @@ def _told_apart(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(which=pl.when(files > 1, evidence=MEASURED).then("file"))
 
 
+def gate_cases(result: Result) -> Iterator[Case]:
+    return cases(result.table)
+
+
 def cases(table: pl.DataFrame) -> Iterator[Case]:
     for row in _told_apart(table).iter_rows(named=True):
         name, details = f"{case(row)}: {limit(row)}", (row["file"], row["basis"])

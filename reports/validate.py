@@ -41,7 +41,7 @@ _NOTHING = (
 
 def build(result: Validation) -> Report:
     rows, summary = result.rows, result.summary
-    cases = [gate_case(result.sheet, result.gate)] if result.gate else None
+    cases = gate_cases(result) or None
     if rows.is_empty():
         return Report("validate", [Headline(_NOTHING), *noted(result.notes)], result.sheet, cases)
     overall = summarise(rows)
@@ -54,6 +54,10 @@ def build(result: Validation) -> Report:
         parts += [*_summary(rows, summary), Details(lambda: error_charts(rows))]
     basis = assumptions(rows.filter(model=UNITS_MODEL)["basis"])
     return Report("validate", [*parts, *noted(result.notes, *basis)], result.sheet, cases)
+
+
+def gate_cases(result: Validation) -> list[Case]:
+    return [gate_case(result.sheet, result.gate)] if result.gate else []
 
 
 def gate_case(sheet: str, gate: ErrorGate) -> Case:

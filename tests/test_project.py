@@ -14,10 +14,11 @@ from support import COMMAND, ROOT, SAMPLES, rows, run
 PAGES = [ROOT / "README.md", SAMPLES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def test_help_loads_no_polars():
-    command = [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"]
+@pytest.mark.parametrize(("asked", "shown"), [((), COMMANDS), (("predict",), ["--to-mhz"])])
+def test_help_loads_no_polars(asked, shown):
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], *asked, "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert all(name in done.stdout for name in COMMANDS)
+    assert all(name in done.stdout for name in shown)
     assert "typer" in done.stderr and not re.search("polars|numpy|pyarrow", done.stderr)
 
 

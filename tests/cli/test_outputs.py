@@ -6,7 +6,6 @@ import shutil
 import polars as pl
 import pytest
 
-from framecast.cli.options import Format
 from framecast.cli.output import write
 from support import SAMPLES, refusal, run
 
@@ -51,9 +50,9 @@ def test_a_file_that_another_command_read_is_replaced(folder):
 def test_a_long_table_is_written_as_one(length):
     table = pl.DataFrame({"row": pl.int_range(length, eager=True)})
     wholes = {
-        Format.CSV: table.write_csv(),
-        Format.JSON: table.write_json() + "\n",
-        Format.JSONL: table.write_ndjson(),
+        "csv": table.write_csv(),
+        "json": table.write_json() + "\n",
+        "jsonl": table.write_ndjson(),
     }
     for format_, whole in wholes.items():
         write(table, format_, stream := io.BytesIO())

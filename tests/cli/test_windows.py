@@ -4,12 +4,10 @@ import errno
 import sys
 
 import pytest
-import typer
 
-from framecast.cli.app import app
+from framecast.api.commands import COMMANDS
 from framecast.cli.exits import until_closed
 from framecast.cli.wildcards import expanded
-from support import run
 
 
 @pytest.mark.parametrize(
@@ -31,10 +29,8 @@ def test_only_files_are_expanded(tmp_path, monkeypatch, typed, passed):
         (tmp_path / name).touch()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
-    run("--help")
     name, *args = typed.split()
-    params = typer.main.get_command(app).commands[name].params
-    assert " ".join([name, *expanded(args, params)]) == (passed or typed).format(tmp_path)
+    assert " ".join([name, *expanded(args, COMMANDS[name])]) == (passed or typed).format(tmp_path)
 
 
 def test_an_invalid_argument_is_a_closed_pipe_on_windows_alone(tmp_path, monkeypatch):

@@ -18,10 +18,10 @@ from framecast.fleet import jobs, running, tables
 from framecast.fleet.cache import CACHE_FILE
 from framecast.models.errors import InputError
 from framecast.parsers.fleet_output import is_fleet_output, read_output
-from promises.surface import RELEASE
+from promises.surface import RELEASES
 from support import ROOT, refusal
 
-VERSION_1 = RELEASE / "fleet"
+VERSION_1 = RELEASES["0.1.0"] / "fleet"
 
 
 def fps(lab):

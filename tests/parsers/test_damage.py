@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from framecast.cli.options import Format
 from framecast.cli.output import write
 from framecast.models.errors import InputError
 from framecast.models.schemas import DRAWS, SAMPLES, SHEET
@@ -48,7 +47,7 @@ def content_of(case):
     if format_ == "xlsx":
         table.write_excel(stream)
     else:
-        write(table, Format(format_), stream)
+        write(table, format_, stream)
     return stream.getvalue()
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import framecast
-from framecast.cli.options import Format
+from framecast.api.commands import FORMATS
 from support import SAMPLES, refusal, rows, run
 
 SHEET = (
@@ -82,7 +82,7 @@ def test_a_huge_settings_file_is_refused_unread(tmp_path, option):
     assert "huge.toml: larger than the limit of 16 MiB" in message
 
 
-@pytest.mark.parametrize("format_", [each for each in Format if each != Format.JUNIT])
+@pytest.mark.parametrize("format_", [each for each in FORMATS if each != "junit"])
 def test_a_file_name_that_is_not_utf8(tmp_path, monkeypatch, format_):
     monkeypatch.chdir(tmp_path)  # a long path would wrap
     path = shutil.copy(SAMPLES / "synthetic-capture.csv", os.fsdecode(b"caf\xe9.csv"))

@@ -1,17 +1,14 @@
 """The commands, functions and tables of the framecast that is installed, as plain data."""
 
-import importlib
 import inspect
 import io
 import shlex
-from enum import Enum
 from pathlib import Path
-from typing import get_args
 
 import polars as pl
-import typer
 
 import framecast
+from framecast.api.commands import COMMANDS
 from support import run
 
 RELEASES = {name: Path(__file__).parent / name for name in ("0.1.0", "0.2.0")}
@@ -19,29 +16,25 @@ RELEASES = {name: Path(__file__).parent / name for name in ("0.1.0", "0.2.0")}
 
 def commands():
     """Each command's arguments in order, and its options by every spelling."""
-    run("--help")  # registers them all
-    group = typer.main.get_command(importlib.import_module("framecast.cli.app").app)
     found = {}
-    for name, command in group.commands.items():
-        arguments = [each for each in command.params if each.param_type_name == "argument"]
-        options = [each for each in command.params if each not in arguments]
+    for name, command in COMMANDS.items():
+        keywords = inspect.signature(getattr(framecast, command.public_name)).parameters
+        facts = {each: _facts(each, keywords.get(each.name)) for each in command.options}
         found[name] = {
-            "arguments": [_parameter(each) for each in arguments],
-            "options": {flag: _parameter(each) for each in options for flag in each.opts},
+            "arguments": [facts[each] for each in facts if each.is_argument],
+            "options": {flag: facts[each] for each in facts for flag in each.flags},
         }
     return found
 
 
-def _parameter(parameter):
-    annotation = parameter.type_descriptor.annotation
-    kinds = [annotation, *get_args(annotation)]
-    enums = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Enum)]
+def _facts(option, keyword):
+    has_default = keyword and keyword.default is not keyword.empty and not option.required
     facts = {
-        "required": parameter.required,
-        "repeatable": parameter.multiple or parameter.nargs == -1,
-        "switch": getattr(parameter, "is_flag", False),
-        "choices": [choice.value for kind in enums for choice in kind],
-        "default": parameter.default,
+        "required": option.required,
+        "repeatable": option.many,
+        "switch": option.takes == "switch",
+        "choices": isinstance(option.takes, tuple) and list(option.takes),
+        "default": has_default and keyword.default,
     }
     return {name: fact for name, fact in facts.items() if fact}
 

@@ -50,7 +50,6 @@ def assert_accepts(now, then):
     assert now.get("repeatable") or not then.get("repeatable")
     assert now.get("switch") == then.get("switch")
     assert "choices" not in now or set(then.get("choices", ["any text"])) <= set(now["choices"])
-    # A command may leave the default to its function.
     assert now.get("default") in (None, then.get("default"))
 
 

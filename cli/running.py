@@ -1,0 +1,69 @@
+"""Calls a command's function with what was typed, sends its result out, and sets the exit code."""
+
+from pathlib import Path
+from typing import Any
+
+from framecast.api.commands import Command, Option
+from framecast.cli import gates
+from framecast.cli.output import emit, emit_each, format_of
+from framecast.models.errors import InputError
+
+
+def run(command: Command, given: dict[Option, Any]) -> None:
+    _refuse_one_name_for_two(given)
+    listed = (value if o.many else [value] for o, value in given.items() if o.is_argument)
+    arguments = [word for words in listed for word in words]
+    options = {each.name: value for each, value in given.items() if not each.is_argument}
+    format_, output = options.pop("format", None), options.pop("output", "-")
+    if command.name == "fleet":
+        from framecast.cli.fleet import fleet
+
+        return fleet(arguments[0], Path(output), format_ or "table", options)
+    if command.name == "record":
+        from framecast.cli.record import record
+
+        return record(next(iter(arguments), None), Path(output), format_ or "table", options)
+    path = None if output == "-" else Path(output)
+    if options.pop("follow", False):
+        from framecast.api.analyze import stream
+
+        if path:
+            raise InputError("--follow prints as it goes, and takes no -o")
+        options = {name: value for name, value in options.items() if name not in ("join", "top")}
+        return emit_each(stream(*arguments, **options), format_ or "table")
+    if command.name == "devices" and arguments:  # a name with spaces, typed without quotes
+        arguments = [" ".join(arguments)]
+    if command.name == "calibrate" and path and _is_calibration(path, format_):
+        options["output"], path = path, None
+    return _report(command, arguments, options, format_, path)
+
+
+def _report(
+    command: Command,
+    arguments: list[str],
+    options: dict[str, Any],
+    format_: str | None,
+    path: Path | None,
+) -> None:
+    format_ = format_ or (format_of(path) if path else "table")
+    fail_on = options.pop("fail_on", None)
+    if fail_on and not options.keys() & {"budget", "max_regression"}:
+        raise InputError("--fail-on needs a gate. Give --max-regression PCT")
+    result = command.run(*arguments, **options)
+    emit(result, lambda each: gates.strict(command.reports.build(each), fail_on), format_, path)
+    if command.gate:
+        gates.conclude(list(command.reports.gate_cases(result)), fail_on)
+
+
+def _is_calibration(path: Path, format_: str | None) -> bool:
+    return path.suffix.lower() == ".toml" or not (path.suffix or format_)
+
+
+def _refuse_one_name_for_two(given: dict[Option, Any]) -> None:
+    flags: dict[Path, str] = {}
+    for option in (each for each in given if each.takes == "output"):
+        flag = option.flags[0]
+        if (other := flags.setdefault(Path(given[option]).resolve(), flag)) != flag:
+            raise InputError(
+                f"{given[option]} is given to both {other} and {flag}. Choose two names"
+            )

@@ -1,0 +1,58 @@
+"""The command line is the table of commands, and that table fits the functions."""
+
+import inspect
+import re
+
+import pytest
+
+import framecast
+from framecast.api.commands import COMMANDS
+from support import ROOT, SAMPLES, refusal, rows, run
+
+LOG = SAMPLES / "synthetic-headset.log"
+
+
+@pytest.mark.parametrize("command", COMMANDS.values(), ids=COMMANDS)
+def test_the_help_names_each_option_and_each_default_of_its_function(command):
+    help_ = run(command.name, "--help").out
+    keywords = inspect.signature(getattr(framecast, command.public_name)).parameters
+    for option in command.options:
+        assert all(flag in help_ for flag in option.flags)
+        keyword = keywords.get(option.name)
+        if keyword and keyword.default not in (keyword.empty, None, 0, ()) and not option.required:
+            assert str(keyword.default).removesuffix(".0") in option.help
+
+
+@pytest.mark.parametrize("command", [name for name in COMMANDS if name != "record"])
+def test_a_commands_function_and_report_are_found_by_its_name(command):
+    found = COMMANDS[command]
+    assert found.run is getattr(framecast, found.public_name).__wrapped__
+    (result,) = inspect.signature(found.reports.build).parameters.values()
+    assert result.annotation is inspect.signature(found.run).return_annotation
+    assert hasattr(found.reports, "gate_cases") == found.gate
+
+
+def test_type_checkers_see_each_public_name():
+    imported = re.findall(r"import (\w+) as \1\n", (ROOT / "public/__init__.py").read_text("utf-8"))
+    assert set(imported) == set(framecast.__all__)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["--fps 0", "--fps nan", "--fps fast", "--start -1", "--end inf", "--top 1.5", "--by drawer"],
+)
+def test_a_bad_value_is_refused_by_its_flag(typed):
+    flag, value = typed.split()
+    said = refusal("analyze", LOG, flag, value)
+    assert flag in said and value in said
+
+
+def test_a_choice_may_be_in_any_case():
+    assert rows("analyze", LOG, "--by", "Stretch") == rows("analyze", LOG, "--by", "stretch")
+
+
+def test_a_choice_is_completed(monkeypatch):
+    monkeypatch.setenv("_FRAMECAST_COMPLETE", "complete_bash")
+    monkeypatch.setenv("COMP_WORDS", "framecast analyze a --format j")
+    monkeypatch.setenv("COMP_CWORD", "4")
+    assert run().out.split() == ["junit", "json", "jsonl"]
