@@ -46,7 +46,7 @@ def run(sheet: Input, output: Path | str | None = None, **options: Unpack[OnDevi
         )
     found = calibration(known_runs(loaded), catalogue)
     if output is not None:
-        with replacing(Path(output)) as stream:
+        with replacing(Path(output), may_be_read=True) as stream:
             stream.write(_document(found.file).encode())
     files = [] if output is None else [*devices, Path(output)]
     return Calibration(table=found.table, notes=[*loaded.notes, *found.notes], files=files)

@@ -1,6 +1,7 @@
 """`convert`: any input as the table that the other commands work from."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Unpack
 
 from framecast.api.captures import joined_paths
@@ -8,6 +9,7 @@ from framecast.api.joining import with_snapshot_whole
 from framecast.api.options import TextFiles
 from framecast.api.results import Result, public
 from framecast.models.errors import InputError
+from framecast.models.inputs import note_input
 from framecast.models.notes import remarks_in, warnings_in
 from framecast.parsers.io.inputs import Input, is_path, source_of
 from framecast.parsers.io.source import Parsed
@@ -31,6 +33,10 @@ def run(path: Input, **options: Unpack[TextFiles]) -> Conversion:
     ).items()
     if others:
         raise InputError(f"{path}: only a Snapshot's parts make one table. Convert each file")
+    # A sheet's captures are its inputs too, though they are not read.
+    for cell in parsed.table["file"].drop_nulls().unique() if parsed.kind == "sheet" else ():
+        for capture in joined_paths(cell, Path(name).parent):
+            note_input(capture, whole=True)
     warnings = [each.about(name) for each in warnings_in(parsed.notes)]
     return Conversion(
         table=parsed.table, notes=[*warnings, *remarks_in(parsed.notes)], parsed=parsed

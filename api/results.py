@@ -9,6 +9,7 @@ from typing import ParamSpec, get_args
 import polars as pl
 
 from framecast.api.options import DEFAULTS
+from framecast.models.inputs import watching_inputs
 from framecast.models.notes import Note, log_warnings
 from framecast.models.runs import Run
 
@@ -31,7 +32,8 @@ def public(name: str, run: Callable[_Arguments, Result]) -> Callable[_Arguments,
     @wraps(run)
     def function(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> pl.DataFrame:
         signature.bind(*args, **kwargs)  # a misspelt keyword is a TypeError, as in any function
-        result = run(*args, **kwargs)
+        with watching_inputs():
+            result = run(*args, **kwargs)
         log_warnings(result.notes)
         return result.table
 

@@ -1,7 +1,7 @@
 """`tiers`: a quality preset for each of the players' phones."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
@@ -18,13 +18,12 @@ from framecast.models.devices.catalogue import ALL, Catalogue, Device
 from framecast.models.devices.lists import DeviceList, joined, of_devices
 from framecast.models.devices.names import folded
 from framecast.models.errors import InputError
-from framecast.models.inputs import noted_inputs
 from framecast.models.notes import Note, assumption
 from framecast.models.predict.targets import Targets
 from framecast.models.predict.tiers import COLUMNS, assign
 from framecast.models.predict.tiers_lookup import fallbacks, lookup_table
 from framecast.models.predict.tiers_presets import at_full_size, device_of, with_presets
-from framecast.parsers.io.inputs import Input, is_path
+from framecast.parsers.io.inputs import Input
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,8 +64,7 @@ def run(
     loaded = load([sheet], conditions, catalogue)
     if not isinstance(loaded, LoadedSheet):
         raise InputError(f"{loaded.name} is one capture. Give a run sheet with a preset column")
-    inputs = (sheet, to_file, *noted_inputs())
-    shipped = None if lookup is None else _checked(Path(lookup), inputs)
+    shipped = None if lookup is None else _checked(Path(lookup))
     runs = with_presets(_known(loaded), loaded.name)
     if native:
         runs = at_full_size(runs, catalogue, loaded.name)
@@ -123,10 +121,7 @@ def _choices(measured: Sequence[str], catalogue: Catalogue) -> list[Note]:
     return [assumption("measured-as", f"In the sheet, {each}.") for each in said if each]
 
 
-def _checked(lookup: Path, inputs: Iterable[Input | None]) -> Path:
+def _checked(lookup: Path) -> Path:
     if lookup.suffix.lower() != ".json":
         raise InputError(f"{lookup}: a lookup table is a JSON file. End its name in .json")
-    paths = (Path(each) for each in inputs if each is not None and is_path(each))
-    if lookup.resolve() in map(Path.resolve, paths):
-        raise InputError(f"{lookup}: the lookup table would replace an input. Choose another name")
     return lookup

@@ -1,10 +1,5 @@
-"""Makes the command line from the table of commands, and turns errors into exit codes."""
+"""Makes the command line from the table of commands."""
 
-import atexit
-import gc
-import io
-import logging
-import os
 import sys
 from typing import Any
 
@@ -12,11 +7,8 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from framecast.api.commands import COMMANDS
-from framecast.cli import exits
 from framecast.cli.options import callback
 from framecast.cli.wildcards import expanded
-from framecast.models.errors import InputError
-from framecast.models.inputs import watch_inputs
 
 
 class _PlainHelp:
@@ -49,11 +41,12 @@ app = typer.Typer(
 )
 
 
-def _register(asked: list[str]) -> None:
-    """Only the command that was asked for, where one was: the others would slow its start."""
+def start() -> None:
+    """Registers only the command that was asked for, if any: the others would slow its start."""
     app.registered_commands.clear()
-    for name in [name for name in COMMANDS if name in asked] or COMMANDS:
+    for name in [name for name in COMMANDS if name in sys.argv[1:2]] or COMMANDS:
         app.command(name, cls=_Command, help=COMMANDS[name].help)(callback(COMMANDS[name]))
+    app(prog_name="framecast", windows_expand_args=False)
 
 
 def _print_version(wanted: bool) -> None:
@@ -71,35 +64,3 @@ def _options(
     ),
 ) -> None:
     pass
-
-
-class _Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        exits.say(record.levelname.lower(), record.getMessage())
-
-
-def _spare_start_up() -> None:
-    """Together these take a third off the time of a small capture."""
-    # NumPy's BLAS threads spin while they wait, and the matrices here are small.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage, and at exit there is no use in looking for any.
-    gc.set_threshold(200_000)
-    atexit.unregister(gc.freeze)
-    atexit.register(gc.freeze)
-
-
-def main() -> None:
-    """Runs the command line in `sys.argv`."""
-    _spare_start_up()
-    watch_inputs()
-    log = logging.getLogger("framecast")
-    log.handlers, log.propagate = [_Warnings()], False
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    _register(sys.argv[1:2])
-    try:
-        with exits.until_closed(sys.stdout):
-            app(prog_name="framecast", windows_expand_args=False)
-    except (InputError, OSError) as error:
-        exits.say("error", str(error))
-        sys.exit(exits.BAD_INPUT)

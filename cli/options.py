@@ -10,7 +10,9 @@ from typing import Any
 import typer
 
 from framecast.api.commands import Command, Option
+from framecast.cli import exits
 from framecast.models.errors import InputError
+from framecast.models.inputs import watching_inputs
 
 _NUMBERS: dict[str, tuple[str, Callable[[float], bool]]] = {
     "above 0": ("a number above 0", lambda number: 0 < number < math.inf),
@@ -24,11 +26,12 @@ def callback(command: Command) -> Callable[..., None]:
     by_key = {f"option_{index}": option for index, option in enumerate(command.options)}
 
     def call(**typed: Any) -> None:
-        given = (key for key in by_key if typed[key] not in (None, False, []))
-        values = {by_key[key]: _value(by_key[key], typed[key]) for key in given}
-        from framecast.cli.running import run  # not before, since it loads Polars
+        with exits.reported(), watching_inputs():  # Typer would give some errors the code 1
+            given = (key for key in by_key if typed[key] not in (None, False, []))
+            values = {by_key[key]: _value(by_key[key], typed[key]) for key in given}
+            from framecast.cli.running import run  # not before, since it loads Polars
 
-        run(command, values)
+            run(command, values)
 
     call.__dict__["__signature__"] = inspect.Signature(
         [_parameter(*each) for each in by_key.items()]
@@ -59,7 +62,10 @@ def _value(option: Option, typed: list[str] | str | bool) -> Any:
     if not isinstance(typed, list):
         return typed
     values = [_checked(option, text) for text in typed]
-    return values if option.many else values[-1]
+    if not option.many and len(set(values)) > 1:
+        listed = " and ".join(f'"{text}"' for text in dict.fromkeys(typed))
+        raise InputError(f"{option.flags[0]} takes one value, and was given {listed}. Keep one")
+    return values if option.many else values[0]
 
 
 def _checked(option: Option, text: str) -> str | float:

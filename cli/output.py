@@ -3,7 +3,6 @@
 import io
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import IO, BinaryIO, TypeVar
@@ -15,7 +14,6 @@ from framecast.api.files import replacing
 from framecast.api.results import Result
 from framecast.cli.exits import until_closed
 from framecast.models.errors import InputError
-from framecast.models.inputs import noted_inputs
 from framecast.models.notes import log_warnings
 from framecast.models.text import for_spreadsheet, printable
 from framecast.reports.report import Report
@@ -31,8 +29,6 @@ def emit(
 ) -> None:
     """Says the result's warnings, and writes its table or the report that `build` makes of it."""
     log_warnings(result.notes)
-    if path:
-        _refuse_input(path)
 
     def write_report(stream: IO[str]) -> None:
         import_module(f"framecast.reports.writers.{format_}").write(build(result), stream)
@@ -76,13 +72,6 @@ def format_of(path: Path) -> str:
             return format_
     known = ", ".join(ending for endings in FORMATS.values() for ending in endings)
     raise InputError(f"{path}: no format for this name. End it in {known}, or give --format")
-
-
-def _refuse_input(path: Path) -> None:
-    for each in noted_inputs() if path.is_file() else ():
-        with suppress(OSError):
-            if path.samefile(each):
-                raise InputError(f"{path}: the output would replace an input. Choose another name")
 
 
 def write(table: pl.DataFrame, format_: str, stream: BinaryIO) -> None:

@@ -4,15 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from framecast.api.commands import Command, Option
+from framecast.api.options import several
 from framecast.cli import gates
 from framecast.cli.output import emit, emit_each, format_of
 from framecast.models.errors import InputError
+from framecast.models.inputs import note_input
 
 
 def run(command: Command, given: dict[Option, Any]) -> None:
-    _refuse_one_name_for_two(given)
-    listed = (value if o.many else [value] for o, value in given.items() if o.is_argument)
-    arguments = [word for words in listed for word in words]
+    _check_files(given)
+    arguments = [word for each in given if each.is_argument for word in several(given[each])]
     options = {each.name: value for each, value in given.items() if not each.is_argument}
     format_, output = options.pop("format", None), options.pop("output", "-")
     if command.name == "fleet":
@@ -59,7 +60,10 @@ def _is_calibration(path: Path, format_: str | None) -> bool:
     return path.suffix.lower() == ".toml" or not (path.suffix or format_)
 
 
-def _refuse_one_name_for_two(given: dict[Option, Any]) -> None:
+def _check_files(given: dict[Option, Any]) -> None:
+    """No output may take the name of an input, or of another output."""
+    for name in (name for each in given if each.takes == "input" for name in several(given[each])):
+        note_input(name)
     flags: dict[Path, str] = {}
     for option in (each for each in given if each.takes == "output"):
         flag = option.flags[0]

@@ -22,6 +22,7 @@ from typing import BinaryIO
 import msgspec
 from filelock import FileLock, Timeout
 
+from framecast.api.files import keep_mode
 from framecast.models.errors import InputError
 from framecast.parsers import fleet_output as outputs
 from framecast.parsers.fleet_output import INCOMING, MANIFEST, PRIVATE, SUMMARY_FILE, read_manifest
@@ -114,6 +115,8 @@ def publishing(folder: Path, inputs: str) -> Iterator[Stage]:
                 files={name: _stamp(staged / name) for name in stage.names},
             )
             stage.write(MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+            for name in stage.names:
+                keep_mode(folder / name, staged / name)
             staged.rename(folder / INCOMING)
         finally:  # after Ctrl-C too, the folder is left with one whole set
             _settle(folder)

@@ -138,6 +138,7 @@ def _read(folder: Path, manifest: Manifest, with_series: bool) -> FleetOutput:
     def optional(name: str) -> pl.DataFrame | None:
         return _table(folder, name) if name in manifest.files else None
 
+    note_input(folder / SERIES_FILE)  # even where it is not read
     messages = _with_codes(_table(folder, MESSAGES_FILE))
     return FleetOutput(
         summary=_table(folder, SUMMARY_FILE),

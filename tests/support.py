@@ -46,6 +46,8 @@ def run(*args, stdin=b"", encoding="utf-8"):
             main()
         except SystemExit as stop:
             code = stop.code or 0
+            if code == 4:  # an internal error: show its traceback
+                raise stop.__cause__ from None
     out.flush()
     return Result(code, out.buffer.getvalue(), err.getvalue())
 

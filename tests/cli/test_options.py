@@ -56,3 +56,24 @@ def test_a_choice_is_completed(monkeypatch):
     monkeypatch.setenv("COMP_WORDS", "framecast analyze a --format j")
     monkeypatch.setenv("COMP_CWORD", "4")
     assert run().out.split() == ["junit", "json", "jsonl"]
+
+
+@pytest.mark.parametrize("command", COMMANDS.values(), ids=COMMANDS)
+def test_an_option_of_one_value_is_refused_two(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("framecast.cli.running.run", lambda *given: pytest.fail("it ran"))
+    single = [each for each in command.options if each.flags and each.takes != "switch"]
+    needed = [word for each in command.options if each.required for word in (*each.flags[:1], 1)]
+    for option in (each for each in single if not each.many):
+        first, *_, last = (
+            (*option.takes, *option.takes) if isinstance(option.takes, tuple) else "12"
+        )
+        if first != last:
+            twice = (option.flags[0], first, option.flags[-1], last)
+            said = refusal(command.name, *needed, *twice)
+            assert option.flags[0] in said and first in said and last in said
+
+
+def test_one_value_may_be_given_twice():
+    twice = ("--target-fps", 60, "--target-fps=60.0", "--format", "JSON")
+    assert rows("analyze", LOG, *twice) == rows("analyze", LOG, "--target-fps", 60)
