@@ -1,6 +1,10 @@
 """Redraws the README's two images from real measurements: `python docs/make_images.py`.
 
-The capture is not part of the project. docs/reports.md says where it comes from.
+terminal.svg is of an ovrgpuprofiler log of Beat Saber, streamed to a Quest 2. That log is not part
+of the project: it is in `traces/` of atlarge-research/librnr (commit 06f2fc3, MIT).
+
+chart.svg is of the GFXBench scores that Notebookcheck listed in 2024, each predicted from the rest.
+The model's constants were tuned on them, so the errors are in-sample.
 """
 
 import argparse
@@ -71,7 +75,7 @@ if __name__ == "__main__":
     parser.add_argument("--folder", type=Path, default=ROOT / "docs/images")
     args = parser.parse_args()
     if not args.capture.is_file():
-        parser.error(f"{args.capture} is missing. Give --capture; docs/reports.md names its source")
+        parser.error(f"{args.capture} is missing. Give --capture; this file names its source")
     images = {"terminal.svg": terminal_report(args.capture), "chart.svg": chart()}
     for name, image in images.items():
         (args.folder / name).write_text(image, encoding="utf-8", newline="\n")

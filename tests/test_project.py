@@ -1,17 +1,18 @@
 """What the README and the manual promise about the project as a whole."""
 
 import re
+import runpy
 import shlex
 import subprocess
 import sys
 
 import pytest
-import typer
 
-from framecast.cli.app import COMMANDS, app
+from framecast.api.commands import COMMANDS
 from support import COMMAND, ROOT, SAMPLES, rows, run
 
 PAGES = [ROOT / "README.md", SAMPLES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES.append(ROOT / "CHANGELOG.md")
 
 
 @pytest.mark.parametrize(("asked", "shown"), [((), COMMANDS), (("predict",), ["--to-mhz"])])
@@ -30,19 +31,10 @@ def test_a_closed_pipe_ends_quietly():
     assert process.returncode == 0
 
 
-def test_every_option_is_in_the_manual():
-    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    assert run("--help").code == 0
-    commands = typer.main.get_command(app).commands
-    assert set(commands) == set(COMMANDS)
-    missing = {
-        f"{name} {param.opts[0]}"
-        for name, command in commands.items()
-        for param in command.params
-        if param.opts[0].startswith("-")
-        and not any(re.search(rf"(?<![\w-]){flag}(?![\w-])", manual) for flag in param.opts)
-    }
-    assert not missing
+def test_the_reference_is_current_and_explains_every_column():
+    generator = runpy.run_path(str(ROOT / "docs/make_reference.py"))
+    written = (ROOT / "docs/reference.md").read_text("utf-8")
+    assert written == generator["page"](), "run: python docs/make_reference.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
