@@ -115,10 +115,7 @@ def columns(title: str, found: dict, meanings: dict, faults: list[str]) -> Itera
     faults += [f"[{title}] lacks {name}" for name in schema if name not in said]
     faults += [f"[{title}] has no column {n}" for n in own.get("columns", ()) if n not in schema]
     yield f"**Columns of `{title}`.** {own.get('rows', '')}".strip()
-    rows = (
-        (f"`{name}`", type_name(dtype), said.get(name, ""))
-        for name, dtype in schema.items()
-    )
+    rows = ((f"`{name}`", type_name(dtype), said.get(name, "")) for name, dtype in schema.items())
     yield table(("Column", "Type", "Meaning"), rows)
 
 

@@ -78,7 +78,8 @@ def test_a_huge_settings_file_is_refused_unread(tmp_path, option):
     (budget := tmp_path / "budget.toml").write_text(BUDGET)
     with (huge := tmp_path / "huge.toml").open("wb") as stream:
         stream.truncate(17 * 2**20)
-    message = refusal("check", SAMPLES / "gfxbench-trex.csv", "--budget", budget, option, huge)
+    others = () if option == "--budget" else ("--budget", budget)
+    message = refusal("check", SAMPLES / "gfxbench-trex.csv", *others, option, huge)
     assert "huge.toml: larger than the limit of 16 MiB" in message
 
 

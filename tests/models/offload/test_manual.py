@@ -24,5 +24,7 @@ def test_the_table_of_cases():
     cases = re.findall(r"\| `(--.+)` \| ([\d.]+) \| ([\d.]+) \|$", PAGE, re.M)
     assert len(cases) == 4
     for options, *energies_j in cases:
-        found = rows(*SPEECH, *options.split())
+        words = [*SPEECH[1:], *options.split()]
+        changed = dict(zip(words[::2], words[1::2], strict=True))
+        found = rows("offload", *(word for pair in changed.items() for word in pair))
         assert [f"{row['value']:.3g}" for row in found if row["unit"] == "J"][:2] == energies_j

@@ -46,7 +46,7 @@ def test_a_constant_with_no_source_must_be_given():
     message = " ".join(refusal(*JOB, "--radio", "5g").split())
     assert "give --base-mw." in message
     assert "Not all constants of the 5G low band radio have a source" in message
-    assert "give --tail-mw." in refusal(*JOB, "--radio", "wifi", *NO_WAKING, "--tail-ms", 200)
+    assert "give --tail-mw." in refusal(*JOB, "--radio", "wifi", *NO_WAKING[:2], "--tail-ms", 200)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_a_constant_with_no_source_must_be_given():
         ([*JOB, "--down-kb", 1], "give --down-mbps"),
         ([*JOB, "--requests", 2], "give --interval-s"),
         ([*JOB, "--radio", "6g"], "one of lte, wifi, 5g, 5g-mmwave"),
-        ([*JOB, "--up-mbps", 0], "--up-mbps: expected a number above 0"),
+        ([*JOB[:7], *JOB[9:], "--up-mbps", 0], "--up-mbps: expected a number above 0"),
         ([*JOB, "--chip-w", "nan"], "--chip-w: expected"),
         ([*JOB, "--tail-ms", "inf"], "--tail-ms: expected"),
         ([*JOB, "--wait-ms", -1], "--wait-ms: expected a number from 0"),
