@@ -22,7 +22,9 @@ STRETCH, SCENE, PHASE = "stretch", "scene", "phase"
 DEFAULT_TOP = 10
 # The system's counters beside an app saw the very same frames, and need no verdict of their own.
 _OF_AN_APP = (pl.col("scope") == APP).any().over("fps_mean", "duration_s")
-REPEATS_VERDICT = (_OF_AN_APP & (pl.col("fps_mean") >= 0) & (pl.col("scope") == SYSTEM)).fill_null(False)
+REPEATS_VERDICT = (_OF_AN_APP & (pl.col("fps_mean") >= 0) & (pl.col("scope") == SYSTEM)).fill_null(
+    False
+)
 _NEEDS = {
     STRETCH: "a frame rate over time (for a file with no time axis, give --period)",
     SCENE: "a log that names its scenes",
@@ -63,13 +65,17 @@ def run(
     if phases and by:
         raise InputError("give --phases or --by, not both")
     if by not in (None, STRETCH, SCENE, *SLICE_NAMES) or (top or 0) < 0:
-        raise InputError("--by takes stretch, scene, pass, draw or surface; --top a number from 0 up")
+        raise InputError(
+            "--by takes stretch, scene, pass, draw or surface; --top a number from 0 up"
+        )
     conditions, catalogue = setting_of(options, target_fps)
     if conditions.device:
         catalogue.resolve(conditions.device)
     by, notes, parts = PHASE if phases else by, list[Note](), None
     recordings = [paths] if join else [[path] for path in paths]
-    tables = _together([load(each, conditions, catalogue, phases=phases) for each in recordings], catalogue, notes)
+    tables = _together(
+        [load(each, conditions, catalogue, phases=phases) for each in recordings], catalogue, notes
+    )
     shown = tables.where(IS_WHOLE)
     if by in SLICE_NAMES:
         parts = slice_runs(shown, by, DEFAULT_TOP if top is None else top)
@@ -85,7 +91,9 @@ def run(
     more = [PHASE] * phases
     table = stretch_table(shown, top) if by == STRETCH else analysis_table(shown, catalogue, *more)
     notes = list(dict.fromkeys(notes))
-    return Analysis(table=table, notes=notes, tables=tables, catalogue=catalogue, by=by, parts=parts)
+    return Analysis(
+        table=table, notes=notes, tables=tables, catalogue=catalogue, by=by, parts=parts
+    )
 
 
 analyze = public("analyze", run)
@@ -112,17 +120,23 @@ def _together(inputs: list[Loaded], catalogue: Catalogue, notes: list[Note]) -> 
     for loaded in inputs:
         tables = loaded.tables
         if loaded.is_sheet:
-            tables = tables.where(pl.coalesce("parent", "run").is_in(loaded.leading.runs["run"].implode()))
-            tables = replace(tables, runs=tables.runs.with_columns(pl.col("file").fill_null(as_text(loaded.name))))
+            tables = tables.where(
+                pl.coalesce("parent", "run").is_in(loaded.leading.runs["run"].implode())
+            )
+            tables = replace(
+                tables,
+                runs=tables.runs.with_columns(pl.col("file").fill_null(as_text(loaded.name))),
+            )
             notes += [*loaded.notes, *loaded.slips(catalogue)]
         else:
             notes += loaded.own_notes
             for run in tables.where(IS_WHOLE).rows:
                 notes += [each.about(run["file"]) for each in warnings_in(tables.notes_of(run))]
+        tables = replace(tables, runs=tables.runs.with_columns(pl.col("capture") + first))
         order = tables.runs.sort("capture", "run")["run"].to_list()
         numbers = {run: first + at for at, run in enumerate(order)}
         parts.append(tables if order == list(numbers.values()) else tables.renumbered(numbers))
-        first += len(order)
+        first += max(len(order), tables.runs["capture"].to_numpy().max(initial=0) + 1)
     return concat(parts)
 
 

@@ -4,12 +4,18 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from framecast.api.joining import lent_conditions, with_device_logs, with_snapshot_whole, with_verdicts_shared
+from framecast.api.joining import (
+    lent_conditions,
+    with_device_logs,
+    with_snapshot_whole,
+    with_verdicts_shared,
+)
 from framecast.models.devices.catalogue import Catalogue, Device
 from framecast.models.errors import InputError
 from framecast.models.findings.table import ANALYSIS
@@ -28,10 +34,12 @@ from framecast.models.schemas import MEASURED
 from framecast.models.tables import Tables, concat
 from framecast.models.text import as_text
 from framecast.models.verdict import GIVEN
+from framecast.parsers.io.logs import DAY_S
 from framecast.parsers.io.source import STDIN, STDIN_NAME, Parsed
 
 # Captures are measured together until they hold this many readings.
 _BATCH_READINGS = 4_000_000
+_YEAR_S = 366 * DAY_S
 _OF_THE_LAYER = ("chosen-layer", "no-app-layer")
 _SAID_BY_PARSER = dict.fromkeys(_OF_THE_LAYER, "layer")
 # A label with one of these names would clash with a column of some result, so it gets a suffix.
@@ -68,7 +76,9 @@ def check_conditions(conditions: Conditions) -> None:
                 raise InputError(f"{name} must be {least}, not {value:g}")
     start_s, end_s = conditions.start_s, conditions.end_s
     if start_s is not None and end_s is not None and end_s <= start_s:
-        raise InputError(f"no samples: the window ends ({end_s:g} s) before it starts ({start_s:g} s)")
+        raise InputError(
+            f"no samples: the window ends ({end_s:g} s) before it starts ({start_s:g} s)"
+        )
 
 
 def selections_in(
@@ -90,7 +100,10 @@ def selections_in(
     files = with_device_logs(files)
     # A process is named in one of the files at most; the others are read whole.
     having = [name for name, parsed in files.items() if _has(parsed, conditions.process)]
-    asked = {n: replace(conditions, process=None) if having and n not in having else conditions for n in files}
+    asked = {
+        n: replace(conditions, process=None) if having and n not in having else conditions
+        for n in files
+    }
     mains = [_selections(name, files[name], asked[name], device)[0] for name in files]
     rows = {row["run"]: row for row in measure(dict(enumerate(mains)))[0].rows} if mains[1:] else {}
     found = []
@@ -139,6 +152,7 @@ def _selections(
     facts |= {"target_fps": conditions.target_fps, "target_source": conditions.target_fps and GIVEN}
     with suppress(OSError, ValueError):
         facts["modified_s"] = Path(path).stat().st_mtime
+        facts["captured_s"] = parsed.captured_s or _dated(parsed.started_s, facts["modified_s"])
     said = {_SAID_BY_PARSER.get(each.code) for each in notes}
     of_device = [assumption("device", f"{device.note}.")] if device and device.note else []
     for each in found:
@@ -146,6 +160,15 @@ def _selections(
         kept = [note for note in each.notes if note.code not in said]
         each.notes = [*warnings_in(notes), *kept, *remarks_in(notes), *of_device]
     return found
+
+
+def _dated(started_s: float | None, modified_s: float) -> float | None:
+    """A log's stamps have no year. It is the last one that puts them before the file was written."""
+    if started_s is None or started_s > _YEAR_S:
+        return started_s
+    year = datetime.fromtimestamp(modified_s).year
+    at_s = (datetime(each, 1, 1).timestamp() + started_s for each in (year, year - 1))
+    return next((each for each in at_s if each < modified_s + 2 * DAY_S), None)
 
 
 def measure_all(
@@ -158,10 +181,14 @@ def measure_all(
         tables, empty = measure(chosen)
         for run in sorted(empty, reverse=True):
             file = chosen[run].facts["file"]
-            failures[chosen[run].facts["capture"]] = f"{STDIN_NAME if file == STDIN else file}: {empty[run]}"
+            failures[chosen[run].facts["capture"]] = (
+                f"{STDIN_NAME if file == STDIN else file}: {empty[run]}"
+            )
         take = pl.struct("capture", *{"take"} & {*tables.labels})
         is_first_file = pl.col("file") == pl.col("file").first().over("capture")
-        tables = replace(tables, runs=tables.runs.with_columns(main=take.is_first_distinct() & is_first_file))
+        tables = replace(
+            tables, runs=tables.runs.with_columns(main=take.is_first_distinct() & is_first_file)
+        )
         tables = with_verdicts_shared(tables)
         first += len(batch)
         if pieces := dict(enumerate(_pieces(tables, chosen, phases), first)):
@@ -192,9 +219,13 @@ def _pieces(tables: Tables, chosen: Mapping[int, Selection], phases: bool) -> It
         whole, facts = chosen[run["run"]], {"parent": run["run"], "main": run["main"]}
         if phases and whole.streams:
             windows = phase_windows(tables.of("samples", run), run["timed"])
-            yield from (whole.part(Spans.of([w]), phase=n, **facts) for n, w in enumerate(windows, 1))
+            yield from (
+                whole.part(Spans.of([w]), phase=n, **facts) for n, w in enumerate(windows, 1)
+            )
         else:
-            yield from (whole.part(spans, scene=name, **facts) for name, spans in whole.scenes.items())
+            yield from (
+                whole.part(spans, scene=name, **facts) for name, spans in whole.scenes.items()
+            )
 
 
 def _throttled_as_parents(tables: Tables) -> Tables:
@@ -225,4 +256,6 @@ def with_labels(runs: pl.DataFrame, given: pl.DataFrame) -> pl.DataFrame:
             return pl.concat_str(new, "take", separator=".", ignore_nulls=True).replace("", None)
         return pl.coalesce(*(new.name, new)[:: 1 if new.name == "scene" else -1]).alias(new.name)
 
-    return runs.with_columns(merged(each) for each in beside if each.count() or each.name not in MEASURED)
+    return runs.with_columns(
+        merged(each) for each in beside if each.count() or each.name not in MEASURED
+    )

@@ -13,7 +13,15 @@ from framecast.api.load import IS_WHOLE, Loaded, setting_of
 from framecast.api.options import Capture
 from framecast.api.results import Result, public
 from framecast.models.compare.budget import Limit, Rule, limits_of
-from framecast.models.compare.check import MIN_FPS, PREDICTED, Forecast, Outcome, figure_for, measured, predicted
+from framecast.models.compare.check import (
+    MIN_FPS,
+    PREDICTED,
+    Forecast,
+    Outcome,
+    figure_for,
+    measured,
+    predicted,
+)
 from framecast.models.compare.figures import figures_of, joined
 from framecast.models.compare.outcomes import EXIT_CODES, MISSING, shown
 from framecast.models.devices.catalogue import ALL, Catalogue
@@ -77,32 +85,60 @@ check = public("check", run)
 
 def _rows(limit: Limit, loaded: Loaded, catalogue: Catalogue) -> Iterator[dict[str, Any]]:
     every = games(loaded.tables)
-    own = [*every.runs["device"].unique(maintain_order=True), *(each["device"] for each in loaded.unread)]
+    own = [
+        *every.runs["device"].unique(maintain_order=True),
+        *(each["device"] for each in loaded.unread),
+    ]
     named = [name for pattern in limit.devices for name in _devices(pattern, own, catalogue)]
     _refuse_slips(named, own, loaded.name, catalogue)
-    had = {name: every.runs[name].drop_nulls().unique(maintain_order=True).to_list() for name in ("workload", "scene")}
+    had = {
+        name: every.runs[name].drop_nulls().unique(maintain_order=True).to_list()
+        for name in ("workload", "scene")
+    }
     topics = {pattern: _workloads(pattern, had["workload"]) for pattern in limit.workloads}
     scenes = {pattern: matching(pattern, had["scene"]) for pattern in limit.scenes}
     for name, found in (("workload", topics), ("scene", scenes)):
-        absent = Outcome(MISSING, f"no run of this {name}; there are runs of {listed(had[name]) or 'none'}")
+        absent = Outcome(
+            MISSING, f"no run of this {name}; there are runs of {listed(had[name]) or 'none'}"
+        )
         for pattern in (pattern for pattern, names in found.items() if not names):
-            yield from (_row(limit, (pattern, ", ".join(limit.devices) or None), rule, absent) for rule in limit.thresholds)
+            yield from (
+                _row(limit, (pattern, ", ".join(limit.devices) or None), rule, absent)
+                for rule in limit.thresholds
+            )
 
     wanted = [name for names in topics.values() for name in names]
     hardware = {_hardware(device, catalogue) for device in named}
     for lost in loaded.unread:
-        is_covered = not named or not lost["device"] or _hardware(lost["device"], catalogue) in hardware
-        if is_covered and (not topics or not lost["workload"] or any(_workloads(p, [lost["workload"]]) for p in topics)):
+        is_covered = (
+            not named or not lost["device"] or _hardware(lost["device"], catalogue) in hardware
+        )
+        if is_covered and (
+            not topics
+            or not lost["workload"]
+            or any(_workloads(p, [lost["workload"]]) for p in topics)
+        ):
             unread = Outcome(MISSING, f"fleet could not read {lost['file']}", file=lost["file"])
-            yield from (_row(limit, (lost["workload"], lost["device"]), rule, unread) for rule in limit.thresholds)
+            yield from (
+                _row(limit, (lost["workload"], lost["device"]), rule, unread)
+                for rule in limit.thresholds
+            )
 
-    for scene in list(dict.fromkeys(name for names in scenes.values() for name in names)) if scenes else [None]:
+    for scene in (
+        list(dict.fromkeys(name for names in scenes.values() for name in names))
+        if scenes
+        else [None]
+    ):
         tables = every.where(IS_WHOLE if scene is None else pl.col("scene") == scene)
         yield from _of_runs(limit, tables, wanted if topics else None, named, catalogue)
 
 
 def _of_runs(
-    limit: Limit, tables: Tables, wanted: list[str] | None, named: Sequence[str], catalogue: Catalogue
+    limit: Limit,
+    tables: Tables,
+    wanted: list[str] | None,
+    named: Sequence[str],
+    catalogue: Catalogue,
 ) -> Iterator[dict[str, Any]]:
     figures, min_fps = figures_of(tables), limit.thresholds.get(MIN_FPS)
     tables = judge(tables, min_fps) if min_fps else tables
@@ -115,7 +151,9 @@ def _of_runs(
         if wanted is None or workload in wanted
         for device in named or dict.fromkeys(run["device"] for run in runs)
     }
-    forecasts, reason = _forecasts(limit, [case for case, runs in cases.items() if not runs], tables, catalogue)
+    forecasts, reason = _forecasts(
+        limit, [case for case, runs in cases.items() if not runs], tables, catalogue
+    )
     for case, runs in cases.items():
         for rule, threshold in limit.thresholds.items():
             # A scope that never has the quantity, such as a counter log's beside VrApi's, is left out.
@@ -140,8 +178,13 @@ def _row(limit: Limit, case: Case, rule: Rule, found: Outcome) -> dict[str, Any]
         **{name: each and each / rule.scale for name, each in figures.items()},
         **{"verdict": shown(found.verdict), "exit_code": EXIT_CODES[found.verdict]},
         **{"evidence": found.evidence, "file": found.file},
-        **{name: run.get(name) for name in ("width", "height", "scene", *["take"] * bool(is_measured))},
-        "basis": joined([found.basis, f"measured on {run['device']}, the same hardware" if elsewhere else None]),
+        **{
+            name: run.get(name)
+            for name in ("width", "height", "scene", *["take"] * bool(is_measured))
+        },
+        "basis": joined(
+            [found.basis, f"measured on {run['device']}, the same hardware" if elsewhere else None]
+        ),
     }
 
 
@@ -181,7 +224,9 @@ def _devices(pattern: str, own: list[str | None], catalogue: Catalogue) -> list[
         return found
 
 
-def _measurements(limit: Limit, runs: list[Row], device: str | None, catalogue: Catalogue) -> list[Row]:
+def _measurements(
+    limit: Limit, runs: list[Row], device: str | None, catalogue: Catalogue
+) -> list[Row]:
     """The runs under the limit's conditions on `device`, else on another name of its hardware.
 
     A limit on a chip holds for every phone that has it.
@@ -195,7 +240,10 @@ def _measurements(limit: Limit, runs: list[Row], device: str | None, catalogue: 
         run
         for run in runs
         if limit.pixel_scale in (None, 1)
-        and (limit.fps_cap in (None, run["fps_cap"] or 0) or (limit.fps_cap == 0 and run["cap_source"] is None))
+        and (
+            limit.fps_cap in (None, run["fps_cap"] or 0)
+            or (limit.fps_cap == 0 and run["cap_source"] is None)
+        )
         and (limit.gpu_mhz is None or abs(mhz(run) / limit.gpu_mhz - 1) <= _SAME_CLOCK)
     ]
     found = catalogue.find(device) if device and limit.devices else None
@@ -222,7 +270,11 @@ def _forecasts(
     from framecast.models.predict.predictions import predictions
     from framecast.models.predict.targets import Targets
 
-    asked = {"to_fps_cap": limit.fps_cap, "pixel_scale": limit.pixel_scale, "target_fps": limit.thresholds.get(MIN_FPS)}
+    asked = {
+        "to_fps_cap": limit.fps_cap,
+        "pixel_scale": limit.pixel_scale,
+        "target_fps": limit.thresholds.get(MIN_FPS),
+    }
     targets = Targets(to, limit.gpu_mhz, **asked)
     wanted = {(_topic(case[0]), case[1]): case for case in cases}
     found: dict[Case, list[tuple[Row, Forecast]]] = {}
@@ -232,20 +284,28 @@ def _forecasts(
         except InputError as error:
             return {}, str(error)
         log_warnings(rows.notes)
-        for (workload, device, _), own in rows.table.group_by("workload", "device", "scope", maintain_order=True):
+        for (workload, device, _), own in rows.table.group_by(
+            "workload", "device", "scope", maintain_order=True
+        ):
             first = firsts.get((_topic(workload), None if to else device))
             if first and (case := wanted.get((_topic(workload), device))):
-                found.setdefault(case, []).append((first, {row["quantity"]: row for row in own.to_dicts()}))
+                found.setdefault(case, []).append(
+                    (first, {row["quantity"]: row for row in own.to_dicts()})
+                )
     return found, reason
 
 
-def _each_setting(runs: pl.DataFrame, by_device: bool) -> Iterator[tuple[dict[Case, Row], pl.DataFrame]]:
+def _each_setting(
+    runs: pl.DataFrame, by_device: bool
+) -> Iterator[tuple[dict[Case, Row], pl.DataFrame]]:
     """A prediction has the size and cap of its workload's first run. Each gets a turn at that."""
     setting = ("width", "height", "fps_cap")
     runs = runs.sort(*setting, "device", "file", "fps").with_columns(role=pl.lit("known"))
     table, settings = for_prediction(runs)[list(RUNS)], dict[Case, dict[tuple[float, ...], int]]()
     for at, (workload, device, *own) in enumerate(runs["workload", "device", *setting].iter_rows()):
-        settings.setdefault((_topic(workload), device if by_device else None), {}).setdefault(tuple(own), at)
+        settings.setdefault((_topic(workload), device if by_device else None), {}).setdefault(
+            tuple(own), at
+        )
     for turn in zip_longest(*(each.values() for each in settings.values())):
         firsts = {case: at for case, at in zip(settings, turn, strict=True) if at is not None}
         order = dict.fromkeys([*firsts.values(), *range(runs.height)])

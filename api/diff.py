@@ -13,7 +13,15 @@ from framecast.api.load import SNAPSHOT_BYTES, Loaded, mixes_snapshots, setting_
 from framecast.api.options import Capture
 from framecast.api.results import Result, public
 from framecast.models.compare.changes import Change
-from framecast.models.compare.diff import OWN_COLUMNS, SCENE, Comparison, compare, diff_table, grouped, matched
+from framecast.models.compare.diff import (
+    OWN_COLUMNS,
+    SCENE,
+    Comparison,
+    compare,
+    diff_table,
+    grouped,
+    matched,
+)
 from framecast.models.compare.figures import Figures, figures_of
 from framecast.models.compare.gate import RUN_ITSELF, tolerance_for
 from framecast.models.errors import InputError
@@ -81,10 +89,16 @@ def run(
             max_regression=max_regression,
         )
 
-    old, new = (load_for_gate(p, own, catalogue) for p, own in zip((before, after), asked, strict=True))
+    old, new = (
+        load_for_gate(p, own, catalogue) for p, own in zip((before, after), asked, strict=True)
+    )
     tables, start = _both(old, new)
     # The new runs are judged against the earlier ones' target.
-    kinds = (sides for g in _groups(old, new, tables, start, by) for sides in matched(g.before, g.after).values())
+    kinds = (
+        sides
+        for g in _groups(old, new, tables, start, by)
+        for sides in matched(g.before, g.after).values()
+    )
     targets = {
         run["run"]: median_high(aims)
         for earlier, later in kinds
@@ -97,11 +111,22 @@ def run(
     for group in groups:
         group.tolerance_pct, named = tolerance_pct, f"{group.name}: " * (len(groups) > 1)
         try:
-            compare(group, tables, figures, paired=paired, same_length=not (before_window or after_window))
+            compare(
+                group,
+                tables,
+                figures,
+                paired=paired,
+                same_length=not (before_window or after_window),
+            )
         except InputError as error:
             raise InputError(f"{named}{error}") from None
         apps = [{run["app"] for run in side if run["app"]} for side in (group.before, group.after)]
-        if "capture" in (old.kind, new.kind) and all(apps) and apps[0].isdisjoint(apps[1]) and not paired:
+        if (
+            "capture" in (old.kind, new.kind)
+            and all(apps)
+            and apps[0].isdisjoint(apps[1])
+            and not paired
+        ):
             why = f"the apps differ, {min(apps[0])} and then {min(apps[1])}. If they are one game, give --paired or a run sheet"
             group.parts.append(("", Change(RUN_ITSELF, None, None, basis=why)))
             group.notes.append(warning("other-app", why))
@@ -143,14 +168,20 @@ def _both(old: Loaded, new: Loaded) -> tuple[Tables, int]:
     start = max(before.runs["run"]) + 1
     # An app that was followed is the workload still, whichever is the busiest now.
     if new.kind == "capture":
-        after = replace(after, runs=after.runs.with_columns(workload=pl.coalesce("app", "workload")))
-    return concat([before, after.renumbered({run: start + run for run in after.runs["run"]})]), start
+        after = replace(
+            after, runs=after.runs.with_columns(workload=pl.coalesce("app", "workload"))
+        )
+    return concat(
+        [before, after.renumbered({run: start + run for run in after.runs["run"]})]
+    ), start
 
 
 def _groups(
     old: Loaded, new: Loaded, tables: Tables, start: int, by: Sequence[str] | str | None
 ) -> list[Comparison]:
-    before, after = ([run for run in tables.rows if (run["run"] >= start) == side] for side in (0, 1))
+    before, after = (
+        [run for run in tables.rows if (run["run"] >= start) == side] for side in (0, 1)
+    )
     scenes = [SCENE] * all(any(run[SCENE] for run in side) for side in (before, after))
     if "capture" not in (old.kind, new.kind):
         return grouped(before, after, _columns(by or [*DEFAULT_BY, *scenes], old, new))
@@ -162,7 +193,10 @@ def _groups(
             )
     if by:
         raise InputError("--by groups fleet outputs, run sheets or results; a capture is one run")
-    labels = {"device": before[0]["device"] or after[0]["device"], "workload": before[0]["workload"]}
+    labels = {
+        "device": before[0]["device"] or after[0]["device"],
+        "workload": before[0]["workload"],
+    }
     takes = [{run.get("take") for run in side} for side in (before, after)]
     # The takes may be of different scenes.
     groups = grouped(before, after, [*scenes, *["take"] * (takes[0] == takes[1] != {None})])
@@ -174,5 +208,7 @@ def _columns(by: Sequence[str] | str, old: Loaded, new: Loaded) -> list[str]:
     known = {name.casefold(): name for name in (*OWN_COLUMNS, *shared)}
     asked = [name.strip() for name in (by.split(",") if isinstance(by, str) else by)]
     for name in (name for name in asked if name.casefold() not in known):
-        raise InputError(f'--by: no column "{name}" on both sides. They have {", ".join(known.values())}')
+        raise InputError(
+            f'--by: no column "{name}" on both sides. They have {", ".join(known.values())}'
+        )
     return list(dict.fromkeys(known[name.casefold()] for name in asked))

@@ -29,7 +29,14 @@ from framecast.parsers.live import follow
 _DOUBTED_SAMPLES = 3
 # These say nothing of one sample, so they are over all so far.
 _RUNNING = ("fps_mean", "missed_pct", "stale_pct", "duration_s", "unobserved_s")
-_OF_A_CAPTURE = ("time_ms_p95", "throttling", "throttle_start_s", "clock_changes", "gaps", "share_at_cap")
+_OF_A_CAPTURE = (
+    "time_ms_p95",
+    "throttling",
+    "throttle_start_s",
+    "clock_changes",
+    "gaps",
+    "share_at_cap",
+)
 _AIMS = ("fps_cap", "cap_source", "target_fps", "target_source", "refresh_hz")
 # Lines come once a second, so a longer pause than this was not observed.
 _GAP_S = 2.5
@@ -44,8 +51,15 @@ def follow_analysis(
     """
     name = STDIN_NAME if str(path) == STDIN else str(path)
     device = catalogue.resolve(conditions.device) if conditions.device else None
-    kept, whole = chosen_time(conditions, {}), replace(conditions, start_s=None, end_s=None, windows=(), skips=())
-    facts = {"file": as_text(str(path)), "device": conditions.device, "target_fps": conditions.target_fps}
+    kept, whole = (
+        chosen_time(conditions, {}),
+        replace(conditions, start_s=None, end_s=None, windows=(), skips=()),
+    )
+    facts = {
+        "file": as_text(str(path)),
+        "device": conditions.device,
+        "target_fps": conditions.target_fps,
+    }
     facts |= {"target_source": conditions.target_fps and GIVEN}
     number = shown = dropped = doubted = 0
     problem, past = "no samples" if kept is None else "no samples in the window", {}
@@ -68,19 +82,33 @@ def follow_analysis(
             read = {key[3]: (key[0], each.value[0]) for key, each in streams.items()}
             try:
                 if "fps" in read and read["fps"][1] == 0 and (past or chosen):
-                    found = [Selection({}, whole, device, {"process": read["fps"][0], "scope": APP, "fps": 0.0})]
-                elif read.get("read_bytes", (0, 1))[1] == 0 < read.get("texture_read_bytes", (0, 0))[1]:
+                    found = [
+                        Selection(
+                            {}, whole, device, {"process": read["fps"][0], "scope": APP, "fps": 0.0}
+                        )
+                    ]
+                elif (
+                    read.get("read_bytes", (0, 1))[1]
+                    == 0
+                    < read.get("texture_read_bytes", (0, 0))[1]
+                ):
                     raise InputError("junk readings, as at start-up")
                 else:
                     found = select(streams, whole, device)
             except InputError as error:
                 found, problem = [], str(error)
-            chosen |= {at: replace(each, facts=each.facts | own) for at, each in enumerate(found, len(chosen))}
+            chosen |= {
+                at: replace(each, facts=each.facts | own)
+                for at, each in enumerate(found, len(chosen))
+            }
         tables, empty = measure(chosen)
         problem = next(iter(empty.values()), problem)
         doubts = dict(tables.notes.filter(code=DOUBTFUL_OPTION)["run", "text"].iter_rows())
         for run in tables.runs["run"] if doubted < _DOUBTED_SAMPLES else ():
-            if doubted < _DOUBTED_SAMPLES and (doubted := (doubted + 1) * (run in doubts)) == _DOUBTED_SAMPLES:
+            if (
+                doubted < _DOUBTED_SAMPLES
+                and (doubted := (doubted + 1) * (run in doubts)) == _DOUBTED_SAMPLES
+            ):
                 log.warning("%s: %s", name, doubts[run])
         tables = _so_far(tables, past)
         dropped += len(numbers - set(tables.runs["capture"]))
@@ -106,17 +134,31 @@ def _so_far(tables: Tables, past: dict[str | None, pl.DataFrame]) -> Tables:
     )
     parts = []
     for (process, _), own in runs.group_by("process", "scope", maintain_order=True):
-        new = own.join(tables.seconds["run", "fps", "stale_frames"], "run", "left", maintain_order="left")
-        new = new.with_columns(fps=pl.coalesce("fps_right", pl.when(fps=0).then(0.0))).drop_nulls("fps")
-        new = new.select("run", "main", *_AIMS, "fps", "stale_frames", time_s=time_s.fill_null(pl.col("capture")))
-        seconds = pl.concat([past.get(process, new.clear()).with_columns(run=pl.lit(None, pl.Int64)), new])
+        new = own.join(
+            tables.seconds["run", "fps", "stale_frames"], "run", "left", maintain_order="left"
+        )
+        new = new.with_columns(fps=pl.coalesce("fps_right", pl.when(fps=0).then(0.0))).drop_nulls(
+            "fps"
+        )
+        new = new.select(
+            "run", "main", *_AIMS, "fps", "stale_frames", time_s=time_s.fill_null(pl.col("capture"))
+        )
+        seconds = pl.concat(
+            [past.get(process, new.clear()).with_columns(run=pl.lit(None, pl.Int64)), new]
+        )
         # Zeros before the first frame are start-up.
-        seconds = seconds.filter((pl.col("fps") > 0).cum_max()).with_columns(pl.col(_AIMS).forward_fill())
+        seconds = seconds.filter((pl.col("fps") > 0).cum_max()).with_columns(
+            pl.col(_AIMS).forward_fill()
+        )
         if seconds.height:
             past[process] = seconds
         if (seconds := seconds.filter("main")).height:
-            own = own.filter(RUN.is_in(seconds["run"].implode()) | (pl.col("fps") != 0).fill_null(True))
-            own = own.drop(*_AIMS, *_RUNNING, "dip_s", "halved_s").join(_running(seconds), "run", "left", maintain_order="left")
+            own = own.filter(
+                RUN.is_in(seconds["run"].implode()) | (pl.col("fps") != 0).fill_null(True)
+            )
+            own = own.drop(*_AIMS, *_RUNNING, "dip_s", "halved_s").join(
+                _running(seconds), "run", "left", maintain_order="left"
+            )
         else:
             own = own.filter((pl.col("fps") != 0).fill_null(True))
         parts.append(Tables(concluded(own.filter("main"))[list(MEASURED)]))
@@ -131,7 +173,8 @@ def _running(rows: pl.DataFrame) -> pl.DataFrame:
     usual_s = step_s.median().fill_null(1)
     is_gap = step_s > _GAP_S * usual_s.clip(1)
     seconds = rows.with_columns(
-        run=pl.lit(0), span_s=pl.when(~is_gap).then(step_s).otherwise(usual_s).clip(1e-3),
+        run=pl.lit(0),
+        span_s=pl.when(~is_gap).then(step_s).otherwise(usual_s).clip(1e-3),
         stale_frames=pl.when(fps=0).then("refresh_hz").otherwise("stale_frames"),
     )
     lost_s = seconds.select(((step_s - usual_s) * is_gap).fill_null(0).cum_sum()).to_series()

@@ -29,7 +29,9 @@ def load_for_gate(path: Input, conditions: Conditions, catalogue: Catalogue) -> 
         output = read_output(path)
         notes = [each.about(path) for each in _fleet_warnings(output)]
         unread = output.unread.to_dicts() if output.unread is not None else []
-        loaded = Loaded(str(path), "fleet", judge(output.tables, conditions.target_fps), notes, unread=unread)
+        loaded = Loaded(
+            str(path), "fleet", judge(output.tables, conditions.target_fps), notes, unread=unread
+        )
     else:
         if conditions.device:
             catalogue.resolve(conditions.device)
@@ -39,24 +41,35 @@ def load_for_gate(path: Input, conditions: Conditions, catalogue: Catalogue) -> 
             hint = ". For a folder of captures, run `framecast fleet` and give its output"
             raise InputError(f"{error}{hint * (is_path(path) and Path(path).is_dir())}") from None
         # Every take is judged here, and not the slowest alone.
-        notes = [each for each in (*loaded.notes, *loaded.slips(catalogue)) if each.code != "slowest-take"]
+        notes = [
+            each
+            for each in (*loaded.notes, *loaded.slips(catalogue))
+            if each.code != "slowest-take"
+        ]
         loaded = replace(loaded, own_notes=notes)
     runs = loaded.tables.runs
     if runs.is_empty():
         raise InputError(f"{loaded.name}: it holds no runs")
-    typed = {*runs["device"].drop_nulls(), *(each["device"] for each in loaded.unread if each["device"])}
+    typed = {
+        *runs["device"].drop_nulls(),
+        *(each["device"] for each in loaded.unread if each["device"]),
+    }
     spelled = {name: device.name for name in typed if (device := catalogue.find(name))}
     workload = pl.coalesce("workload", "app", "file")
     if loaded.kind == "capture":
         workload = pl.coalesce(pl.col("app").first(), pl.lit(Path(runs["file"][0]).name))
     runs = runs.with_columns(pl.col("device").replace(spelled), workload=workload)
-    unread = [{**each, "device": spelled.get(each["device"], each["device"])} for each in loaded.unread]
+    unread = [
+        {**each, "device": spelled.get(each["device"], each["device"])} for each in loaded.unread
+    ]
     return replace(loaded, tables=replace(loaded.tables, runs=runs), unread=unread)
 
 
 def _fleet_warnings(output: FleetOutput) -> Iterator[Note]:
     """Its files' warnings, the first of each kind."""
-    warned = output.messages.filter(pl.col("file").is_in(output.runs["file"].implode()), level=WARNING)
+    warned = output.messages.filter(
+        pl.col("file").is_in(output.runs["file"].implode()), level=WARNING
+    )
     for (code,), alike in warned.group_by("code", maintain_order=True):
         others = alike["file"].n_unique() - 1
         more = f" (and {counted(others, 'other file')} like it)" if others else ""
@@ -68,7 +81,9 @@ def games(tables: Tables, apps: Collection[str | None] = ()) -> Tables:
     runs, take = tables.runs, ["capture", *{"take"} & {*tables.labels}]
     is_known = pl.col("app").is_in([app for app in apps if app]).fill_null(False)
     is_first = is_known & (is_known.cum_sum().over(take) == 1)
-    chosen = runs.filter(IS_WHOLE).filter(pl.when(is_known.any().over(take)).then(is_first).otherwise("main"))
+    chosen = runs.filter(IS_WHOLE).filter(
+        pl.when(is_known.any().over(take)).then(is_first).otherwise("main")
+    )
     return tables.where(pl.coalesce("parent", "run").is_in(chosen["run"].implode()))
 
 

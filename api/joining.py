@@ -117,7 +117,9 @@ def with_verdicts_shared(tables: Tables) -> Tables:
     if runs["file"].n_unique() <= runs["capture"].n_unique():
         return tables
     lenders = runs.filter(rate.is_not_null()).unique("capture", keep="first")
-    pairs = runs.join(lenders, "capture", suffix=" lent").filter(pl.col("file") != pl.col("file lent"))
+    pairs = runs.join(lenders, "capture", suffix=" lent").filter(
+        pl.col("file") != pl.col("file lent")
+    )
     notes = []
     for pair in pairs.drop_nulls("fps_quantiles").iter_rows(named=True):
         own, first = (sum(pair[name]) / 101 for name in ("fps_quantiles", "fps_quantiles lent"))
@@ -126,9 +128,20 @@ def with_verdicts_shared(tables: Tables) -> Tables:
             notes.append((pair["run lent"], warning("not-one-run", f"{text}. Join only one run's")))
     pairs = pairs.filter(rate.is_null())
     own_first = (pl.coalesce(n, f"{n} lent") for n in _OF_THE_RUN if n != "cap_source")
-    shared = pairs.select("run", *own_first, cap_source=pl.coalesce("cap_source lent", "cap_source"))
+    shared = pairs.select(
+        "run", *own_first, cap_source=pl.coalesce("cap_source lent", "cap_source")
+    )
     copies = {
-        name: stacked([rows, pairs["run", "run lent"].join(rows.rename({"run": "run lent"}), "run lent", maintain_order="left_right").drop("run lent")])
+        name: stacked(
+            [
+                rows,
+                pairs["run", "run lent"]
+                .join(rows.rename({"run": "run lent"}), "run lent", maintain_order="left_right")
+                .drop("run lent"),
+            ]
+        )
         for name, rows in (("seconds", tables.seconds), ("frames", tables.frames))
     }
-    return replace(tables, runs=runs.update(shared, "run", maintain_order="left"), **copies).noting(notes)
+    return replace(tables, runs=runs.update(shared, "run", maintain_order="left"), **copies).noting(
+        notes
+    )

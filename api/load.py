@@ -74,10 +74,16 @@ class Loaded:
         scenes = runs.filter(pl.col("parent").is_in(whole["run"].implode()))
         if scenes.height:
             weight = pl.max_horizontal("time_ms", "cpu_ms"), -pl.col("fps_mean")
-            heaviest = scenes.sort(weight, descending=True, nulls_last=True).unique("parent", keep="first")
+            heaviest = scenes.sort(weight, descending=True, nulls_last=True).unique(
+                "parent", keep="first"
+            )
             whole = pl.concat([whole.join(heaviest, "capture", "anti"), heaviest])
         workload = pl.coalesce("workload", "app", "process", "file")
-        whole = whole.sort("capture").with_columns(workload=workload, role=pl.col("role").fill_null("known"))
+        whole = whole.sort("capture").with_columns(
+            workload=workload, role=pl.col("role").fill_null("known")
+        )
+        if self.kind == "fleet":
+            return for_prediction(whole, "run")
         return for_prediction(whole if self.is_sheet else whole[list(MEASURED)])
 
     @cached_property
@@ -97,8 +103,14 @@ class Loaded:
         for run in self._read(self.leading):
             if takes := sum(r["capture"] == run["capture"] for r in self._mains) - 1:
                 text = f"it holds {takes + 1} takes. Where one run is needed, it is the slowest"
-                found.append(warning("slowest-take", f"{text}, take {run['take']}").about(run["file"]))
-        mixed = [(r["run"], _PHASES) for r in self._read(self.leading) if mixes_phases(tables.of("samples", r))]
+                found.append(
+                    warning("slowest-take", f"{text}, take {run['take']}").about(run["file"])
+                )
+        mixed = [
+            (r["run"], _PHASES)
+            for r in self._read(self.leading)
+            if mixes_phases(tables.of("samples", r))
+        ]
         remarks = self._remarks(self.leading.noting(mixed))
         return list(dict.fromkeys([*found, *self.warnings, *remarks]))
 
@@ -119,7 +131,10 @@ class Loaded:
             yield from (each.about(run["file"]) for each in warnings_in(self.tables.notes_of(run)))
             like = ("capture", "file", "scope", "take")
             if beside := [o for o in others if all(o.get(n) == run.get(n) for n in like)]:
-                names = [process_name(o) + (f" ({o['fps_mean']:.0f} FPS)" if o["fps_mean"] else "") for o in beside]
+                names = [
+                    process_name(o) + (f" ({o['fps_mean']:.0f} FPS)" if o["fps_mean"] else "")
+                    for o in beside
+                ]
                 text = f"using {process_name(run)}; --process can choose {listed(names)}"
                 yield warning("several-processes", text).about(run["file"])
 
@@ -152,7 +167,12 @@ class Loaded:
 def slowest(runs: pl.DataFrame) -> pl.Series:
     """Of each capture's runs, the number of the one with the lowest rate, then the longest time."""
     order = pl.col("fps_mean").round().fill_null(0), -pl.col("time_ms").fill_null(0), RUN
-    return runs.select("run", "capture", "fps_mean", "time_ms").sort(order).unique("capture", keep="first")["run"].implode()
+    return (
+        runs.select("run", "capture", "fps_mean", "time_ms")
+        .sort(order)
+        .unique("capture", keep="first")["run"]
+        .implode()
+    )
 
 
 def setting_of(
@@ -183,12 +203,16 @@ def _windows(given: Any) -> Sequence[Any]:
 def window_of(given: str | tuple[float | None, float | None]) -> Window:
     """`START:END` in seconds, or the two as a pair. Either may be left open."""
     try:
-        start, end = [each.strip() or None for each in given.split(":")] if isinstance(given, str) else given
+        start, end = (
+            [each.strip() or None for each in given.split(":")] if isinstance(given, str) else given
+        )
         window = float(start or 0) or -math.inf, math.inf if end is None else float(end)
     except (TypeError, ValueError):
         window = math.nan, math.nan
     if not max(window[0], 0) < window[1] or -math.inf < window[0] < 0:
-        raise InputError(f'a window is START:END in seconds, as in 10:25, 10: or :25; got "{given}"')
+        raise InputError(
+            f'a window is START:END in seconds, as in 10:25, 10: or :25; got "{given}"'
+        )
     return window
 
 
@@ -198,8 +222,15 @@ def _skip(given: Any) -> Window | str:
 
 
 def _columns(given: Mapping[str, str] | Sequence[str] | str | None) -> tuple[tuple[str, str], ...]:
-    pairs = given.items() if isinstance(given, Mapping) else [each.partition("=")[::2] for each in several(given)]
-    found = [(_COLUMN_IDS.get(name.strip().casefold()) or metric_id(name), name, header) for name, header in pairs]
+    pairs = (
+        given.items()
+        if isinstance(given, Mapping)
+        else [each.partition("=")[::2] for each in several(given)]
+    )
+    found = [
+        (_COLUMN_IDS.get(name.strip().casefold()) or metric_id(name), name, header)
+        for name, header in pairs
+    ]
     for id_, name, header in found:
         if not (id_ and header.strip()):
             raise InputError(
@@ -213,7 +244,9 @@ def load(
     inputs: Sequence[Input], conditions: Conditions, catalogue: Catalogue, *, phases: bool = False
 ) -> Loaded:
     """One sheet, or the files of one recording. `a;b` in a path joins two files as well."""
-    each = [one for given in inputs for one in (joined_paths(str(given)) if is_path(given) else [given])]
+    each = [
+        one for given in inputs for one in (joined_paths(str(given)) if is_path(given) else [given])
+    ]
     files: dict[str, Parsed] = {}
     for number, given in enumerate(each, 1):
         is_taken = not is_path(given) and name_of(given) in files
@@ -239,15 +272,25 @@ def load_sheet(
     name: str, parsed: Parsed, conditions: Conditions, catalogue: Catalogue, *, phases: bool = False
 ) -> Loaded:
     sheet = prepare_sheet(parsed, conditions, catalogue)
-    tables, failures = measure_rows(sheet.table, Path(name).parent, conditions, catalogue, phases=phases)
+    tables, failures = measure_rows(
+        sheet.table, Path(name).parent, conditions, catalogue, phases=phases
+    )
     for row, error in sorted(failures.items()):
         raise InputError(f"{name}, line {sheet.table['line'][row]}: {error}")
-    tables = judge(replace(tables, runs=tables.runs.with_columns(pl.col("format").fill_null(parsed.format))))
+    tables = judge(
+        replace(tables, runs=tables.runs.with_columns(pl.col("format").fill_null(parsed.format)))
+    )
     endless = tables.runs.filter(pl.any_horizontal(pl.col(*QUANTITIES, "gpu_share").is_infinite()))
     if endless.height:
-        raise InputError(f"{name}, line {endless['line'][0]}: its figures give no finite rate. Correct them")
+        raise InputError(
+            f"{name}, line {endless['line'][0]}: its figures give no finite rate. Correct them"
+        )
     own = [*sheet.notes, *[SNAPSHOT_BYTES] * mixes_snapshots(tables.runs)]
-    notes = [*(each.about(as_text(name)) for each in warnings_in(own)), *catalogue.notes, *remarks_in(own)]
+    notes = [
+        *(each.about(as_text(name)) for each in warnings_in(own)),
+        *catalogue.notes,
+        *remarks_in(own),
+    ]
     return Loaded(name, "sheet", tables, notes, parsed.table["role"].is_not_null().any())
 
 

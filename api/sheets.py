@@ -62,7 +62,12 @@ def prepare_sheet(parsed: Parsed, conditions: Conditions, catalogue: Catalogue) 
 
 
 def measure_rows(
-    rows: pl.DataFrame, folder: Path, conditions: Conditions, catalogue: Catalogue, *, phases: bool = False
+    rows: pl.DataFrame,
+    folder: Path,
+    conditions: Conditions,
+    catalogue: Catalogue,
+    *,
+    phases: bool = False,
 ) -> tuple[Tables, dict[int, InputError]]:
     """The runs of a prepared sheet, and what is wrong with a row. `capture` is a row's place.
 
@@ -98,7 +103,9 @@ def _selections(
         if results.height > 1:
             results = results.filter(workload=canonical_test(row["workload"]) or row["workload"])
         if results.height != 1:
-            raise InputError(f"{path} has {results.height} results for {row['workload']}; expected one")
+            raise InputError(
+                f"{path} has {results.height} results for {row['workload']}; expected one"
+            )
         own = results.row(0, named=True)
         facts = {k: v for k, v in own.items() if k in (*TYPED, "device") or k not in SHEET}
         facts |= {"file": path, "format": parsed.format, "timed": False}
@@ -115,18 +122,34 @@ def _selections(
 def with_typed(tables: Tables, rows: pl.DataFrame) -> Tables:
     """What is typed for a capture wins over it, and so does what follows from a typed GPU time."""
     rows = rows.rename({"limited_by": "given_limit"})
-    given = rows.with_columns(pl.when(pl.col("capture").is_in(tables.runs.filter(pl.col("process").is_null())["capture"].implode())).then("process"))
+    given = rows.with_columns(
+        pl.when(
+            pl.col("capture").is_in(
+                tables.runs.filter(pl.col("process").is_null())["capture"].implode()
+            )
+        ).then("process")
+    )
     runs = with_labels(tables.runs, given)
     is_timed = pl.col("capture").is_in(rows.drop_nulls("time_ms")["capture"].implode())
     has_rates = pl.any_horizontal(pl.col(UNIT_RATES).is_not_null())
-    fill_rate = pl.col(FILL_RATE).cast(pl.Float64, strict=False) if FILL_RATE in runs.columns else None
+    fill_rate = (
+        pl.col(FILL_RATE).cast(pl.Float64, strict=False) if FILL_RATE in runs.columns else None
+    )
     runs = runs.with_columns(
         pl.when(~is_timed).then(pl.col("cycles_per_frame", "busy")),
-        gpu_share=pl.when(is_timed).then(pl.col("time_ms") * pl.col("fps") / 1000).otherwise("gpu_share"),
+        gpu_share=pl.when(is_timed)
+        .then(pl.col("time_ms") * pl.col("fps") / 1000)
+        .otherwise("gpu_share"),
         scope=pl.when(~is_timed | has_rates).then("scope"),
-        texture=pl.col("texture") if fill_rate is None else (fill_rate * 1e6).fill_null(pl.col("texture")),
-        cap_source=pl.col("cap_source").fill_null(pl.when(pl.col("fps_cap") > 0).then(pl.lit(GIVEN))),
+        texture=pl.col("texture")
+        if fill_rate is None
+        else (fill_rate * 1e6).fill_null(pl.col("texture")),
+        cap_source=pl.col("cap_source").fill_null(
+            pl.when(pl.col("fps_cap") > 0).then(pl.lit(GIVEN))
+        ),
         target_source=pl.when(pl.col("target_fps") > 0).then(pl.lit(GIVEN)),
     )
-    is_stale = RUN.is_in(runs.filter(is_timed)["run"].implode()) & pl.col("code").is_in(["time_ms", "busy"])
+    is_stale = RUN.is_in(runs.filter(is_timed)["run"].implode()) & pl.col("code").is_in(
+        ["time_ms", "busy"]
+    )
     return replace(tables, runs=runs, notes=tables.notes.remove(is_stale))

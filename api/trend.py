@@ -89,7 +89,10 @@ def run(
         builds=builds,
         series=found,
         max_regression=max_regression,
-        unseen=[*unnamed, *(each for each in loaded.unread if each.get(label) in (None, builds[-1]))],
+        unseen=[
+            *unnamed,
+            *(each for each in loaded.unread if each.get(label) in (None, builds[-1])),
+        ],
     )
 
 

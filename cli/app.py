@@ -1,25 +1,14 @@
-"""Registers the commands and turns errors into exit codes.
+"""Makes the command line from the table of commands."""
 
-Command modules import the other layers inside their functions, so `--help` loads no Polars.
-"""
-
-import atexit
-import gc
-import io
-import logging
-import os
 import sys
-from importlib import import_module
 from typing import Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from framecast.cli import exits
-from framecast.cli.options import command
+from framecast.api.commands import COMMANDS
+from framecast.cli.options import callback
 from framecast.cli.wildcards import expanded
-from framecast.models.errors import InputError
-from framecast.models.inputs import watch_inputs
 
 
 class _PlainHelp:
@@ -35,7 +24,7 @@ class _PlainHelp:
 class _Command(_PlainHelp, TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if sys.platform == "win32":
-            args = list(expanded(args, self.params))
+            args = list(expanded(args, COMMANDS[str(self.name)]))
         return super().parse_args(ctx, args)
 
 
@@ -52,32 +41,12 @@ app = typer.Typer(
 )
 
 
-# Each is the function of that name in the module of that name.
-COMMANDS = (
-    "record",
-    "analyze",
-    "predict",
-    "tiers",
-    "validate",
-    "calibrate",
-    "diff",
-    "check",
-    "trend",
-    "fleet",
-    "timeline",
-    "offload",
-    "devices",
-    "convert",
-)
-
-
-def _register(asked: list[str]) -> None:
-    """Only the command that was asked for, where one was: the others would slow its start."""
+def start() -> None:
+    """Registers only the command that was asked for, if any: the others would slow its start."""
     app.registered_commands.clear()
-    for name in [name for name in COMMANDS if name in asked] or COMMANDS:
-        app.command(name, cls=_Command)(
-            command(getattr(import_module(f"framecast.cli.{name}"), name))
-        )
+    for name in [name for name in COMMANDS if name in sys.argv[1:2]] or COMMANDS:
+        app.command(name, cls=_Command, help=COMMANDS[name].help)(callback(COMMANDS[name]))
+    app(prog_name="framecast", windows_expand_args=False)
 
 
 def _print_version(wanted: bool) -> None:
@@ -95,35 +64,3 @@ def _options(
     ),
 ) -> None:
     pass
-
-
-class _Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        exits.say(record.levelname.lower(), record.getMessage())
-
-
-def _spare_start_up() -> None:
-    """Together these take a third off the time of a small capture."""
-    # NumPy's BLAS threads spin while they wait, and the matrices here are small.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage, and at exit there is no use in looking for any.
-    gc.set_threshold(200_000)
-    atexit.unregister(gc.freeze)
-    atexit.register(gc.freeze)
-
-
-def main() -> None:
-    """Runs the command line in `sys.argv`."""
-    _spare_start_up()
-    watch_inputs()
-    log = logging.getLogger("framecast")
-    log.handlers, log.propagate = [_Warnings()], False
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    _register(sys.argv[1:2])
-    try:
-        with exits.until_closed(sys.stdout):
-            app(prog_name="framecast", windows_expand_args=False)
-    except (InputError, OSError) as error:
-        exits.say("error", str(error))
-        sys.exit(exits.BAD_INPUT)

@@ -12,7 +12,6 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from framecast.fleet.jobs import (
-    CRASHED,
     Finished,
     Job,
     Outcome,
@@ -20,8 +19,9 @@ from framecast.fleet.jobs import (
     batches,
     by_file,
     code_digest,
+    crashed,
 )
-from framecast.fleet.reduction import reduce_all
+from framecast.fleet.batch import analyze_batch
 from framecast.models.errors import InputError, log
 
 CONNECT_S = 3.0
@@ -81,15 +81,15 @@ def run_on_cluster(
                 continue
             except KilledWorker:
                 # Dask blames all that the dead workers held. A file run alone has no one to blame.
-                outcomes = [CRASHED] * len(batch) if batch is alone else None
+                outcomes = crashed(batch) if batch is alone else None
             del out[future.key]
             if outcomes is None:
                 suspects.extend(by_file(jobs, batch))
             else:
-                yield list(zip(batch, outcomes, strict=True))
+                yield batch, outcomes
 
 
-def _reduce(jobs: list[Job], setting: Setting, code: str) -> list[Outcome]:
+def _reduce(jobs: list[Job], setting: Setting, code: str) -> Outcome:
     """Runs on a worker, which may have joined at any time."""
     if code != code_digest():
         raise InputError("a Dask worker has another framecast. Install this version on each")
@@ -98,7 +98,7 @@ def _reduce(jobs: list[Job], setting: Setting, code: str) -> list[Outcome]:
             f"a Dask worker cannot see {setting.source}. "
             "Each needs the files under the same path, as on a shared drive"
         )
-    return reduce_all(jobs, setting)
+    return analyze_batch(jobs, setting)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -71,8 +71,8 @@ def folder_entries(
             entry.short_name = template.remainder(as_text(file))
         entry.role = values.pop("role", entry.role)
         given, entry.labels = _given_and_labels(values)
-        entry.job = Job(file, options | given)
         entry.stamps = tuple(_stamps(folder / file)) if is_folder else (_stamp(status),)
+        entry.job = Job(file, options | given, _size_bytes(entry.stamps))
     if not entries:
         raise InputError(f"{folder}: no files to read. Check the folder, and any --exclude")
     if template and all(entry.failure for entry in entries):
@@ -105,20 +105,20 @@ def sheet_entries(
             given[FILL_LABEL] = row[FILL_LABEL]
         paths = joined_paths(file, sheet.parent) if file else []
         stamps = tuple(stamp for path in paths for stamp in _stamps(Path(path)))
-        entries.append(Entry(Job(file, given), stamps, labels, role, line))
+        entries.append(Entry(Job(file, given, _size_bytes(stamps)), stamps, labels, role, line))
     if not entries:
         raise InputError(f"{sheet}: --exclude leaves none of its rows")
     notes = [each.about(sheet) for each in prepared.notes]
     return entries, parsed.table["role"].is_not_null().any(), notes
 
 
-def stored_label(name: str) -> str:
-    return "run_label" if name == "run" else label_name(name)
-
-
 def _given_and_labels(values: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str | None]]:
     given = {name: value for name, value in values.items() if name in SHEET and value is not None}
-    return given, {stored_label(k): value for k, value in values.items() if k not in SHEET}
+    return given, {label_name(k): value for k, value in values.items() if k not in SHEET}
+
+
+def _size_bytes(stamps: Iterable[Stamp]) -> int:
+    return sum(stamp[0] for stamp in stamps if stamp)
 
 
 def _stamp(status: os.stat_result) -> Stamp:

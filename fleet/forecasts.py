@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from framecast.fleet.tables import Message, failure_message
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.devices.names import folded
 from framecast.models.errors import InputError
@@ -16,7 +15,7 @@ from framecast.models.predict.predictions import Rows, predictions
 from framecast.models.predict.scoring import scored
 from framecast.models.predict.splits import ROLE
 from framecast.models.predict.targets import Targets
-from framecast.parsers.fleet_output import FAILURE, WARNING
+from framecast.parsers.fleet_output import FAILURE, WARNING, Message, failure_message
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from importlib import import_module
@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.runs import Conditions
+from framecast.parsers.io.limits import MIB
 
-# Enough to hide a round trip to a worker, and little to lose to an interruption.
-_BATCH_FILES = 16
+# Enough to hide a batch's fixed cost, and little to lose to an interruption.
+_BATCH_BYTES, _BATCH_FILES = 64 * MIB, 512
 # With few files, each worker still gets this many batches, so that all finish together.
 _BATCHES_PER_WORKER = 4
 
@@ -26,6 +27,7 @@ class Job(NamedTuple):
     file: str
     # Values of run-sheet columns, from the options, the pattern or the sheet.
     given: dict[str, Any]
+    size_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -42,22 +44,21 @@ class Setting:
 
 
 class Outcome(NamedTuple):
-    # MessagePack: a `reduction.Record` of each run.
-    runs: bytes = b""
-    # Each run's block medians in turn, as little-endian float32, quantity by quantity.
-    series: bytes = b""
-    failure: str | None = None
-    # False for a failure that may pass with no change to the file, so it is tried again.
-    lasting: bool = True
+    """Of a batch of jobs. A run's `capture` is its job's place in the batch."""
+
+    # Arrow files, by their names in `Tables`.
+    tables: Mapping[str, bytes]
+    # Each job's reason, and False if it may pass with no change to the file, so is tried again.
+    failures: Mapping[int, tuple[str, bool]]
 
 
-# Jobs by their place in the list that an executor was given.
-Finished = list[tuple[int, Outcome]]
+# The jobs of a batch, by their places in the list that an executor was given.
+Finished = tuple[list[int], Outcome]
 
-CRASHED = Outcome(
-    failure="reading it ended the worker process, more than once; it may not fit in memory",
-    lasting=False,
-)
+
+def crashed(batch: list[int]) -> Outcome:
+    reason = "reading it ended the worker process, more than once; it may not fit in memory"
+    return Outcome({}, dict.fromkeys(range(len(batch)), (reason, False)))
 
 
 def by_file(jobs: Sequence[Job], indexes: Iterable[int]) -> list[list[int]]:
@@ -66,14 +67,21 @@ def by_file(jobs: Sequence[Job], indexes: Iterable[int]) -> list[list[int]]:
     return [list(rows) for _, rows in groupby(order, lambda index: jobs[index].file)]
 
 
-def batches(jobs: Sequence[Job], workers: int) -> Iterator[list[int]]:
+def batches(jobs: Sequence[Job], workers: int, least_bytes: int = 0) -> Iterator[list[int]]:
     """Indexes of jobs, in batches that shrink towards the end."""
     files = by_file(jobs, range(len(jobs)))
-    first = 0
-    while first < len(files):
-        size = min((len(files) - first) // (workers * _BATCHES_PER_WORKER), _BATCH_FILES) or 1
-        yield [index for rows in files[first : first + size] for index in rows]
-        first += size
+    left_bytes = sum(jobs[rows[0]].size_bytes for rows in files)
+    batch, size_bytes = list[int](), 0
+    for rows in files:
+        share = max(left_bytes // (workers * _BATCHES_PER_WORKER), least_bytes)
+        own_bytes = jobs[rows[0]].size_bytes
+        if batch and (
+            size_bytes + own_bytes > min(share, _BATCH_BYTES) or len(batch) >= _BATCH_FILES
+        ):
+            yield batch
+            batch, size_bytes, left_bytes = [], 0, left_bytes - size_bytes
+        batch, size_bytes = batch + rows, size_bytes + own_bytes
+    yield batch
 
 
 def digest(*values: object) -> str:

@@ -1,4 +1,4 @@
-"""Runs jobs in processes on this machine: plain child processes, each tended by a thread.
+"""Runs jobs on this machine: in threads, or in plain child processes, each tended by a thread.
 
 The standard process pool runs the caller's script again in each worker. loky does not, but both
 leave their workers behind when killed, and wait for ever on one that dies while sending a result.
@@ -10,18 +10,22 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryFile
 from threading import Thread
 from typing import Any
 
-from framecast.fleet.jobs import CRASHED, Finished, Job, Setting, batches, by_file
+from framecast.fleet.batch import analyze_batch
+from framecast.fleet.jobs import Finished, Job, Setting, batches, by_file, crashed
 from framecast.models.errors import InputError
 from framecast.parsers.io.limits import MIB
 
 # -P keeps the current folder's files from being imported.
 WORKER_COMMAND = (sys.executable, "-P", "-m", "framecast.fleet.worker")
+# Below this, starting workers takes longer than they save. More threads would only wait for Python.
+_SMALL_FLEET_BYTES, _LEAST_BATCH_BYTES, _MOST_THREADS = 640 * MIB, 32 * MIB, 4
 # A worker may be killed for another's use of memory, so a file, or a start, gets a second chance.
 _TRIES = 2
 # On Windows, only a wait with a timeout notices Ctrl-C.
@@ -42,6 +46,9 @@ def run_locally(
 ) -> Generator[Finished, None, None]:
     """Outcomes as they arrive. Closing the generator ends the workers."""
     cores = workers or usable_cores()
+    if workers is None and sum(job.size_bytes for job in jobs) < _SMALL_FLEET_BYTES:
+        yield from _in_threads(jobs, setting, min(cores, _MOST_THREADS))
+        return
     waiting = deque((batch, _TRIES) for batch in batches(jobs, cores))
     count = min(cores, len(waiting))
     crew = [_Worker(setting, threads=cores // count) for _ in range(count)]
@@ -50,14 +57,14 @@ def run_locally(
     def tend(worker: _Worker) -> None:
         try:
             for batch, tries in _taken(waiting):
-                if outcomes := worker.reduce([jobs[index] for index in batch]):
-                    finished.put(list(zip(batch, outcomes, strict=True)))
+                if outcome := worker.analyze([jobs[index] for index in batch]):
+                    finished.put((batch, outcome))
                 elif len(files := by_file(jobs, batch)) > 1:  # each alone shows which is to blame
                     waiting.extendleft((rows, _TRIES) for rows in files)
                 elif tries > 1:
                     waiting.appendleft((batch, tries - 1))
                 else:
-                    finished.put([(index, CRASHED) for index in batch])
+                    finished.put((batch, crashed(batch)))
         except Exception as error:
             finished.put(error)
         finally:
@@ -75,13 +82,24 @@ def run_locally(
                 continue
             if isinstance(arrived, Exception):
                 raise arrived
-            left -= len(arrived)
+            left -= len(arrived[0])
             yield arrived
     finally:
         for worker in crew:
             worker.dismiss()
         for tender in filter(Thread.is_alive, tenders):
             tender.join()
+
+
+def _in_threads(jobs: Sequence[Job], setting: Setting, threads: int) -> Iterator[Finished]:
+    def work(batch: list[int]) -> Finished:
+        return batch, analyze_batch([jobs[index] for index in batch], setting)
+
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield from pool.map(work, batches(jobs, threads, _LEAST_BATCH_BYTES))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _taken(waiting: deque[_Work]) -> Iterator[_Work]:
@@ -105,8 +123,8 @@ class _Worker:
             "MALLOC_TRIM_THRESHOLD_": str(64 * MIB),
         }
 
-    def reduce(self, jobs: list[Job]) -> Any:
-        """The jobs' outcomes, or None if the process died."""
+    def analyze(self, jobs: list[Job]) -> Any:
+        """The jobs' outcome, or None if the process died."""
         if self._process is None:
             self._start()
         return self._ask(jobs)

@@ -9,8 +9,8 @@ from framecast.models.errors import InputError
 from framecast.models.schemas import CONDITIONS, SHEET
 
 # The run-sheet columns that a path may give. Any other name is a label.
-_TEXTS = ("workload", "device", "process", "role")
-_NUMBERS = (*CONDITIONS, "fps", "start_s", "end_s", "period_s")
+_TEXTS = ("workload", "device", "process", "role", "scene")
+_NUMBERS = (*CONDITIONS, "fps", "start_s", "end_s", "period_s", "target_fps")
 _ROLES = ("known", "check")
 _TOKEN = re.compile(r"(\{[^{}]*\}|\*\*/|\*\*|[*?{}])")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}

@@ -9,15 +9,15 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
+from framecast.api.captures import label_name
 from framecast.api.fleet import FleetRun
 from framecast.api.load import setting_of
 from framecast.api.options import several
 from framecast.api.results import public
-from framecast.api.target_options import CaptureAndTarget
-from framecast.api.targets import targets_of
+from framecast.api.targets import CaptureAndTarget, targets_of
 from framecast.fleet import cache, publishing
-from framecast.fleet.discovery import Entry, folder_entries, sheet_entries, stored_label
-from framecast.fleet.jobs import Finished, Job, Outcome, Setting, code_digest, digest
+from framecast.fleet.discovery import Entry, folder_entries, sheet_entries
+from framecast.fleet.jobs import Finished, Job, Setting, code_digest, digest
 from framecast.fleet.local import run_locally
 from framecast.fleet.writing import Wanted, write_output
 from framecast.models.devices.catalogue import Catalogue
@@ -73,7 +73,7 @@ def run(
     execute = _executor(jobs, scheduler)
     entries, setting, notes = _entries(request)
     with publishing.owning(request.output):
-        names = (outputs.SUMMARY_FILE, outputs.RUNS_FILE, outputs.SERIES_FILE)
+        names = (outputs.SUMMARY_FILE, outputs.RUNS_FILE, *outputs.LONG_FILES.values())
         publishing.refuse_foreign(request.output, (*names, outputs.FAILURES_FILE))
         try:
             done = _update(request, entries, setting, execute)
@@ -129,7 +129,7 @@ def _entries(request: Request) -> tuple[list[Entry], Setting, list[Note]]:
         if not any(fnmatchcase(name, folded_glob(target)) for name in own):
             catalogue.select([target])
     labels = dict.fromkeys(name for entry in entries for name in entry.labels)
-    if (phone := request.wanted.phone) and stored_label(phone) not in labels:
+    if (phone := request.wanted.phone) and label_name(phone) not in labels:
         raise InputError(
             f'--phone: no label is named "{phone}". Labels come from --pattern or from the '
             f"sheet's columns; there are: {', '.join(labels) or 'none'}"
@@ -151,7 +151,7 @@ def _update(
         failures = stored | {k: e.failure for k, e in zip(keys, entries, strict=True) if e.failure}
         missing = {k: e.job for k, e in zip(keys, entries, strict=True) if k not in failures}
         if missing:
-            failures |= _reduce(missing, setting, execute, kept)
+            failures |= _analyze(missing, setting, execute, kept)
         inputs = digest(
             [
                 (k, failures[k], e.labels, e.role, e.line, e.short_name)
@@ -161,13 +161,11 @@ def _update(
             [Path(setting.source).name, setting.has_roles, drawing.available()],
         )
         if publishing.is_current(request.output, inputs):
-            output = outputs.read_output(request.output, series=False)
+            output = outputs.read_output(request.output)
         else:
-            outcomes = (
-                (entry, Outcome(failure=failures[key]) if failures[key] else kept.get(key))
-                for key, entry in zip(keys, entries, strict=True)
-            )
-            output = write_output(request.output, inputs, outcomes, setting, wanted)
+            entries = [replace(e, failure=failures[k]) for k, e in zip(keys, entries, strict=True)]
+            stored_batches = partial(kept.batches, [None if failures[k] else k for k in keys])
+            output = write_output(request.output, inputs, entries, stored_batches, setting, wanted)
         # Where nothing was read, an option is likely wrong, and the next run will want the rest.
         if output.runs.height:
             kept.drop(stored.keys() - set(keys))
@@ -184,7 +182,7 @@ def _update(
     )
 
 
-def _reduce(
+def _analyze(
     jobs: dict[str, Job], setting: Setting, execute: Executor, kept: cache.Cache
 ) -> dict[str, str | None]:
     """Runs the jobs and keeps each outcome as it comes. Gives each key's failure, or None."""
@@ -195,10 +193,13 @@ def _reduce(
     show = progress.get()
     show(0, total)
     with closing(execute(list(jobs.values()), setting)) as arriving:
-        for finished in arriving:
-            kept.add((keys[index], outcome) for index, outcome in finished if outcome.lasting)
-            failures |= {keys[index]: outcome.failure for index, outcome in finished}
-            done |= _files(jobs[keys[index]] for index, _ in finished)
+        for batch, outcome in arriving:
+            own = [keys[index] for index in batch]
+            kept.add(own, outcome)
+            failures |= dict.fromkeys(own) | {
+                own[at]: why for at, (why, _) in outcome.failures.items()
+            }
+            done |= _files(map(jobs.__getitem__, own))
             show(len(done), total)
             if drawing.available():
                 drawing.preload()  # beside the workers, not after them with the other cores idle

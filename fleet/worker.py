@@ -16,7 +16,7 @@ def main() -> None:
     outcomes = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     gc.disable()  # collecting during the imports would add a tenth to their time
-    from framecast.fleet.reduction import reduce_all
+    from framecast.fleet.batch import analyze_batch
 
     gc.freeze()
     gc.enable()
@@ -28,7 +28,7 @@ def main() -> None:
     setting = messages.get()
     _send(outcomes, "ready")
     while True:
-        _send(outcomes, reduce_all(messages.get(), setting))
+        _send(outcomes, analyze_batch(messages.get(), setting))
 
 
 def _send(pipe: BinaryIO, message: object) -> None:

@@ -1,35 +1,44 @@
-"""From the jobs' outcomes to the published files."""
+"""From the stored batches to the published files."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
 
-from framecast.fleet.discovery import Entry, stored_label
-from framecast.fleet.jobs import Outcome, Setting
+from framecast.api.captures import label_name, with_labels
+from framecast.api.load import IS_WHOLE, Loaded
+from framecast.fleet.batch import SERIES
+from framecast.fleet.discovery import Entry
+from framecast.fleet.jobs import Setting
 from framecast.fleet.publishing import publishing
-from framecast.fleet.tables import Tables, assemble
 from framecast.models.findings.slow_phones import slow_phones
+from framecast.models.findings.table import analysis_table
 from framecast.models.predict.targets import Targets
+from framecast.models.schemas import COUNTERS, FRAMES, SECONDS, Schema, conform
+from framecast.models.tables import BASIS, RUN, Tables, stacked
 from framecast.models.text import as_text, for_spreadsheet
 from framecast.parsers import fleet_output as outputs
-from framecast.parsers.fleet_output import FleetOutput
+from framecast.parsers.fleet_output import MESSAGES, UNREAD, FleetOutput, Message, failure_message
 from framecast.reports.fleet import of_output
 from framecast.reports.writers import html
 
 REPORT_FILE = "report.html"
 _METADATA = {"framecast_format_version": str(outputs.FORMAT_VERSION)}
+_SCHEMAS = {"seconds": SECONDS, "frames": FRAMES, "counters": COUNTERS}
+_SERIES: Schema = {"run": pl.Int64(), **dict.fromkeys(SERIES, pl.Float32())}
+
+# Gives one table of each batch, with the `entry` that each of its `capture`s is.
+Batches = Callable[[str], Iterator[tuple[pl.DataFrame, pl.DataFrame]]]
 
 
 @dataclass(frozen=True)
 class Wanted:
     """What the output holds beyond the runs."""
 
-    # Any option of the target asks for predictions.
+    # Any option of the target but `target_fps` asks for predictions.
     targets: Targets = field(default_factory=Targets)
     # The label that tells one phone from another of its model.
     phone: str | None = None
@@ -38,54 +47,130 @@ class Wanted:
 def write_output(
     folder: Path,
     inputs: str,
-    outcomes: Iterable[tuple[Entry, Outcome]],
+    entries: Sequence[Entry],
+    batches: Batches,
     setting: Setting,
     wanted: Wanted,
 ) -> FleetOutput:
+    name = as_text(Path(setting.source).name)
+    runs, numbers = _runs(entries, batches, setting)
+
+    def pieces(table: str) -> Iterator[pl.DataFrame]:
+        """The long tables are too large to hold whole."""
+        for (rows, _), own in zip(batches(table), numbers, strict=True):
+            new = pl.lit(own).gather(RUN, null_on_oob=True)
+            yield rows.with_columns(run=new).drop_nulls("run")
+
+    small = {
+        each: stacked([getattr(Tables(), each), *pieces(each)]) for each in ("notes", "counters")
+    }
+    tables = Tables(runs, **small)
+    named = replace(tables, runs=runs.with_columns(pl.col("file").fill_null(name))).where(IS_WHOLE)
+    # Of a folder's file, each take and each result is learnt from. Of a sheet's row, one is.
+    apart = runs if setting.is_sheet else runs.with_columns(capture=pl.coalesce("parent", "run"))
+    learnt = Loaded(name, "fleet", Tables(apart)).table
+    predictions, errors, problems = _forecast(learnt, setting, wanted.targets)
+    lost = [(each, as_text(each.job.file or name)) for each in entries if each.failure]
+    said = named.notes.filter(pl.col("level") != BASIS).join(
+        named.runs["run", "file"], "run", maintain_order="left"
+    )
+    level = pl.when(level=outputs.WARNING).then("level").otherwise(pl.lit(outputs.NOTE))
+    failures = [failure_message(file, each.line, each.failure or "") for each, file in lost]
+    messages = pl.concat(
+        [
+            pl.DataFrame([*failures, *problems], MESSAGES, orient="row"),
+            said.select("file", level, "text", "code").rename({"text": "message"}),
+        ]
+    ).unique(maintain_order=True)
+    unread = [
+        e.labels | {n: e.job.given.get(n) for n in UNREAD} | {"file": file} for e, file in lost
+    ]
+    set_mhz = pl.Series([each.job.given.get("gpu_mhz") for each in entries], dtype=pl.Float64)
+    output = FleetOutput(
+        summary=analysis_table(named, setting.catalogue, "workload", "run"),
+        tables=tables,
+        predictions=predictions,
+        errors=errors,
+        messages=messages,
+        slow=slow_phones(
+            learnt.with_columns(set_mhz=set_mhz[runs["capture"][learnt["run"]]]),
+            setting.catalogue,
+            wanted.phone and label_name(wanted.phone),
+        ),
+        unread=pl.DataFrame(unread, UNREAD | {n: pl.String() for row in unread for n in row})
+        if lost
+        else None,
+    )
     with publishing(folder, inputs) as stage:
-        with stage.open(outputs.SERIES_FILE) as stream, _appending(stream) as append:
-            tables = assemble(outcomes, as_text(Path(setting.source).name), append)
-        predictions, errors, problems = _forecast(tables, setting, wanted.targets)
-        messages = pl.concat([tables.messages, problems])
-        measured = tables.runs.with_columns(tables.facts["set_mhz"]).filter(tables.facts["main"])
-        phone = wanted.phone and stored_label(wanted.phone)
-        output = FleetOutput(
-            summary=tables.summary,
-            runs=tables.runs,
-            failures=outputs.failures_in(messages),
-            predictions=predictions,
-            errors=errors,
-            messages=messages,
-            slow=slow_phones(measured, setting.catalogue, phone),
-            unread=tables.unread if tables.unread.height else None,
-        )
-        for name, table in (
+        for table, file in outputs.LONG_FILES.items():
+            with stage.open(file) as stream:
+                _write_pieces(stream, pieces(table), _SCHEMAS.get(table, _SERIES))
+        for file, rows in (
             (outputs.SUMMARY_FILE, output.summary),
-            (outputs.RUNS_FILE, output.runs),
+            (outputs.RUNS_FILE, runs),
             (outputs.MESSAGES_FILE, messages),
             (outputs.PREDICTIONS_FILE, predictions),
             (outputs.ERRORS_FILE, errors),
             (outputs.SLOW_FILE, output.slow),
             (outputs.UNREAD_FILE, output.unread),
         ):
-            if table is not None:
+            if rows is not None:
                 data = io.BytesIO()  # Python, not Polars, is to meet a full disk
-                table.write_parquet(data, metadata=_METADATA)
-                stage.write(name, data.getbuffer())
+                rows.rechunk().write_parquet(data, metadata=_METADATA)
+                stage.write(file, data.getbuffer())
         stage.write(outputs.FAILURES_FILE, for_spreadsheet(output.failures).write_csv().encode())
         page = html.page(of_output(output, setting.catalogue, wanted.targets.target_fps))
         stage.write(REPORT_FILE, page.encode())
     return output
 
 
+def _runs(
+    entries: Sequence[Entry], batches: Batches, setting: Setting
+) -> tuple[pl.DataFrame, list[pl.Series]]:
+    """The runs in the order of their entries, and for each batch the new number of each of its own."""
+    parts = [
+        runs.join(places, "capture").with_columns(capture="entry", batch=pl.lit(at)).drop("entry")
+        for at, (runs, places) in enumerate(batches("runs"))
+    ]
+    runs = pl.concat([Tables().runs.with_columns(batch=0).clear(), *parts], how="diagonal_relaxed")
+    runs = runs.sort("capture", "run").with_columns(new=pl.row_index().cast(pl.Int64))
+    numbers = [
+        own["new"].clear(max(own["run"], default=0) + 1).scatter(own["run"], own["new"])
+        for own in (runs.filter(batch=at) for at in range(len(parts)))
+    ]
+    parent = pl.col("new").first().over("batch", pl.coalesce("parent", "run"))
+    runs = runs.with_columns(parent=pl.when(~IS_WHOLE).then(parent), run="new").drop("batch", "new")
+
+    names = dict.fromkeys(name for each in entries for name in each.labels)
+    given = pl.DataFrame(
+        {
+            "capture": range(len(entries)),
+            "file": pl.Series(
+                [as_text(each.job.file) or None for each in entries], dtype=pl.String
+            ),
+            "role": [each.role for each in entries],
+            **{
+                name: pl.Series([e.labels.get(name) for e in entries], dtype=pl.String)
+                for name in names
+            },
+        }
+    )
+    line, short = (
+        pl.Series([getattr(e, n) for e in entries], dtype=t)
+        for n, t in (("line", pl.Int64), ("short_name", pl.String))
+    )
+    runs = with_labels(runs, given)
+    workload = pl.coalesce("workload", "app", short[runs["capture"]], "file")
+    return runs.with_columns(line=line[runs["capture"]], workload=workload), numbers
+
+
 def _forecast(
-    tables: Tables, setting: Setting, targets: Targets
-) -> tuple[pl.DataFrame | None, pl.DataFrame | None, pl.DataFrame]:
+    runs: pl.DataFrame, setting: Setting, targets: Targets
+) -> tuple[pl.DataFrame | None, pl.DataFrame | None, list[Message]]:
     """The predictions, the errors, and the messages about them."""
-    runs = tables.runs.filter(tables.facts["main"])
-    asked = targets != Targets()
+    asked = replace(targets, target_fps=None) != Targets()
     if runs.is_empty() or not (asked or (runs["role"] != "known").any()):
-        return None, None, pl.DataFrame(schema=outputs.MESSAGES)
+        return None, None, []
     from framecast.fleet.forecasts import Forecaster
 
     forecaster = Forecaster(runs, setting.catalogue, as_text(Path(setting.source).name))
@@ -94,28 +179,19 @@ def _forecast(
         predictions = forecaster.sheet_predictions(targets, setting.has_roles)
     elif asked:
         predictions = forecaster.folder_predictions(targets)
-    errors = forecaster.errors()
-    messages = list(dict.fromkeys(forecaster.messages))
-    return predictions, errors, pl.DataFrame(messages, outputs.MESSAGES, orient="row")
+    return predictions, forecaster.errors(), forecaster.messages
 
 
-@contextmanager
-def _appending(stream: BinaryIO) -> Iterator[Callable[[pl.DataFrame], None]]:
+def _write_pieces(stream: BinaryIO, pieces: Iterator[pl.DataFrame], schema: Schema) -> None:
     """Writes a Parquet file piece by piece, which Polars cannot."""
     from pyarrow.parquet import ParquetWriter
 
-    with ExitStack() as stack:
-        writers: list[ParquetWriter] = []
+    def arrow(piece: pl.DataFrame) -> object:
+        return conform(piece, schema).to_arrow()
 
-        def append(piece: pl.DataFrame) -> None:
-            table = piece.to_arrow()
-            if not writers:
-                # Measured values seldom repeat, so a dictionary would only cost time.
-                writer = ParquetWriter(
-                    stream, table.schema, use_dictionary=False, write_statistics=["run"]
-                )
-                writers.append(stack.enter_context(writer))
-                writer.add_key_value_metadata(_METADATA)
-            writers[0].write_table(table)
-
-        yield append
+    # Measured values seldom repeat, so a dictionary would only cost time.
+    how = {"use_dictionary": False, "write_statistics": ["run"]}
+    with ParquetWriter(stream, pl.DataFrame(schema=schema).to_arrow().schema, **how) as writer:
+        writer.add_key_value_metadata(_METADATA)
+        for piece in pieces:
+            writer.write_table(arrow(piece))

@@ -136,7 +136,7 @@ def clock_mhz(run: Row) -> float | None:
     return mhz
 
 
-def for_prediction(runs: pl.DataFrame) -> pl.DataFrame:
+def for_prediction(runs: pl.DataFrame, *more: str) -> pl.DataFrame:
     """RUNS and its labels. Its rates go with its FPS or, where it has none, with a busy GPU."""
     labels = [name for name in runs.columns if name not in MEASURED]
     fps = pl.coalesce("working_fps", "fps").replace(0, None)
@@ -153,7 +153,7 @@ def for_prediction(runs: pl.DataFrame) -> pl.DataFrame:
         .alias(name)
         for name in (*UNIT_RATES, "alu_full")
     )
-    return conform(runs, MEASURED).with_columns(*rates, fps=fps)[[*RUNS, *labels]]
+    return conform(runs, MEASURED).with_columns(*rates, fps=fps)[[*RUNS, *more, *labels]]
 
 
 def process_name(run: Row) -> str:
@@ -163,5 +163,5 @@ def process_name(run: Row) -> str:
 
 def run_name(run: Row) -> str:
     """Its file or its line, and its take where the file's name does not say so."""
-    name, take = run["file"] or f"line {run['line']}", run.get("take")
+    name, take = run["file"] or f"line {run.get('line')}", run.get("take")
     return name if take is None or take in name.rsplit("/", 1)[-1] else f"{name}, take {take}"

@@ -75,6 +75,15 @@ STRETCHES: Schema = {
 }
 
 
+# Sorts runs: by verdict, then by the time missed, then by hitches.
+WORST_FIRST = [
+    pl.col("verdict").replace_strict({MISSES: 0, UNEVEN: 1, SMOOTH: 2}, default=3),
+    -pl.col("missed_pct").fill_null(100),
+    pl.col("fps_mean") / _TARGET * (pl.col("verdict") == MISSES),
+    -pl.col("hitch_ms_per_s").fill_null(0),
+]
+
+
 def judge(tables: Tables, target_fps: pl.Expr | float | None = None) -> Tables:
     """Sets each run's cap, target, verdict and limit, and each second's target and stretch.
 

@@ -1,12 +1,14 @@
 """Tables that `convert` wrote, in any of its output formats."""
 
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
 from framecast.models.compute.commands import COMMANDS_MARK
+from framecast.models.errors import InputError
 from framecast.models.metrics import metric_id
-from framecast.models.schemas import APP, DRAWS, SAMPLES, SYSTEM, TRACE_SAMPLES
+from framecast.models.schemas import APP, DRAWS, SAMPLES, SYSTEM, TRACE_SAMPLES, conform
 from framecast.models.text import from_spreadsheet
 from framecast.parsers import samples, sheet
 from framecast.parsers.io import frames
@@ -22,6 +24,10 @@ from framecast.parsers.io.delimited import (
 from framecast.parsers.io.source import Format, Parsed, Source
 
 NAME = "converted table"
+SCENE = "scene"
+# A row whose metric starts like this holds a fact about the capture, in `label`.
+_ABOUT, _LABEL = "about:", "label:"
+_FACTS = {"device": str, "process": str, "target_fps": float, "fps_cap": float, "captured_s": float}
 _SCOPES = (APP, SYSTEM)
 
 
@@ -68,7 +74,7 @@ def _parsed(source: Source, table: Table) -> Parsed:
         return sheet.sheet_of(table)
     if _is_samples(table.header):
         check_header(source, table.header, SAMPLES)
-        return Parsed("samples", NAME, _samples(table), table.warnings)
+        return _without_facts(Parsed("samples", NAME, _samples(table), table.warnings))
     if table.header.has(*DRAWS):
         return Parsed("draws", NAME, _draws(table), table.warnings)
     raise source.error("not a table that `convert` writes, nor a run sheet. Convert the export")
@@ -90,6 +96,61 @@ def _samples(table: Table) -> pl.DataFrame:
         (columns[name] if name in columns else table.text(name)).cast(dtype).alias(name)
         for name, dtype in schema.items()
     )
+
+
+def with_facts(parsed: Parsed) -> pl.DataFrame:
+    """Its table, with a row for each thing that a capture says of itself, and its scenes' names."""
+    table, facts = parsed.table, {name: getattr(parsed, name) for name in _FACTS}
+    facts |= {f"{_LABEL}{name}": value for name, value in parsed.labels.items()}
+    rows = [
+        (SYSTEM, _ABOUT + name, str(value)) for name, value in facts.items() if value is not None
+    ]
+    if parsed.kind != "samples" or not (rows or parsed.scenes):
+        return table
+    names = pl.col("value").replace_strict(
+        dict(enumerate(parsed.scenes)), default=None, return_dtype=pl.String
+    )
+    table = conform(table, TRACE_SAMPLES).with_columns(
+        label=pl.when(metric=SCENE).then(names).otherwise("label")
+    )
+    about = (
+        pl.DataFrame(rows, ["scope", "metric", "label"], orient="row") if rows else table.clear()
+    )
+    return pl.concat(
+        [table, conform(about.with_columns(time_s=table["time_s"].min()), TRACE_SAMPLES)]
+    )
+
+
+def _without_facts(parsed: Parsed) -> Parsed:
+    if "label" not in (table := parsed.table).columns:
+        return parsed
+    metric = pl.col("metric").cast(pl.String)
+    said = dict(
+        table.filter(metric.str.starts_with(_ABOUT))
+        .select(metric.str.strip_prefix(_ABOUT), "label")
+        .drop_nulls()
+        .rows()
+    )
+    try:
+        facts: dict[str, Any] = {
+            name: kind(said[name]) for name, kind in _FACTS.items() if name in said
+        }
+    except ValueError as error:
+        raise InputError(f"a row of {_ABOUT}* has no number in its label: {error}") from None
+    labels = {
+        name.removeprefix(_LABEL): value for name, value in said.items() if name.startswith(_LABEL)
+    }
+    scenes = table.filter(metric=SCENE)["label"].drop_nulls().unique(maintain_order=True).to_list()
+    code = pl.col("label").replace_strict(
+        scenes, range(len(scenes)), default=None, return_dtype=pl.Float64
+    )
+    table = table.remove(metric.str.starts_with(_ABOUT))
+    table = (
+        table.with_columns(value=pl.when(metric=SCENE).then(code).otherwise("value"))
+        if scenes
+        else table
+    )
+    return replace(parsed, table=table, labels=labels, scenes=scenes, **facts)
 
 
 def _draws(table: Table) -> pl.DataFrame:

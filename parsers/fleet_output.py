@@ -14,7 +14,11 @@ import polars as pl
 
 from framecast.models.errors import InputError
 from framecast.models.inputs import note_input
-from framecast.models.schemas import Schema
+from framecast.models.packages import app_of
+from framecast.models.quantities import QUANTITIES
+from framecast.models.schemas import COUNTERS, FRAMES, MEASURED, SECONDS, Schema, conform
+from framecast.models.tables import BASIS, Tables, in_order
+from framecast.models.verdict import GIVEN
 from framecast.parsers.io.source import Source
 
 FORMAT, FORMAT_VERSION = "framecast fleet", 1
@@ -25,17 +29,20 @@ SUMMARY_FILE, RUNS_FILE, SERIES_FILE = "summary.parquet", "runs.parquet", "serie
 PREDICTIONS_FILE, ERRORS_FILE = "predictions.parquet", "errors.parquet"
 MESSAGES_FILE, SLOW_FILE, FAILURES_FILE = "messages.parquet", "slow.parquet", "failures.csv"
 UNREAD_FILE = "unread.parquet"
+# The tables that gates judge again, by their names in `Tables`. They are written piece by piece.
+LONG_FILES = {
+    "samples": SERIES_FILE,
+    **{n: f"{n}.parquet" for n in ("seconds", "frames", "counters")},
+}
 
 FAILURE, WARNING, NOTE = "failure", "warning", "note"
 MESSAGES: Schema = dict.fromkeys(("file", "level", "message", "code"), pl.String())
+Message = tuple[str, str, str, str]
 # The files that gave no run, with what their path, row or options say of them. Labels follow.
 UNREAD: Schema = dict.fromkeys(("file", "device", "workload"), pl.String())
-SERIES: Schema = {
-    "run": pl.Int64(),
-    "quantity": pl.String(),
-    "time_s": pl.Float64(),
-    "value": pl.Float64(),
-}
+_OPTIONAL = ("predictions", "errors", "slow", "unread")
+# The warnings by which an output from before 0.3 said that a run's frames stopped.
+_ENDED_EARLY = ("frozen-at-end", "no-surface", "ended-early", "passed-over")
 # A read starts again when a writer overtakes it. A writer needs far longer than a reader.
 _ATTEMPTS = 5
 # The listed files get replaced, so none may lie outside the folder.
@@ -61,12 +68,10 @@ class Manifest(_Header, kw_only=True):
 
 @dataclass(frozen=True)
 class FleetOutput:
-    """`run` joins `summary`, `runs` and `series`."""
+    """`run` joins `summary` and the tables."""
 
     summary: pl.DataFrame
-    runs: pl.DataFrame
-    failures: pl.DataFrame
-    series: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=SERIES))
+    tables: Tables
     predictions: pl.DataFrame | None = None
     errors: pl.DataFrame | None = None
     messages: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=MESSAGES))
@@ -75,21 +80,33 @@ class FleetOutput:
     # None where every file was read.
     unread: pl.DataFrame | None = None
 
+    @property
+    def runs(self) -> pl.DataFrame:
+        return self.tables.runs
+
+    @property
+    def failures(self) -> pl.DataFrame:
+        return self.messages.filter(level=FAILURE).select("file", reason="message")
+
+
+def failure_message(file: str, line: int | None, reason: str, code: str = "unread") -> Message:
+    return file, FAILURE, reason + ("" if line is None else f" (line {line} of the sheet)"), code
+
 
 def is_fleet_output(path: Path | str) -> bool:
     """Whether `fleet` wrote the folder, in any version of the format."""
     return any(_header(each) for each in (Path(path) / INCOMING, Path(path)))
 
 
-def read_output(folder: Path | str, *, series: bool = True) -> FleetOutput:
-    """The tables of one run of `fleet`. `series` is by far the largest, and may be left empty."""
+def read_output(folder: Path | str) -> FleetOutput:
+    """The tables of one run of `fleet`."""
     folder = Path(folder)
     problem = f"{folder}: not an output of `framecast fleet`, which has a {MANIFEST}"
     for _ in range(_ATTEMPTS):
         if (manifest := current_manifest(folder)) is None:
             continue
         try:
-            output = _read(folder, manifest, series)
+            output = _read(folder, manifest)
         except InputError as error:
             problem = str(error)
             continue
@@ -97,10 +114,6 @@ def read_output(folder: Path | str, *, series: bool = True) -> FleetOutput:
             return output
         problem = f"{folder}: it keeps changing. Wait for `framecast fleet` to finish"
     raise InputError(problem)
-
-
-def failures_in(messages: pl.DataFrame) -> pl.DataFrame:
-    return messages.filter(level=FAILURE).select("file", reason="message")
 
 
 def current_manifest(folder: Path) -> Manifest | None:
@@ -134,30 +147,98 @@ def _header(folder: Path) -> tuple[_Header, bytes] | None:
     return (header, data) if header.format == FORMAT else None
 
 
-def _read(folder: Path, manifest: Manifest, with_series: bool) -> FleetOutput:
+def _read(folder: Path, manifest: Manifest) -> FleetOutput:
     def optional(name: str) -> pl.DataFrame | None:
         return _table(folder, name) if name in manifest.files else None
 
-    messages = _with_codes(_table(folder, MESSAGES_FILE))
+    summary, runs, messages = (_table(folder, n) for n in (SUMMARY_FILE, RUNS_FILE, MESSAGES_FILE))
+    if "code" not in messages.columns:  # the only kinds that matter began with these words
+        step = pl.col("message").str.extract(r"^not (predicted|validated): ")
+        messages = messages.with_columns(code="not-" + step)
+    long = {
+        n: in_order(_widened(t))
+        for n, file in LONG_FILES.items()
+        if (t := optional(file)) is not None
+    }
+    if "capture" not in runs.columns:
+        runs, long["seconds"] = _from_medians(runs, summary, messages)
+    bases = summary.drop_nulls("basis").select(
+        "run", code="quantity", level=pl.lit(BASIS), text="basis"
+    )
+    for name, schema in (("seconds", SECONDS), ("frames", FRAMES), ("counters", COUNTERS)):
+        long[name] = conform(long.get(name, pl.DataFrame()), schema)
+    optionals = map(optional, (PREDICTIONS_FILE, ERRORS_FILE, SLOW_FILE, UNREAD_FILE))
+    tables = Tables(conform(runs, MEASURED), notes=bases, **long)
     return FleetOutput(
-        summary=_table(folder, SUMMARY_FILE),
-        runs=_table(folder, RUNS_FILE),
-        failures=failures_in(messages),
-        series=_long(_table(folder, SERIES_FILE)) if with_series else pl.DataFrame(schema=SERIES),
-        predictions=optional(PREDICTIONS_FILE),
-        errors=optional(ERRORS_FILE),
-        messages=messages,
-        slow=optional(SLOW_FILE),
-        unread=optional(UNREAD_FILE),
+        summary, tables, messages=messages, **dict(zip(_OPTIONAL, optionals, strict=True))
     )
 
 
-def _with_codes(messages: pl.DataFrame) -> pl.DataFrame:
-    """Release 0.1 stored no codes. Its only kinds that matter began with these words."""
-    if "code" in messages.columns:
-        return messages
-    step = pl.col("message").str.extract(r"^not (predicted|validated): ")
-    return messages.with_columns(code="not-" + step)
+def _widened(table: pl.DataFrame) -> pl.DataFrame:
+    """Without its empty columns. A load of 0.9 that was stored in 32 bits is 0.9 again."""
+    held = table[[c.name for c in table if c.count() or c.name in ("run", "time_s")]]
+    return held.with_columns(pl.col(pl.Float32).cast(pl.Float64).round_sig_figs(7))
+
+
+def _from_medians(
+    runs: pl.DataFrame, summary: pl.DataFrame, messages: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The runs and seconds of an output from before 0.3, which kept percentiles of the FPS at most.
+
+    Its `runs` had rates as predictions take them; those in `summary` are as measured.
+    """
+    labels = runs.columns[runs.columns.index("run") + 1 :]
+    runs = runs.rename(
+        {name: f"{name}_label" for name in labels if name in MEASURED and name != "scene"}
+    )
+    values = summary.filter(pl.col("quantity").is_in(list(QUANTITIES))).pivot(
+        "quantity", index="run", values="value"
+    )
+    own = summary.unique("run").select(
+        "run", "context", "start_s", "end_s", "samples", "throttling", assumed_mhz="gpu_mhz"
+    )
+    runs = runs.drop(QUANTITIES.keys() & runs.columns).join(
+        values, "run", "left", maintain_order="left"
+    )
+    runs = conform(
+        runs.join(own, "run", "left", maintain_order="left"),
+        MEASURED | {"unlogged_s": pl.Float64()},
+    )
+    stopped = messages.filter(pl.col("code").is_in(_ENDED_EARLY), level=WARNING)["file"].implode()
+    apps = {name: app_of(name) for name in runs["process"].drop_nulls().unique()}
+    app = pl.col("process").replace_strict(apps, default=None, return_dtype=pl.String)
+    workload, take = pl.col("workload"), pl.struct("file", "line", *{"take"} & {*labels})
+    runs = runs.with_columns(
+        app=app,
+        workload=pl.when(workload == pl.col("process"))
+        .then(app.fill_null(pl.col("file")))
+        .otherwise(workload),
+        capture=pl.col("run")
+        .min()
+        .over("file", "line", pl.when(pl.col("scope").is_null()).then("run")),
+        main=pl.col("scope").is_null() | take.is_first_distinct(),
+        timed=pl.col("start_s").is_not_null(),
+        duration_s=pl.col("end_s") - pl.col("start_s"),
+        unobserved_s=pl.col("unlogged_s"),
+        ended_early=pl.col("file").is_in(stopped),
+        metrics=pl.when(pl.col("scope").is_not_null() & pl.col("fps").is_not_null()).then(["fps"]),
+        cap_source=pl.when(pl.col("fps_cap") > 0).then(pl.lit(GIVEN)),
+        target_source=pl.when(pl.col("target_fps").ne_missing(pl.col("fps_cap"))).then(
+            pl.lit(GIVEN)
+        ),
+    ).drop("unlogged_s")
+    # Each hundredth of a run's time is taken to be at its lower rate, but for the last, which
+    # makes the mean what it was.
+    ranked, mean = pl.col("fps_quantiles"), pl.col("fps_mean")
+    rest = (100 * mean - ranked.list.head(99).list.sum()).clip(
+        ranked.list.get(98, null_on_oob=True)
+    )
+    seconds = runs.drop_nulls("fps_quantiles").select(
+        "run", fps=pl.concat_list(ranked.list.head(99), rest), span_s=0.01
+    )
+    return runs, seconds.explode("fps").with_columns(
+        time_s=pl.int_range(pl.len()).over("run") / 100
+    )
 
 
 def _table(folder: Path, name: str) -> pl.DataFrame:
@@ -173,12 +254,3 @@ def _table(folder: Path, name: str) -> pl.DataFrame:
         raise InputError(
             f"{folder / name}: missing or damaged. Run `framecast fleet` again to restore it"
         ) from None
-
-
-def _long(wide: pl.DataFrame) -> pl.DataFrame:
-    held = [column.name for column in wide if column.null_count() < len(column)]
-    if len(held) <= len(("run", "time_s")):
-        return pl.DataFrame(schema=SERIES)
-    long = wide.select(held).unpivot(index=["run", "time_s"], variable_name="quantity")
-    typed = (pl.col(name).cast(dtype) for name, dtype in SERIES.items())
-    return long.drop_nulls("value").select(typed).sort("run", maintain_order=True)

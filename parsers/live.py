@@ -11,7 +11,7 @@ from framecast.parsers.io.delimited import Header, block_table, check_width, hea
 from framecast.parsers.io.limits import LIMITS, Limits
 from framecast.parsers.io.source import STDIN, STDIN_NAME, Parsed, live_blocks
 from framecast.parsers.io.text import Block, located
-from framecast.parsers.samples import from_streams
+from framecast.parsers.samples import NO_ROWS
 from framecast.parsers.snapdragon import sdpcli, snapshot
 
 _RECENT_BLOCKS = 200
@@ -19,8 +19,8 @@ _RECENT_BLOCKS = 200
 
 def follow(
     path: Path | str, limits: Limits = LIMITS, *, encoding: str | None = None
-) -> Iterator[Parsed]:
-    """Each sample of an ovrgpuprofiler, logcat or sdpcli stream, as soon as it is whole.
+) -> Iterator[list[Parsed]]:
+    """The samples of an ovrgpuprofiler, logcat or sdpcli stream, as soon as they are whole.
 
     `time_s` counts from the stream's first sample, and is null where it has no time axis. The
     stream ends when its writer closes it. A cut-off last sample gives a warning and no rows.
@@ -51,13 +51,12 @@ def _is_sdpcli(header: Header) -> bool:
     return sdpcli.is_header(header) and not is_other
 
 
-def _sdpcli(header: Header, blocks: Iterable[Block]) -> Iterator[Parsed]:
+def _sdpcli(header: Header, blocks: Iterable[Block]) -> Iterator[list[Parsed]]:
     for block in filter(lambda block: block.data, blocks):
         table = block_table(header, block)
-        for row in range(len(table)):
-            one = replace(
-                table, cells=table.cells[row], lines=table.lines[row : row + 1], warnings=()
-            )
-            yield sdpcli.samples_of(one, timed=False)
-        if table.warnings:
-            yield Parsed("samples", sdpcli.NAME, from_streams([]), table.warnings)
+        rows = (
+            replace(table, cells=table.cells[row], lines=table.lines[row : row + 1], warnings=())
+            for row in range(len(table))
+        )
+        found = [sdpcli.samples_of(one, timed=False) for one in rows]
+        yield [*found, Parsed("samples", sdpcli.NAME, NO_ROWS, table.warnings)]

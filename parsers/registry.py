@@ -1,13 +1,19 @@
 """Finds a file's format from its content."""
 
+import stat
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+import polars as pl
 
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, log_warnings, note
 from framecast.parsers.io.inputs import Input, source_of
+from framecast.parsers.io.limits import MIB
 from framecast.parsers.io.source import Format, Parsed, Source
 
 if TYPE_CHECKING:
@@ -33,6 +39,8 @@ _MODULES = (
     "compute",
     "gfxbench.typed",
 )
+# Beyond this, a block's fixed cost is too small a share to be worth saving.
+_SMALL_BYTES = 2 * MIB
 _ZIP_MAGIC = b"PK\x03\x04"
 
 
@@ -47,12 +55,38 @@ def parse(
     *,
     encoding: str | None = None,
     whole: bool = True,
+    columns: Sequence[tuple[str, str]] = (),
 ) -> Parsed:
     """Reads a file, a folder or `-` with the first of `formats` (default: all) that knows it.
 
     Unless `whole` is set, metrics that no analysis uses may be left out.
     """
-    return parse_source(source_of(path, encoding, whole=whole), formats)
+    return parse_source(source_of(path, encoding, whole=whole, columns=columns), formats)
+
+
+def parse_together(paths: Sequence[str]) -> dict[str, Parsed]:
+    """The untouched small exports among `paths`, each as `parse` gives it for an analysis.
+
+    Those of a format are read as one block, which saves most of what each costs. If any row is
+    out of the ordinary, none of them is given: read alone, its file says what is wrong.
+    """
+    from framecast.parsers.headsets import vrapi
+    from framecast.parsers.snapdragon import realtime
+
+    found: dict[str, Parsed] = {}
+    contents = {}
+    for path in paths:
+        with suppress(OSError, ValueError):
+            if (
+                stat.S_ISREG((status := Path(path).stat()).st_mode)
+                and status.st_size < _SMALL_BYTES
+            ):
+                contents[path] = Path(path).read_bytes()
+    for module in (realtime, vrapi):
+        if own := {path: data for path, data in contents.items() if module.is_untouched(data)}:
+            with suppress(InputError, pl.exceptions.PolarsError):
+                found |= zip(own, module.read_together(own), strict=False)
+    return found
 
 
 def parse_source(source: Source, formats: Sequence[Format] | None = None) -> Parsed:
@@ -83,7 +117,9 @@ def read(path: Input, *, encoding: str | None = None) -> "pyarrow.Table":
     source = source_of(path, encoding)
     parsed = parse_source(source)
     log_warnings(each.about(source.name) for each in parsed.notes)
-    return parsed.table.to_arrow()
+    from framecast.parsers.converted import with_facts
+
+    return with_facts(parsed).to_arrow()
 
 
 def _unknown(source: Source, formats: Sequence[Format] | None) -> InputError:

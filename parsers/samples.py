@@ -8,6 +8,8 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
+from framecast.models import runs
+from framecast.models.measure.streams import Keyed, where
 from framecast.models.metrics import metric_id
 from framecast.models.runs import Floats
 from framecast.models.schemas import SAMPLES
@@ -17,6 +19,7 @@ from framecast.parsers.io.delimited import Table
 MICROSECONDS_PER_S = 1e6
 MILLISECONDS_PER_S = 1e3
 HZ_PER_MHZ = 1e6
+NO_ROWS = pl.DataFrame(schema=SAMPLES)
 _CONTEXT = re.compile(r"(.*)\[\s*(\d+)\s*\]")
 _NUMBER_LIKE = r"^[+\-\u2212]?[\d.,' \u00a0\u202f\u2019]*\d\.?(?:[eE][+-]?\d+)?$"
 
@@ -64,6 +67,17 @@ def from_streams(streams: Iterable[Stream]) -> pl.DataFrame:
     rows = pl.Series(np.arange(len(keys), dtype=np.uint32).repeat(sizes))
     names = (categorical([each[n] for each in keys], rows) for n in range(4))
     return pl.DataFrame(dict(zip(SAMPLES, (*names, times, values), strict=True)))
+
+
+def keyed(streams: Iterable[Stream]) -> Keyed:
+    """What `from_streams` would hold, with no table in between."""
+    found = {}
+    for each in streams:
+        stream, is_read = runs.Stream(each.time_s, each.value), np.isfinite(each.value)
+        if is_read.any():
+            key = each.process, None, each.scope, each.metric
+            found[key] = stream if np.isnan(each.time_s[0]) else where(stream, is_read)
+    return found
 
 
 def _floats(numbers: Floats, is_timed: bool) -> pl.Series:

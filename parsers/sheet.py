@@ -24,7 +24,7 @@ _NUMBERS = tuple(name for name, dtype in SHEET.items() if dtype == pl.Float64)
 _FRACTIONS = (*LOADS, *DEVICE_LOADS)
 _MAY_BE_ZERO = ("start_s", "fps_cap", *_FRACTIONS)
 # Release 0.1 took these columns as labels, so its sheets may hold anything in them.
-_ONCE_LABELS = ("cpu_mhz", *DEVICE_LOADS)
+_ONCE_LABELS = ("cpu_mhz", *DEVICE_LOADS, "cpu_ms", "target_fps")
 _KEYS = {key(name): name for name in (*_TEXTS, *_NUMBERS)}
 # The units that a person may type after a number, each with its factor to the column's own.
 _UNITS = {
@@ -45,7 +45,9 @@ def is_header(header: Header) -> bool:
 
 
 def is_converted(header: Header) -> bool:
-    return header.has(*(name for name in SHEET if name not in _ONCE_LABELS))
+    return header.has(
+        *(name for name in SHEET if name not in (*_ONCE_LABELS, "limited_by", "scene"))
+    )
 
 
 def _read(source: Source, header: Header) -> Parsed:

@@ -1,37 +1,58 @@
 """How `diff` and `trend` word a change, and what a gate makes of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from framecast.models.compare.changes import Change
-from framecast.models.compare.gate import Finding
+from framecast.models.compare.gate import RUN_ITSELF, STUTTERS, Finding
 from framecast.models.compare.intervals import CONFIDENCE_PCT
 from framecast.models.compare.figures import (
     CYCLES,
     FILL_RATE,
     FPS,
+    HITCHES,
+    MISSED,
     KERNEL_TIME,
     MEAN_FPS,
     SPAN,
     TIME,
     Key,
 )
-from framecast.models.compare.outcomes import BETTER, FAIL, MISSING, PASS, SAME, UNDECIDED, WORSE
+from framecast.models.compare.outcomes import (
+    BETTER,
+    FAIL,
+    MISSING,
+    PASS,
+    SAME,
+    UNDECIDED,
+    UNSETTLED,
+    WORSE,
+)
+from framecast.models.tables import Row, run_name
 from framecast.reports.formatting import label, number, percent
+from framecast.reports.report import Case
 
 INTERVAL = f"{CONFIDENCE_PCT}% interval"
 SUBJECTS = {
     **dict.fromkeys((TIME, CYCLES), "GPU time per frame"),
     FPS: "the frame rate",
     MEAN_FPS: "the mean frame rate",
+    HITCHES: "stutter",
+    MISSED: "the time missed",
     FILL_RATE: "the fill rate",
     SPAN: "the span",
     KERNEL_TIME: "kernel time",
 }
 _ENDLESS_PCT = 1000
-_ABSOLUTE = {"%": " pts", "frames": "", "°C": " °C"}
+_ABSOLUTE = {"%": " pts", "frames": "", "ms/s": " ms/s", "s": " s", "°C": " °C"}
 # Worst first, each with what it is in JUnit where there is no gate.
 AS_GATE = {WORSE: FAIL, MISSING: MISSING, UNDECIDED: UNDECIDED, BETTER: PASS, SAME: PASS}
-GATE_SAYS = {FAIL: "fails", PASS: "passes", UNDECIDED: "cannot tell", MISSING: "lacks data"}
+GATE_SAYS = {
+    FAIL: "fails",
+    PASS: "passes",
+    UNDECIDED: "cannot tell, though the estimate passes",
+    UNSETTLED: "cannot show a pass",
+    MISSING: "lacks data",
+}
 
 
 def capitalized(text: str) -> str:
@@ -65,7 +86,7 @@ def interval(change: Change) -> str | None:
 
 
 def amount(change: Change) -> str:
-    if change.log_ratio is None:
+    if change.log_ratio is None or not (change.error or is_relative(change)):
         return f"{number(change.before)} to {number(change.after)}"
     if change.error and not change.error.variance:
         return size(change)
@@ -75,15 +96,29 @@ def amount(change: Change) -> str:
 
 def clause(finding: Finding, limit_pct: float) -> str:
     verdict, change, part = finding
+    if change.key == RUN_ITSELF:
+        return f"{part or 'the run'} cannot pass: {change.basis}"
     subject, where = SUBJECTS[change.key], f" in {part}" if part else ""
     why = f": {change.basis}" if change.basis else ""
     if verdict == MISSING:
         return f"there is no {subject.removeprefix('the ')} to judge{where}{why}"
+    if change.key in STUTTERS:
+        rose = "rose clearly" if verdict == FAIL else "did not rise clearly"
+        return f"{subject} {rose}{where}: {number(change.before)} to {number(change.after)} {change.key[1]}"
     says = {FAIL: f"{subject} is worse", PASS: f"{subject} is not worse"}.get(
         verdict, f"the data cannot tell whether {subject} is worse"
     )
     doubt = f"; {change.basis}" if change.may_be_worse else ""
+    if verdict == UNSETTLED and not doubt:
+        doubt = "; repeats, or a longer or steadier window, would settle it"
     return f"{says} by more than {limit_pct:g}%{where}: {amount(change)}{doubt}"
+
+
+def unread_cases(unread: Sequence[Row], name: str) -> Iterator[Case]:
+    return (
+        Case(each["file"] or "", name, MISSING, f"{run_name(each)} could not be judged")
+        for each in unread
+    )
 
 
 def message(found: Sequence[Finding], limit_pct: float) -> str:

@@ -12,9 +12,9 @@ from framecast.models.runs import Floats
 BLUE, ORANGE, GREEN, RED, PINK = "#0072b2", "#e69f00", "#009e73", "#c62f1a", "#cc79a7"
 INK, GREY, RULE = "#1c2430", "#5d6877", "#dfe3e8"
 _VERDICT_COLOURS = {
-    **dict.fromkeys(("pass", "yes", "better"), GREEN),
-    **dict.fromkeys(("fail", "no", "worse", "missing"), RED),
-    "undecided": GREY,
+    **dict.fromkeys(("pass", "yes", "better", "smooth"), GREEN),
+    **dict.fromkeys(("fail", "no", "worse", "missing", "misses"), RED),
+    **dict.fromkeys(("undecided", "uneven"), GREY),
 }
 # More rows than this make a chart too tall to read.
 MOST_MARKS = 40

@@ -7,8 +7,8 @@ import polars as pl
 
 from framecast.api.results import Result
 from framecast.models.compare.budget import MIN
-from framecast.models.compare.figures import MEASURED, PREDICTED
-from framecast.models.compare.outcomes import FAIL, MISSING, PASS, UNDECIDED
+from framecast.models.compare.check import MEASURED, PREDICTED
+from framecast.models.compare.outcomes import FAIL, MISSING, PASS, UNDECIDED, UNSETTLED
 from framecast.reports.formatting import number as rounded
 from framecast.reports.report import Case, Columns, Headline, Report, Row, Table, Verdict, noted
 
@@ -45,17 +45,27 @@ def _told_apart(table: pl.DataFrame) -> pl.DataFrame:
     sizes = pl.when(size.drop_nulls().n_unique().over("workload", "device") > 1).then(size)
     takes = pl.when(pl.col("take").n_unique().over("workload", "device", "file") > 1)
     where = pl.concat_str(
-        "device", sizes, takes.then("take " + pl.col("take")), separator=", ", ignore_nulls=True
+        "device",
+        "scene",
+        sizes,
+        takes.then("take " + pl.col("take")),
+        separator=", ",
+        ignore_nulls=True,
     )
     table = table.with_columns(where=where.replace("", None))
     files = pl.col("file").filter(evidence=MEASURED).n_unique().over("workload", "where")
     return table.with_columns(which=pl.when(files > 1, evidence=MEASURED).then("file"))
 
 
+def gate_cases(result: Result) -> Iterator[Case]:
+    return cases(result.table)
+
+
 def cases(table: pl.DataFrame) -> Iterator[Case]:
     for row in _told_apart(table).iter_rows(named=True):
         name, details = f"{case(row)}: {limit(row)}", (row["file"], row["basis"])
-        yield Case(row["name"], name, row["verdict"], sentence(row), details)
+        verdict = UNSETTLED if row["verdict"] == UNDECIDED and row["exit_code"] else row["verdict"]
+        yield Case(row["name"], name, verdict, sentence(row), details)
 
 
 def headline(table: pl.DataFrame) -> str:
@@ -92,6 +102,17 @@ def sentence(row: Row) -> str:
     if row["verdict"] == MISSING:
         return f"{case(row)}: {limit(row)} cannot be evaluated: {row['basis']}"
     doubt = ", which cannot tell" if row["verdict"] == UNDECIDED else ""
+    if doubt and row["exit_code"]:
+        doubt += (
+            ". Measure it on this device" if row["evidence"] == PREDICTED else f": {row['basis']}"
+        )
+    elif (
+        row["verdict"] == FAIL
+        and row["quantity"] == "fps"
+        and row["evidence"] == MEASURED
+        and row["basis"]
+    ):
+        doubt = f" ({row['basis']})"
     found = f"{row['evidence']} {_found(row)}" + (f" in {row['which']}" if row["which"] else "")
     is_held = row["evidence"] == PREDICTED and (row["low"] or 0) >= row["limit"]
     if is_held and row["bound"] == MIN and row["verdict"] != PASS:
@@ -108,7 +129,7 @@ def _found(row: Row) -> str:
 
     if row["low"] is None and row["high"] is None:
         return "" if row["value"] is None else number(row["value"])
-    if row["evidence"] == MEASURED:
+    if row["evidence"] != PREDICTED:
         return f"{number(row['value'])} or {'more' if row['high'] is None else 'less'}"
     if row["low"] == row["high"]:  # all of the range is at the cap
         return number(row["low"])

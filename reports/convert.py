@@ -15,7 +15,7 @@ _HINT = "For the whole table, give -o FILE (.csv, .json, .parquet, .arrow) or --
 
 
 def build(result: Conversion) -> Report:
-    parsed, table = result.parsed, result.table
+    parsed, table = result.parsed, result.parsed.table
     count = f"{len(table):,} {_NOUNS[parsed.kind]}{'' if len(table) == 1 else 's'}"
     length_s = table["time_s"].max() if parsed.kind == "samples" else None
     span = f" over {number(length_s)} s" if isinstance(length_s, float) else ""

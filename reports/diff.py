@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from framecast.api.diff import Diff
 from framecast.models.compare.changes import Change
 from framecast.models.compare.diff import Comparison
-from framecast.models.compare.figures import CYCLES, FPS, MEAN_FPS, TIME, WHOLE
+from framecast.models.compare.figures import BUSY, CYCLES, FPS, MEAN_FPS, TIME, WHOLE
 from framecast.models.compare.outcomes import (
+    EXIT_CODES,
     FAIL,
     MISSING,
     SAME,
     UNDECIDED,
     WORSE,
+    shown,
 )
 from framecast.models.notes import remarks_in, warnings_in
 from framecast.reports.changes import (
@@ -27,9 +29,19 @@ from framecast.reports.changes import (
     is_relative,
     message,
     size,
+    title,
+    unread_cases,
 )
-from framecast.reports.charts import Level, Mark, Ranges, colour_of
-from framecast.reports.diff_charts import over_time
+from framecast.reports.charts import (
+    SPIKES,
+    Level,
+    Mark,
+    Panel,
+    Ranges,
+    Series,
+    TimeChart,
+    colour_of,
+)
 from framecast.reports.report import (
     Case,
     Chart,
@@ -45,6 +57,7 @@ from framecast.reports.report import (
 )
 
 _SHORT = {CYCLES: ("cycles", "1/frame")}
+_MOST_DRAWN = 3
 _FIGURES = ("before", "after", "change", INTERVAL, "verdict")
 
 
@@ -52,7 +65,7 @@ def build(found: Diff) -> Report:
     groups = sorted(found.groups, key=_worst_first)
     parts, lines = _groups(found, groups) if groups[1:] else _one_group(found, groups[0])
     parts += [
-        Details(lambda: over_time(groups)),
+        Details(lambda: _over_time(found, groups)),
         Warnings([each.text for each in warnings_in(found.notes)]),
         Notes([*lines, *_advice(found)]),
     ]
@@ -64,6 +77,7 @@ def gate_cases(found: Diff) -> Iterator[Case]:
     """What the exit code rests on: the gate of each group, and the groups that a side lacks."""
     limit_pct = found.max_regression
     name = "change" if limit_pct is None else f"regression <= {limit_pct:g}%"
+    yield from unread_cases(found.unread if limit_pct is not None else (), name)
     for group in found.groups:
         where = f"{group.name}: " if group.name else ""
         if not (group.before and group.after):
@@ -156,10 +170,13 @@ def _one_group(found: Diff, group: Comparison) -> tuple[list[Part], list[str]]:
     said = [*([group.cause.sentence] if group.cause else []), *_also(group)]
     if group.cause and _leading(group) is not group.time:
         said.insert(1, said.pop(0))  # the cause follows the sentence on GPU time
-    parts += map(Paragraph, [*said, *_hidden(group, found.max_regression)])
+    parts += map(Paragraph, [*said, *_hidden(group, None) * (found.max_regression is None)])
     if (limit_pct := found.max_regression) is not None:
-        says = GATE_SAYS[group.findings(limit_pct)[0].verdict]
-        parts.append(Paragraph(f"The {limit_pct:g}% gate {says}.", strong=True))
+        gated = group.findings(limit_pct)
+        why = f": {message(gated, limit_pct)}" * bool(EXIT_CODES[gated[0].verdict])
+        parts.append(
+            Paragraph(f"The {limit_pct:g}% gate {GATE_SAYS[gated[0].verdict]}{why}.", strong=True)
+        )
     rows = [[*_SHORT.get(each.key, each.key), *_figures(each, group)] for each in group.changes]
     # A figure that may start from zero has no percentage to draw.
     marks = [_mark(each.key[0], each, group) for each in group.changes if is_relative(each)]
@@ -171,8 +188,8 @@ def _one_group(found: Diff, group: Comparison) -> tuple[list[Part], list[str]]:
         ("After", found.after, group.after),
     ):
         extent = f"{len(runs)} run{'s' * (len(runs) != 1)}"
-        if len(runs) == 1 and runs[0].timed and runs[0].time_s.size:
-            extent = f"{runs[0].time_s[0]:.0f} to {runs[0].time_s[-1]:.0f} s"
+        if len(runs) == 1 and runs[0].get("timed"):
+            extent = f"{runs[0]['start_s']:.0f} to {runs[0]['end_s']:.0f} s"
         sides.append(f"{side}: {name}, {extent}.")
     return [*parts, _chart("quantity", marks, table, limit_pct)], [*sides, *_remarks(group)]
 
@@ -183,7 +200,7 @@ def _groups(found: Diff, groups: list[Comparison]) -> tuple[list[Part], list[str
     subject = "GPU time per frame" if kinds <= {TIME, CYCLES} else "The change"
     parts: list[Part] = [Headline(f"{subject} in {len(groups)} groups: {counts}.")]
     if (limit_pct := found.max_regression) is not None:
-        gates = Counter(group.findings(limit_pct)[0].verdict for group in groups)
+        gates = Counter(shown(group.findings(limit_pct)[0].verdict) for group in groups)
         listed = ", ".join(f"{count} {each}" for each, count in gates.items())
         parts.append(Paragraph(f"The {limit_pct:g}% gate: {listed}.", strong=True))
     hidden = [f"{group.name}: {line}" for group in groups for line in _hidden(group, limit_pct)]
@@ -223,8 +240,6 @@ def _remarks(group: Comparison) -> list[str]:
         f"{'Every quantity' if len(names) == every > 1 else ', '.join(names)}: {basis}."
         for basis, names in named.items()
     ]
-    if any(c.key in WHOLE and c.verdict() != MISSING and not c.error for c in group.changes):
-        bases.append("A whole-run figure needs repeats for an interval, or else a large change.")
     return list(dict.fromkeys([*(each.text for each in remarks_in(group.notes)), *bases]))
 
 
@@ -234,7 +249,54 @@ def _advice(found: Diff) -> list[str]:
     ]
     if not doubted:
         return []
-    if not any(run.series for group in doubted for run in (*group.before, *group.after)):
+    if not any(run.get("samples") for group in doubted for run in (*group.before, *group.after)):
         return ["More runs on each side narrow the interval."]
     replays = "" if any(group.pairings for group in doubted) else ", as does --paired on replays"
     return [f"A longer or steadier window narrows the interval{replays}."]
+
+
+def _over_time(found: Diff, groups: list[Comparison]) -> Iterator[Chart]:
+    """The first run of each side, for the worst groups."""
+    for group in [each for each in groups if each.before and each.after and found.figures][
+        :_MOST_DRAWN
+    ]:
+        runs = group.before[0], group.after[0]
+        sampled = [
+            {k: f.samples for k, f in found.figures[run["run"]].items() if f.samples is not None}
+            for run in runs
+        ]
+        shared = [each.key for each in group.changes if all(each.key in side for side in sampled)]
+        keys = [key for key in (CYCLES, TIME, BUSY) if key in shared][:1]
+        keys += [key for key in shared if key == FPS or key[0] in ("memory_read", "memory_write")]
+        if not keys or (timed := runs[0]["timed"]) != runs[1]["timed"]:
+            continue
+        lag_s = group.pairings[0].lag_s if group.pairings else 0.0
+        times_s = [found.tables.of("samples", run)["time_s"].to_numpy() for run in runs]
+        times_s = [
+            each - each[0] - late_s + (not timed)
+            for each, late_s in zip(times_s, (0, lag_s), strict=True)
+        ]
+        panels = [
+            Panel(
+                title(key),
+                [
+                    Series(side, times_s[at], sampled[at][key])
+                    for at, side in enumerate(("before", "after"))
+                ],
+            )
+            for key in keys
+        ]
+        rows = [
+            [panel.title, line.label, *line.extremes(timed)]
+            for panel in panels
+            for line in panel.series
+        ]
+        caption = f"Each side's first run, from its own first sample. {SPIKES}"
+        caption += f" After is moved by {-lag_s:+.1f} s, to line the replays up." * bool(lag_s)
+        at = "at s" if timed else "sample"
+        yield Chart(
+            "Both sides over time" + f": {group.name}" * bool(groups[1:]),
+            TimeChart(panels, "seconds" if timed else "sample"),
+            Table(["", "side", "lowest", at, "highest", at], rows, left=2),
+            caption,
+        )

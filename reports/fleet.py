@@ -16,13 +16,12 @@ from framecast.models.findings.fleet import (
     mean_errors_pct,
     overview,
 )
-from framecast.models.findings.pacing import MISSES, SMOOTH, UNEVEN
+from framecast.models.verdict import MISSES, SMOOTH, UNEVEN
 from framecast.models.findings.slow_phones import FEWEST_PHONES
 from framecast.models.predict.targets import Targets
 from framecast.parsers import fleet_output as outputs
 from framecast.parsers.fleet_output import FleetOutput
 from framecast.reports.charts import BLUE, ORANGE, RED, Bars, Mark
-from framecast.reports.fleet_sections import section
 from framecast.reports.formatting import label, percent
 from framecast.reports.report import (
     MOST_ROWS,
@@ -36,6 +35,7 @@ from framecast.reports.report import (
     Part,
     Report,
     Table,
+    section,
 )
 from framecast.reports.verdict import GATE_WORDS
 
@@ -55,18 +55,18 @@ def build(done: FleetRun) -> Report:
 
 def of_output(output: FleetOutput, catalogue: Catalogue, target_fps: float | None) -> Report:
     """What the tables alone say, so that it is the same whichever files were read this time."""
-    judged = judged_runs(output.summary)
+    judged = judged_runs(output.runs)
     parts: list[Part] = [Headline(_headline(output, judged)), Details(partial(_failures, output))]
     parts += _missed_most(judged)
     if output.errors is not None and output.errors.height:
         from framecast.reports.fleet_predictions import error_parts
 
         parts += [
-            Details(partial(_overview, output.summary)),
+            Details(partial(_overview, output.runs)),
             *error_parts(output.errors, catalogue),
         ]
     else:
-        parts += _overview(output.summary)
+        parts += _overview(output.runs)
     targets = Targets(target_fps=target_fps)
     if output.predictions is not None and output.predictions.height:
         from framecast.reports.fleet_predictions import prediction_parts
@@ -155,10 +155,10 @@ def _missed_most(judged: pl.DataFrame) -> Iterator[Chart]:
     yield Chart(listed.title, Bars(marks, "time below the target", percent=True), listed)
 
 
-def _overview(summary: pl.DataFrame) -> Iterator[Part]:
-    if summary.is_empty():
+def _overview(runs: pl.DataFrame) -> Iterator[Part]:
+    if runs.is_empty():
         return
-    table = overview(summary)
+    table = overview(runs)
     names = ["device", "workload", *["scope"] * (table["scope"].drop_nulls().n_unique() > 1)]
     columns = {name.capitalize(): name for name in (*names, "runs")}
     columns |= {"FPS": "fps", "GPU ms": "time_ms"}

@@ -16,10 +16,10 @@ from framecast.models.predict.targets import Targets
 from framecast.parsers import fleet_output as outputs
 from framecast.reports import predict
 from framecast.reports.charts import Mark, Ranges
-from framecast.reports.fleet_sections import BRIEF_ROWS, section
 from framecast.reports.formatting import percent
 from framecast.reports.predict_targets import by_target, target_charts, target_line
 from framecast.reports.report import (
+    BRIEF_ROWS,
     MOST_ROWS,
     Case,
     Chart,
@@ -27,6 +27,7 @@ from framecast.reports.report import (
     Details,
     Notes,
     Part,
+    section,
 )
 from framecast.reports.validate import ERRORS
 from framecast.reports.validate_charts import error_charts

@@ -11,6 +11,7 @@ _PREFIXES = ("", "k", "M", "G", "T", "P")
 # Series that are no quantities.
 _LABELS = {
     "gpu_mhz": "MHz",
+    "target_fps": "target",
     "logged_mhz": "clock MHz",
     **{f"util_{unit}": f"{name} load %" for unit, name in UNIT_NAMES.items()},
 }

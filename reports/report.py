@@ -19,7 +19,7 @@ Row = dict[str, Any]
 # Each header, with the name of its column or the function that makes its cell.
 Columns = Mapping[str, str | Callable[[Row], object]]
 
-MOST_ROWS = 200
+MOST_ROWS, BRIEF_ROWS = 200, 10
 
 
 class Verdict(Struct, frozen=True):
@@ -169,7 +169,7 @@ Part = Headline | Heading | Paragraph | Table | Chart | Sparklines | Notes | War
 
 
 class Case(Struct, frozen=True):
-    """One verdict of a gate: `pass`, `fail`, `undecided` or `missing`."""
+    """One verdict of a gate: one of `outcomes.EXIT_CODES`."""
 
     group: str
     name: str
@@ -189,6 +189,12 @@ class Report(Struct, frozen=True):
     cases: Iterable[Case] | None = None
     # Where the rows are that a table leaves out.
     rest: str = "-o FILE.csv"
+
+
+def section(title: str, table: pl.DataFrame, columns: Columns, left: int = 1) -> Table:
+    """`table` is sorted so that its first rows matter most."""
+    brief = None if table.height <= 2 * BRIEF_ROWS else BRIEF_ROWS
+    return Table.of(table, columns, left=left, title=title, brief=brief)
 
 
 def noted(notes: Sequence[Note], *lines: str) -> list[Part]:

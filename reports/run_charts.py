@@ -1,144 +1,142 @@
-"""A run over time: its frame rate beside what may explain it, its stretches and its frames."""
+"""One run's charts: over time, its stretches and frames, and its units."""
 
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
-from framecast.models.findings.pacing import run_budget_ms
-from framecast.models.findings.stretches import BOTH, CPU, GPU, HEAT, UNKNOWN, stretches
+from framecast.models.devices.catalogue import Device
+from framecast.models.findings.units import UNIT_NAMES, Roofline, pressures, roofline
 from framecast.models.measure.frames import janks
-from framecast.models.measure.pace import pace_of
-from framecast.models.runs import Run, Stream, median
-from framecast.models.schemas import LOADS
-from framecast.reports.analyze_charts import COST, TRAFFIC, had
+from framecast.models.runs import Floats, median
+from framecast.models.schemas import LOADS, SUSTAINED_BANDWIDTH_SHARE
+from framecast.models.tables import RUN, Row, Tables, clock_mhz
+from framecast.models.verdict import BOTH, CPU, GPU, HEAT, UNKNOWN, stretches
 from framecast.reports.charts import (
     BLUE,
     GREY,
+    INK,
     ORANGE,
     PINK,
     RED,
     SPIKES,
+    XY,
+    Bars,
     Histogram,
     Level,
+    Mark,
     Panel,
     Series,
     Span,
     TimeChart,
 )
 from framecast.reports.formatting import label, percent
-from framecast.reports.report import MOST_ROWS, Chart, Paragraph, Part, Table
+from framecast.reports.report import MOST_ROWS, Chart, Columns, Paragraph, Part, Share, Table
 
+COST = ("time_ms", "cycles_per_frame", "busy")
+TRAFFIC = ("memory_read", "memory_write")
 _CAUSE_COLOURS = {GPU: BLUE, CPU: ORANGE, BOTH: PINK, HEAT: RED, UNKNOWN: GREY}
 _LABELS = {"gpu_load": "GPU load", "cpu_load": "busiest core", "logged_mhz": "GPU MHz"}
 _PERCENTS = ("gpu_load", "cpu_load", *LOADS)
-# A log may round one clock in two ways.
-_CLOCK_ROUNDING = 0.01
 # More numbered phases than this would hide the stretches.
 _MOST_PHASES = 12
+# The roofline's axes reach this factor beyond the run and the ridge.
+_MARGIN = 6
 
 
-def over_time(run: Run, phases: list[Run]) -> Iterator[Chart]:
-    streams = {name: Stream(run.time_s, each) for name, each in run.series.items()} | run.logged
-    if pace := pace_of(run.logged):
-        streams["fps"] = Stream(pace.time_s, pace.fps)
-    levels = {"fps": (run.values.get("target_fps"), "target")}
-    levels["time_ms"] = (run_budget_ms(run), "budget")
+def over_time(tables: Tables, run: Row, pieces: pl.DataFrame) -> Iterator[Chart]:
+    samples, seconds, timed = tables.of("samples", run), tables.of("seconds", run), run["timed"]
+    sources = dict.fromkeys(samples.columns, samples) | ({"fps": seconds} if seconds.height else {})
+    levels = {"fps": (run["target_fps"], "target"), "time_ms": (run["budget_ms"], "budget")}
     wanted = [
         ("", ["fps"]),
-        ("", had([run], COST)),
+        ("", [name for name in COST if name in sources][:1]),
+        ("", ["cpu_ms"]),
         ("Load %", ["gpu_load", "cpu_load"]),
         *(("", [name]) for name in ("logged_mhz", "power_w", "temperature_c")),
         ("Unit load %", LOADS),
         ("Memory B/s", TRAFFIC),
     ]
     panels, rows = [], []
-    for title, choices in wanted:
+    for title, choices in wanted if samples.height else ():
         lines = []
-        for name in (names := [name for name in choices if name in streams]):
+        for name in (names := [name for name in choices if name in sources]):
             # Without a time axis, samples are numbered from 1.
-            time_s, value = streams[name].time_s + (not run.timed), streams[name].value
-            value = 100 * value if name in _PERCENTS else value
-            words = _LABELS.get(name) or label(name)
-            lines.append(Series(words if name in _LABELS else words.split()[0], time_s, value))
+            time_s, value = (sources[name][column].to_numpy() for column in ("time_s", name))
+            value, words = (
+                value * (100 if name in _PERCENTS else 1),
+                _LABELS.get(name) or label(name),
+            )
+            lines.append(
+                Series(words if name in _LABELS else words.split()[0], time_s + (not timed), value)
+            )
             words += " %" * (name in ("gpu_load", "cpu_load"))
-            rows.append([words, median(value), *lines[-1].extremes(run.timed)])
+            rows.append([words, median(value), *lines[-1].extremes(timed)])
         if lines:
             aim, meaning = levels.get(names[0], (None, ""))
-            level = Level(aim, meaning) if aim and aim > 0 else None
-            panels.append(Panel(title if lines[1:] else str(rows[-1][0]), lines, level))
+            panels.append(
+                Panel(
+                    title if lines[1:] else str(rows[-1][0]),
+                    lines,
+                    Level(aim, meaning) if aim and aim > 0 else None,
+                )
+            )
     if not panels:
         return
-    spans, caption = _shading(run)
+    missed = stretches(tables.where(RUN == run["run"]))[:MOST_ROWS]["start_s", "end_s", "cause"]
+    spans = [
+        Span(a + (not timed), b + (not timed), cause, _CAUSE_COLOURS[cause])
+        for a, b, cause in missed.iter_rows()
+    ]
+    caption = ["Shaded: the stretches that missed the target, by cause."] * bool(spans)
+    if not spans and (began_s := run["throttle_start_s"]) is not None:
+        word = "throttled" if run["throttling"] == "yes" else "possibly throttled"
+        is_low = pl.col("logged_mhz") < run["cool_mhz"] if run["cool_mhz"] else pl.lit(True)
+        spans = [Span(began_s, samples.filter(is_low)["time_s"][-1], word)]
+        caption.append(f"Shaded: {word}, from {began_s:.0f} to {spans[0].end:.0f} s.")
     edges_s = []
-    if 1 < len(phases) <= _MOST_PHASES:
-        edges_s = [at + (not run.timed) for at in (*(p.time_s[0] for p in phases), run.time_s[-1])]
+    if 1 < pieces["phase"].count() <= _MOST_PHASES:
+        edges_s = [at + (not timed) for at in (*pieces["start_s"], run["end_s"])]
         caption.append("Upright lines part the numbered phases.")
-    if "util_memory" in run.series:
-        caption.append("Memory load is of peak bandwidth.")
-    at = "at s" if run.timed else "sample"
+    at = "at s" if timed else "sample"
     yield Chart(
         "Over time",
-        TimeChart(panels, "seconds" if run.timed else "sample", spans, edges_s),
+        TimeChart(panels, "seconds" if timed else "sample", spans, edges_s),
         Table(["", "median", "lowest", at, "highest", at], rows),
         " ".join([*caption, SPIKES]),
     )
 
 
-def _shading(run: Run) -> tuple[list[Span], list[str]]:
-    shift = not run.timed
-    spans = [
-        Span(each.start_s + shift, each.end_s + shift, each.cause, _CAUSE_COLOURS[each.cause])
-        for each in stretches(run)[:MOST_ROWS]
-    ]
-    if spans:
-        return spans, ["Shaded: the stretches that missed the target, by cause."]
-    if (began_s := run.health.throttle_start_s) is None:
-        return [], []
-    word = "throttled" if run.health.throttling == "yes" else "possibly throttled"
-    span = Span(began_s, _throttled_until_s(run, began_s), word)
-    return [span], [f"Shaded: {word}, from {began_s:.0f} to {span.end:.0f} s."]
-
-
-def _throttled_until_s(run: Run, began_s: float) -> float:
-    """When the device last said so, or its clock is back at the level that it fell from."""
-    if "throttle_level" in run.logged and run.logged["throttle_level"].value.any():
-        time_s, level = run.logged["throttle_level"]
-        return float(run.time_s[-1] if level[-1] else time_s[level > 0][-1])
-    mhz = run.series["logged_mhz"]
-    earlier = mhz[(run.time_s < began_s) & np.isfinite(mhz)]
-    level_mhz = earlier[-1] * (1 - _CLOCK_ROUNDING) if earlier.size else np.inf
-    back = run.time_s[(run.time_s > began_s) & (mhz >= level_mhz)]
-    return float(back[0] if back.size else run.time_s[-1])
-
-
-def stretch_list(run: Run, brief: int | None = None, title: str = "") -> Iterator[Part]:
+def stretch_list(
+    tables: Tables, run: Row, brief: int | None = None, title: str = ""
+) -> Iterator[Part]:
     """Without a title, it answers `--by stretch`."""
-    found = stretches(run)
-    if not found and not title and "missed_pct" in run.values:
+    found = stretches(tables.where(RUN == run["run"]))
+    columns: Columns = {
+        "seconds" if run["timed"] else "samples": "{0[start_s]:.0f}-{0[end_s]:.0f}".format,
+        "cause": "cause",
+        "mean FPS": "{0[fps_mean]:.1f}".format,
+        "frames lost": "{0[frames_lost]:,.0f}".format,
+        **{label(name): name for name in ["cpu_ms"] if found[name].count()},
+        **{
+            _LABELS[name]: lambda row, name=name: percent(row[name] and 100 * row[name])  # type: ignore[misc]
+            for name in ("gpu_load", "cpu_load")
+            if found[name].count()
+        },
+    }
+    if found.height:
+        yield Table.of(found, columns, left=2, title=title, brief=brief)
+    elif not title and run["missed_pct"] is not None:
         yield Paragraph("No stretch missed the target.")
-    if not found:
-        return
-    loads = [name for name in ("gpu_load", "cpu_load") if name in run.logged]
-    rows = [
-        [
-            f"{each.start_s:.0f}-{each.end_s:.0f}",
-            each.cause,
-            f"{each.fps_mean:.1f}",
-            f"{each.frames_lost:,.0f}",
-            *(percent(100 * each.facts[name]) if name in each.facts else None for name in loads),
-        ]
-        for each in found[:MOST_ROWS]
-    ]
-    headers = ["seconds" if run.timed else "samples", "cause", "mean FPS", "frames lost"]
-    headers += [_LABELS[name] for name in loads]
-    yield Table(headers, rows, 2, title, count=len(found), brief=brief)
 
 
-def single_frames(run: Run) -> Iterator[Chart]:
-    if "frame_ms" not in run.logged:
+def single_frames(tables: Tables, run: Row) -> Iterator[Chart]:
+    if not run["frames"]:
         return
-    time_s, frame_ms = run.logged["frame_ms"]
-    level = Level(1000 / target, "target") if (target := run.values.get("target_fps")) else None
+    time_s, frame_ms = (
+        tables.of("frames", run)[name].to_numpy() for name in ("time_s", "frame_ms")
+    )
+    level = Level(1000 / run["target_fps"], "target")
     series = [Series("frames", time_s, frame_ms, "stems")]
     if late := janks(frame_ms):
         series.append(Series("janks", time_s[late], frame_ms[late], "stems", RED))
@@ -153,5 +151,61 @@ def single_frames(run: Run) -> Iterator[Chart]:
     yield Chart(
         "How the frame times are spread",
         Histogram(frame_ms, "frame ms", level=level),
-        Table([f"{frame_ms.size:,} frames", "value"], [[label(n), run.values[n]] for n in names]),
+        Table([f"{frame_ms.size:,} frames", "value"], [[label(n), run[n]] for n in names]),
     )
+
+
+def unit_charts(run: Row, device: Device | None) -> Iterator[Chart]:
+    sustained = f"Memory is taken to sustain {SUSTAINED_BANDWIDTH_SHARE:.0%} of its peak. "
+    if loads := pressures(run):
+        marks = [
+            Mark(UNIT_NAMES[u], 100 * load, colour=RED if u == run["unit"] else BLUE)
+            for u, load in loads.items()
+        ]
+        rows = [
+            [UNIT_NAMES[unit], Share(load), Share(run[f"util_{unit}"])]
+            for unit, load in loads.items()
+        ]
+        unknown = [name for unit, name in UNIT_NAMES.items() if unit not in loads]
+        yield Chart(
+            "Load for each unit",
+            Bars(marks, "load while the GPU works", percent=True, end=100),
+            Table(["unit", "of sustained", "of peak"], rows),
+            sustained * ("memory" in loads)
+            + f"Not measured: {', '.join(unknown)}." * bool(unknown),
+        )
+    if found := roofline(run, device):
+        figures = [
+            ("ALU slots/s", found.slots_per_s),
+            ("Memory bytes/s", found.bytes_per_s),
+            ("Slots per byte", found.slots_per_byte),
+            ("Slots per byte at the ridge", found.ridge_slots_per_byte),
+            ("Peak slots/s", found.peak_slots_per_s),
+            ("Peak bytes/s", found.peak_bytes_per_s),
+            ("Share of the roof", Share(found.slots_per_s / found.roof_slots_per_s)),
+        ]
+        under = "memory" if found.slots_per_byte < found.ridge_slots_per_byte else "ALU"
+        caption = f"The run lies under the {under} roof, at {clock_mhz(run):.0f} MHz. {sustained}"
+        caption += "Texture and geometry limits do not show in a roofline."
+        yield Chart(
+            "Roofline", _roofs(found), Table(["while the GPU works", "value"], figures), caption
+        )
+
+
+def _roofs(found: Roofline) -> XY:
+    inner, outer = sorted([found.slots_per_byte, found.ridge_slots_per_byte])
+    left, right, peak = inner / _MARGIN, outer * _MARGIN, found.peak_slots_per_s
+
+    def corners(bytes_per_s: float) -> tuple[Floats, Floats]:
+        return np.array([left, peak / bytes_per_s, right]), np.array(
+            [left * bytes_per_s, peak, peak]
+        )
+
+    series = [
+        Series("peak", *corners(found.peak_bytes_per_s), "dashed", GREY),
+        Series("sustained", *corners(found.sustained_bytes_per_s), "line", INK),
+        Series("this run", np.array([found.slots_per_byte]), np.array([found.slots_per_s]), "dots"),
+    ]
+    lowest = min(found.slots_per_s / 2, left * found.sustained_bytes_per_s)
+    ranges = (left, right), (lowest, 1.6 * max(peak, found.slots_per_s))
+    return XY(series, "ALU slots per byte", "ALU slots/s", log=ranges)

@@ -10,7 +10,7 @@ from framecast.models.compare.changes import log_of
 from framecast.models.compare.history import LEAST_HISTORY, Point
 from framecast.models.compare.figures import Key
 from framecast.models.compare.trend import Series
-from framecast.models.compare.outcomes import BETTER, FAIL, MISSING, SAME, UNDECIDED, WORSE
+from framecast.models.compare.outcomes import BETTER, FAIL, MISSING, SAME, UNDECIDED, WORSE, shown
 from framecast.models.text import counted
 from framecast.reports import charts
 from framecast.reports.changes import (
@@ -25,6 +25,7 @@ from framecast.reports.changes import (
     message,
     size,
     title,
+    unread_cases,
 )
 from framecast.reports.report import (
     Case,
@@ -58,7 +59,7 @@ def build(found: Trend) -> Report:
         parts += [Paragraph(line) for line in steps if line != _headline(found, first)]
     if (limit_pct := found.max_regression) is not None:
         gates = Counter(each.findings(limit_pct)[0].verdict for each in ranked)
-        listed = ", ".join(f"{count} {verdict}" for verdict, count in gates.items())
+        listed = ", ".join(f"{count} {shown(verdict)}" for verdict, count in gates.items())
         says = f": {listed}" if others else f" {GATE_SAYS[next(iter(gates))]}"
         gate = f"The {limit_pct:g}% gate on {found.label} {found.builds[-1]}{says}."
         parts.append(Paragraph(gate, strong=True))
@@ -75,6 +76,7 @@ def gate_cases(found: Trend) -> Iterator[Case]:
     """What the exit code rests on: each series' gate, and those that the newest build lacks."""
     limit_pct, newest = found.max_regression, f"{found.label} {found.builds[-1]}"
     name = "change" if limit_pct is None else f"regression <= {limit_pct:g}%"
+    yield from unread_cases(found.unseen if limit_pct is not None else (), name)
     for series in found.series:
         if not series.runs[found.builds[-1]]:
             yield Case(series.name, name, MISSING, f"{series.name}: no run of {newest}")
@@ -114,8 +116,10 @@ def _sentence(found: Trend, point: Point) -> str:
         return f"Too short a history to judge {build}: it takes {LEAST_HISTORY} earlier builds."
     if point.verdict in (WORSE, BETTER):
         return (
-            f"{subject} has been {point.verdict} since {found.label} {point.step}: "
-            f"{amount(point.pooled or point.change)}."
+            f"{subject} is {point.verdict} in {build}"
+            + f", and has been since {point.step}" * (point.step != point.build)
+            + ": "
+            + f"{amount(point.pooled or point.change)}."
         )
     if point.verdict == SAME:
         return f"{subject} is the same in {build} as before it: {amount(point.change)}."
@@ -134,11 +138,11 @@ def _of_all(found: Trend) -> str:
 
 def _steps(found: Trend, series: Series) -> Iterator[str]:
     """The steps that last, a bad run among the newest, and then the steps that are over."""
-    shown = dict.fromkeys([_leading(series).change.key, *series.gated])
-    for key in shown:
+    keys = dict.fromkeys([_leading(series).change.key, *series.gated])
+    for key in keys:
         if series.points[key][-1].verdict in (WORSE, BETTER):
             yield _sentence(found, series.points[key][-1])
-    others = [(k, each[-1]) for k, each in series.points.items() if k not in (*shown, *SUBJECTS)]
+    others = [(k, each[-1]) for k, each in series.points.items() if k not in (*keys, *SUBJECTS)]
     if worse := [f"{key[0]} since {each.step}" for key, each in others if each.verdict == WORSE]:
         yield f"Also worse: {', '.join(worse)}."
     limit_pct = found.max_regression
@@ -159,7 +163,7 @@ def _steps(found: Trend, series: Series) -> Iterator[str]:
 
 
 def _builds(found: Trend, series: Series) -> Table:
-    keys = list(dict.fromkeys([*series.gated, _leading(series).change.key]))
+    keys = list(dict.fromkeys([*series.gated[:2], _leading(series).change.key]))
     keys = [keys[0], keys[-1]] if keys[1:] else keys
     headers = [name for key in keys for name in (title(key), "change", "verdict")]
     rows = [
@@ -204,7 +208,7 @@ def _remarks(found: Trend) -> Iterator[str]:
 
 def _charts(found: Trend, ranked: list[Series]) -> Iterator[Chart]:
     for series in ranked[:_MOST_CHARTED]:
-        for key in dict.fromkeys([_leading(series).change.key, *series.gated]):
+        for key in dict.fromkeys([_leading(series).change.key, *series.gated[:2]]):
             if any(point.change.after is not None for point in series.points[key]):
                 yield _chart(found, series, key)
 

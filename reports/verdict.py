@@ -1,131 +1,240 @@
 """Whether a run went well, when it did not and why, in sentences."""
 
-import numpy as np
+import math
+from collections.abc import Iterator
 
-from framecast.models.findings.limit import usual_cap
-from framecast.models.findings.pacing import (
-    MISSES,
-    SMOOTH,
-    UNEVEN,
-    flaws,
-    headroom,
-    run_budget_ms,
-    verdict,
-)
-from framecast.models.findings.stretches import BOTH, CPU, GPU, HEAT, Stretch, stretches
-from framecast.models.findings.thermal import END_S, first_and_last
-from framecast.models.measure.frame_rate import GPU_BOUND_SHARE, held_by_cap
-from framecast.models.measure.pace import MISS, Pace, pace_of
-from framecast.models.runs import Run
+import polars as pl
+
+from framecast.models import verdict as words
+from framecast.models.compare.outcomes import FAIL, PASS, UNDECIDED
+from framecast.models.findings.units import LIMITING_LOAD, UNIT_NAMES, pressures
+from framecast.models.measure.frames import JANK_MS
+from framecast.models.tables import RUN, Row, Tables
 from framecast.models.text import counted
+from framecast.models.verdict import BOUND_SHARE, FLAWS, INFERRED, MISS, MISSES, SMOOTH, UNEVEN
 
-GATE_WORDS = {SMOOTH: "pass", UNEVEN: "undecided", MISSES: "fail"}
+GATE_WORDS = {SMOOTH: PASS, UNEVEN: UNDECIDED, MISSES: FAIL}
 _CAUSES = {
-    GPU: "The GPU is the cause.",
-    CPU: "The CPU is the likely cause.",
-    BOTH: "Both the GPU and the CPU take too long.",
-    HEAT: "The device says that it is throttling.",
+    words.GPU: "The GPU is the cause.",
+    words.CPU: "The CPU is the likely cause.",
+    words.BOTH: "Both the GPU and the CPU take too long.",
+    words.HEAT: "Heat is the cause: the device is throttling.",
+    words.UNKNOWN: "The capture does not show the cause.",
 }
+_FLAWS = {
+    "hitch_ms_per_s": "{:.3g} ms of hitches a second",
+    "dip_s": "a dip of {:.0f} s",
+    "halved_s": "{:.2g} s below half that rate",
+    "stale_pct": "{:.0f}% stale frames",
+    "unobserved_s": "{:.3g} s that were not observed",
+    "ended_early": "frames that stop before its end",
+}
+_EVIDENCE = {
+    "gpu_load": "the GPU is {:.0%} busy",
+    "cpu_ms": "the CPU takes {:.1f} ms a frame",
+    "cpu_load": "the busiest core is at {:.0%}",
+}
+# Heat takes minutes to tell, so a run three times this long has its ends compared.
+_END_S = 120
 _ENDS = {
-    "fps_mean": (0, " FPS"),
-    "time_ms": (1, " GPU ms"),
-    "gpu_mhz": (0, " MHz"),
-    "power_w": (1, " W"),
-    "temperature_c": (0, " °C"),
+    "fps": "{:.0f} FPS",
+    "time_ms": "{:.1f} GPU ms",
+    "gpu_mhz": "{:.0f} MHz",
+    "power_w": "{:.1f} W",
+    "temperature_c": "{:.0f} °C",
 }
 
 
-def verdict_sentence(run: Run) -> str | None:
+def verdict_sentence(tables: Tables, run: Row) -> str | None:
     """None where the run has no frame rate over time."""
-    if (pace := pace_of(run.logged)) is None:
+    if run["missed_pct"] is None:
         return None
-    if "missed_pct" not in run.values:
-        return _spread(run, pace)
-    values, word = run.values, verdict(run)
-    target = " or ".join(f"{each:.4g}" for each in np.unique(pace.target)[::-1][:3]) + " FPS"
-    if word == SMOOTH:
-        return f"Smooth at {target}{_headroom(run, pace)}."
-    if word == MISSES:
-        facts = [f"mean {_fps(values['fps_mean'])} FPS"]
-        if values.get("stale_pct", 0) >= 1:
-            facts.append(f"{values['stale_pct']:.0f}% stale frames")
-        share = f"{values['missed_pct']:.0f}%"
-        lead = f"Misses {target} for {share} of the run ({', '.join(facts + _janks(run))})."
+    seconds = tables.of("seconds", run)
+    targets = seconds["target_fps"].unique().sort(descending=True)[:3]
+    target = f"{' or '.join(f'{each:.4g}' for each in targets)} FPS"
+    if run["target_source"] == INFERRED:
+        target = f"its inferred {'cap' if run['fps_cap'] else 'target'} of {target}"
+    if run["verdict"] == SMOOTH:
+        said = [f"Smooth at {target}{_headroom(run, len(targets) == 1)}."]
+    elif freeze := _lone_freeze(tables, run):
+        said = [
+            f"{'Misses' if run['verdict'] == MISSES else 'Uneven at'} {target} through one freeze: {freeze}."
+        ]
+    elif run["verdict"] == MISSES:
+        facts = [f"mean {_fps(run['fps_mean'])} FPS", *_flaws(tables, run, "stale_pct", "jank")]
+        share = (
+            f" for {run['missed_pct']:.0f}% of the run"
+            if run["missed_pct"] >= 100 * MISS
+            else " narrowly"
+        )
+        said = [f"Misses {target}{share} ({', '.join(facts)})."]
     else:
-        share = f"{np.floor(100 - values['missed_pct']):.0f}%"
-        lead = f"Holds {target} for {share} of the run, but has {' and '.join(flaws(run))}."
-    return " ".join([lead, *(_worst(run, each) for each in stretches(run)[:1]), *_cap(run, pace)])
-
-
-def ends_sentence(run: Run) -> str | None:
-    if not (ends := first_and_last(run)):
-        return None
-    listed = []
-    for name, pair in ends.items():
-        digits, unit = _ENDS[name]
-        listed.append(" to ".join(dict.fromkeys(f"{each:.{digits}f}" for each in pair)) + unit)
-    return f"From the first {END_S // 60} minutes to the last: {', '.join(listed)}."
+        said = [f"Uneven: it holds {target}, but has {' and '.join(_flaws(tables, run, *FLAWS))}."]
+    if run["verdict"] != SMOOTH and run["missed_pct"]:
+        worst = words.stretches(tables.where(RUN == run["run"])).row(0, named=True)
+        said += _worst(run, worst, is_told=bool(freeze))
+    return " ".join([*said, *_inference(run, seconds)])
 
 
 def _fps(fps: float) -> str:
-    return f"{fps:.0f}" if fps >= 20 else f"{fps:.3g}"
+    return f"{fps:.0f}" if fps >= 20 and fps % 30 < 28 else f"{fps:.3g}"
 
 
-def _janks(run: Run) -> list[str]:
-    janks = run.values.get("jank")
-    return [counted(int(janks), "jank")] if janks else []
-
-
-def _spread(run: Run, pace: Pace) -> str:
-    lowest, low, high = pace.fps_quantiles(np.array([0, 0.05, 0.95]))
-    worst = ", ".join([f"the lowest is {lowest:.1f}", *_janks(run)])
-    return (
-        f"Averages {run.values['fps_mean']:.1f} FPS, and is between {low:.1f} and {high:.1f} for "
-        f"90% of the time ({worst}). With no cap known, a verdict needs --target-fps."
+def _flaws(tables: Tables, run: Row, *names: str) -> list[str]:
+    """Those of the names that it has. Hitches stand for the stale frames that they make."""
+    found = (
+        tables.runs.filter(RUN == run["run"])
+        .select(**{name: FLAWS[name] for name in names})
+        .row(0, named=True)
     )
+    found["stale_pct"] = found["stale_pct"] and not found.get("hitch_ms_per_s")
+    return [
+        counted(int(run[name]), name) if name == "jank" else _FLAWS[name].format(run[name])
+        for name in names
+        if found[name]
+    ]
 
 
-def _headroom(run: Run, pace: Pace) -> str:
-    if (spare := headroom(run)) is None:
-        return "; its GPU headroom was not measured"
-    facts = ["at the assumed clock"] if run.assumed_mhz and "cycles_per_frame" in run.values else []
-    if np.ptp(pace.target) == 0:
-        facts.insert(0, f"p95 {run.values['time_ms_p95']:.1f} of {run_budget_ms(run):.1f} ms")
-    share = f"{spare:.0%}" if spare >= 0.005 else "no"
+def _lone_freeze(tables: Tables, run: Row) -> str | None:
+    """Where one long frame is all that is wrong."""
+    longest_ms, period_ms = run["frame_ms_max"] or 0, 1000 / run["target_fps"]
+    if longest_ms <= max(JANK_MS, 3 * period_ms) or run["frames"] < 2 or run["unobserved_s"]:
+        return None
+    frames = tables.of("frames", run).sort("frame_ms")
+    rest_ms = frames["frame_ms"][:-1].to_numpy()
+    if rest_ms.mean() > period_ms * (1 + words.CAP_TOLERANCE) or rest_ms[-1] > 1.5 * period_ms:
+        return None
+    length = f"{longest_ms / 1000:.3g} s" if longest_ms >= 1000 else f"{longest_ms:.0f} ms"
+    at_s = frames["time_s"][-1] - longest_ms / 1000
+    return f"one frame took {length}, at {max(at_s, 0):.1f} s, and the others were on time"
+
+
+def _headroom(run: Row, has_one_target: bool) -> str:
+    if (
+        run["headroom"] is None
+        or run["time_ms_p95"] is None
+        or (run["gpu_share"] or 0) > words.OVERLAPPING
+    ):
+        return ""
+    facts = [f"p95 {run['time_ms_p95']:.1f} of {run['budget_ms']:.1f} ms"] * has_one_target
+    facts += ["at the assumed clock"] * bool(run["assumed_mhz"] and run["cycles_per_frame"])
+    share = f"{run['headroom']:.0%}" if run["headroom"] >= 0.005 else "no"
     return f", with {share} GPU headroom" + (f" ({', '.join(facts)})" if facts else "")
 
 
-def _worst(run: Run, stretch: Stretch) -> str:
-    edges = dict.fromkeys(f"{at + (not run.timed):.0f}" for at in (stretch.start_s, stretch.end_s))
+def _worst(run: Row, stretch: Row, is_told: bool) -> Iterator[str]:
+    edges = dict.fromkeys(
+        f"{stretch[edge] + (not run['timed']):.0f}" for edge in ("start_s", "end_s")
+    )
     when = ("" if len(edges) > 1 else "at ") + " to ".join(edges)
-    when = f"{when} s" if run.timed else f"samples {when}"
-    rate = f"at {_fps(stretch.fps_mean)} FPS" if stretch.fps_mean >= 1 else "frozen"
-    loads = {"gpu_load": "the GPU is {:.0%} busy", "cpu_load": "the busiest core is at {:.0%}"}
-    seen = [text.format(stretch.facts[n]) for n, text in loads.items() if n in stretch.facts]
+    rate = f"at {_fps(stretch['fps_mean'])} FPS" if stretch["fps_mean"] >= 1 else "frozen"
+    seen = [
+        text.format(stretch[name]) for name, text in _EVIDENCE.items() if stretch[name] is not None
+    ]
     where = f", where {' and '.join(seen)}" if seen else ""
-    return f"The worst stretch is {when}, {rate}{where}. {_cause(run, stretch)}"
+    if not is_told:
+        yield f"The worst stretch is {f'{when} s' if run['timed'] else f'samples {when}'}, {rate}{where}."
+    cap, time_ms, allowed_ms = run["fps_cap"] or 0, stretch["time_ms"] or 0, run["budget_ms"]
+    # A late frame waits for the next refresh, and the GPU with it.
+    paced_fps = (
+        stretch["target_fps"] / max(math.ceil(time_ms / allowed_ms), 1) if allowed_ms > 0 else 0
+    )
+    is_partly = (stretch["gpu_load"] or 1) < BOUND_SHARE and stretch[
+        "fps_mean"
+    ] < paced_fps * BOUND_SHARE
+    if stretch["cause"] == words.UNKNOWN and abs(stretch["fps_mean"] - cap) <= cap * MISS:
+        yield f"Its cap of {cap:g} FPS is below the target."
+    elif stretch["cause"] == words.GPU and is_partly and not is_told:
+        yield f"A frame takes the GPU too long ({time_ms:.1f} ms), though not so long as to explain this rate alone."
+    elif stretch["cause"] == words.CPU and run["thread"]:
+        yield f"The CPU is the likely cause; its busiest thread is {run['thread']}."
+    else:
+        yield _CAUSES[stretch["cause"]]
 
 
-def _cause(run: Run, stretch: Stretch) -> str:
-    facts, allowed_ms = stretch.facts, run_budget_ms(run) or 0
-    if held_by_cap(stretch.fps_mean, run.values.get("fps_cap", 0.0)):
-        return f"Its cap of {run.values['fps_cap']:g} FPS is below the target."
-    if stretch.cause == GPU and facts.get("gpu_load", 1) < GPU_BOUND_SHARE and allowed_ms > 0:
-        # A late frame waits for the next refresh, and the GPU with it.
-        paced_fps = facts["target_fps"] / np.ceil(facts.get("time_ms", allowed_ms) / allowed_ms)
-        if stretch.fps_mean < paced_fps * GPU_BOUND_SHARE:
-            return (
-                f"A frame takes the GPU too long ({facts.get('time_ms', 0):.1f} ms), though not so "
-                "long as to explain this rate alone."
-            )
-    return _CAUSES.get(stretch.cause, "The capture does not show the cause.")
+def _inference(run: Row, seconds: pl.DataFrame) -> Iterator[str]:
+    """What speaks against an inferred target: a faster time, or vsync halving a higher rate."""
+    if run["target_source"] != INFERRED:
+        return
+    faster = seconds.filter(pl.col("fps") > run["target_fps"] * (1 + 3 * MISS))
+    if (faster_s := faster["span_s"].sum()) >= 1:
+        yield f"It was faster for {faster_s:.0f} s, at up to {faster['fps'].to_numpy().max():.0f} FPS."
+    higher = next((fps for fps in words.USUAL_TARGETS if fps > run["target_fps"]), math.inf)
+    if run["fps_cap"] and run["verdict"] != MISSES and higher <= (run["refresh_hz"] or 60) + 1:
+        times = (("GPU", run["time_ms"]), ("CPU", run["cpu_ms"]))
+        if slow := [
+            f"{ms:.0f} ms of {name} time" for name, ms in times if ms and ms > 1000 / higher
+        ]:
+            yield f"Its {' and '.join(slow)} would not allow {higher:g} FPS."
 
 
-def _cap(run: Run, pace: Pace) -> list[str]:
-    """A phone's screen may refresh faster than the game means to draw."""
-    low, high = pace.fps_quantiles(np.array([0.25, 0.95]))
-    cap = usual_cap(high)
-    is_steady = cap and cap == usual_cap(low) and cap < run.values["target_fps"] * (1 - MISS)
-    if is_steady and "frame_ms" in run.logged and run.values.get("fps_cap") == pace.target[0]:
-        return [f"If the game caps itself at {cap:g} FPS, give --fps-cap {cap:g}."]
-    return []
+def median_sentence(run: Row) -> str:
+    """What the median sample shows."""
+    fps, share, work = run["fps"], run["gpu_share"], []
+    is_least, is_most = (run["saturated_pct"] or 0) >= 50, (share or 0) > words.OVERLAPPING
+    if run["time_ms"] is not None:
+        bound = (
+            "at least "
+            if is_least
+            else "at most "
+            if is_most and run["scope"] and not run["busy"]
+            else ""
+        )
+        clock = " at the assumed clock" * bool(run["assumed_mhz"] and run["cycles_per_frame"])
+        work.append(f"takes {bound}{run['time_ms']:.2f} ms a frame{clock}")
+    elif (cycles := run["cycles_per_frame"]) is not None:
+        work.append(
+            f"takes {f'{cycles / 1e6:.2f} million' if cycles >= 1e6 else f'{cycles:,.0f}'} cycles a frame"
+        )
+    if share is not None and not (is_least or is_most):
+        work.append(f"is busy {min(share, 1):.0%} of the time")
+    seen = [f"the GPU {' and '.join(work)}"] * bool(work)
+    seen += [f"the CPU takes {run['cpu_ms']:.1f} ms"] if run["cpu_ms"] else []
+    if fps == 0:
+        return "Frozen for most of the run." + f" While it draws, {', and '.join(seen)}." * bool(
+            seen
+        )
+    lead = {words.GPU: "GPU-bound at", words.CPU: "CPU-bound at"}.get(run["limited_by"])
+    if fps is None:
+        lead = f"{'GPU-bound, with no' if lead else 'No'} frame rate in the capture"
+    elif run["missed_pct"] is not None and not lead:
+        return f"In the median second, {', and '.join(seen)}." if seen else ""
+    else:
+        lead = (
+            f"Capped at {run['fps_cap']:g} FPS"
+            if run["limited_by"] == words.CAP
+            else f"{lead or ''} {fps:.1f} FPS".strip()
+        )
+    return f"{lead}: {', and '.join(seen) or 'the GPU time was not measured'}."
+
+
+def unit_sentence(run: Row, unit: str | None) -> str:
+    loads = pressures(run)
+    listed = ", ".join(
+        f"{UNIT_NAMES[n]} {load:.0%}{' of sustained' * (n == 'memory')}"
+        for n, load in loads.items()
+    )
+    if unit is None:
+        return f"The limiting unit is unknown: the loads measured are low ({listed})." * bool(loads)
+    if loads[unit] < LIMITING_LOAD:
+        return f"No unit is near its limit; {UNIT_NAMES[unit]} is the busiest (loads: {listed})."
+    return f"The limiting unit is {UNIT_NAMES[unit]} (loads while the GPU works: {listed})."
+
+
+def ends_sentence(tables: Tables, run: Row) -> str:
+    """How a long run's last minutes compare with its first, where they differ."""
+    if not run["timed"] or run["end_s"] - run["start_s"] < 3 * _END_S:
+        return ""
+    samples, time_s = tables.of("samples", run), pl.col("time_s")
+    ends = (time_s <= run["start_s"] + _END_S, time_s >= run["end_s"] - _END_S)
+    names = [name for name in _ENDS if name in samples.columns]
+    middles = [pl.col(name).mean() if name == "fps" else pl.col(name).median() for name in names]
+    first, last = (samples.filter(end).select(middles).row(0) for end in ends)
+    changes = [
+        f"{_ENDS[name].format(was).split()[0]} to {_ENDS[name].format(now)}"
+        for name, was, now in zip(names, first, last, strict=True)
+        if was and now is not None and abs(now / was - 1) > MISS
+    ]
+    return f"From the first {_END_S // 60} minutes to the last: {', '.join(changes)}." * bool(
+        changes
+    )

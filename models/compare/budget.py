@@ -106,7 +106,8 @@ def _limit(typed: Any, name: str, file: str) -> Limit:
     if not thresholds:
         raise InputError(f"{where}: it limits nothing. Add a key such as min_fps or max_time_ms")
     devices, workloads, scenes = (
-        [each.strip() for each in _listed(names or [])] for names in (table.device, table.workload, table.scene)
+        [each.strip() for each in _listed(names or [])]
+        for names in (table.device, table.workload, table.scene)
     )
     conditions = table.gpu_mhz, table.fps_cap, table.pixel_scale
     return Limit((table.name or name).strip(), thresholds, devices, workloads, scenes, *conditions)

@@ -17,9 +17,16 @@ LABEL, ROWS, TIME = ORDERS = ("label", "rows", "time")
 # A commit's hash may follow a number or a version, and says nothing of the order.
 _HASH = re.compile(r"[-_+. ]g?(?=\d*[a-f])[0-9a-f]{7,40}$")
 # 1.05 may be a decimal, and 1.0b may follow 1.0. A version that starts with its year has no doubt.
-_VERSION = re.compile(r"(?:\d{4}(?:\.\d+)+|\d+(?:\.(?:0|[1-9]\d*))+)(?:[-_.]?[a-z]+[-_.]?\d+|-\d+)*")
+_VERSION = re.compile(
+    r"(?:\d{4}(?:\.\d+)+|\d+(?:\.(?:0|[1-9]\d*))+)(?:[-_.]?[a-z]+[-_.]?\d+|-\d+)*"
+)
 # Dates that would pass for a number or a version.
-_DATES = [f"{a}{dot}{b}{dot}{y}" for a, b in (("%d", "%m"), ("%m", "%d")) for dot in ("", ".") for y in ("%Y", "%y")]
+_DATES = [
+    f"{a}{dot}{b}{dot}{y}"
+    for a, b in (("%d", "%m"), ("%m", "%d"))
+    for dot in ("", ".")
+    for y in ("%Y", "%y")
+]
 
 
 def in_order(runs: Sequence[Row], label: str, order: str, since: str | None) -> list[str]:
@@ -44,13 +51,18 @@ def _by_column(runs: Sequence[Row], label: str, order: str) -> list[str]:
             firsts[run[label]] = min(firsts.get(run[label], run[column]), run[column])
         if len(set(firsts.values())) == len({run[label] for run in runs}):
             return sorted(firsts, key=lambda build: firsts[build])
-    needs = "a run sheet's rows" if order == ROWS else "a capture of each build, each from another time"
+    needs = (
+        "a run sheet's rows" if order == ROWS else "a capture of each build, each from another time"
+    )
     raise InputError(f"--order {order} needs {needs}")
 
 
 def _by_name(names: list[str]) -> list[str]:
     for keys in _readings([_HASH.sub("", name.casefold().strip()) for name in names]):
-        orders = {tuple(sorted(names, key=dict(zip(names, each, strict=True)).__getitem__)) for each in keys}
+        orders = {
+            tuple(sorted(names, key=dict(zip(names, each, strict=True)).__getitem__))
+            for each in keys
+        }
         if len(set(keys[0])) == len(names) and len(orders) == 1:
             return list(orders.pop())
         break

@@ -6,7 +6,18 @@ from typing import Any, NamedTuple
 
 from framecast.models.compare.budget import MIN, RULES, Limit, Rule
 from framecast.models.compare.changes import RATES
-from framecast.models.compare.figures import FILL_RATE, HIGHER_IS_BETTER, MEMORY, TIME, WHOLE, Figure, Key, joined, lacks_mean, unseen
+from framecast.models.compare.figures import (
+    FILL_RATE,
+    HIGHER_IS_BETTER,
+    MEMORY,
+    TIME,
+    WHOLE,
+    Figure,
+    Key,
+    joined,
+    lacks_mean,
+    unseen,
+)
 from framecast.models.compare.outcomes import FAIL, MISSING, PASS, UNDECIDED, UNSETTLED
 from framecast.models.tables import Row
 from framecast.models.verdict import CAP, CAP_TOLERANCE, MISSES, OVERLAPPING
@@ -36,14 +47,19 @@ class Outcome(NamedTuple):
     run: Row | None = None
 
 
-def _held(rule: Rule, threshold: float, value: float | None, low: float | None, high: float | None) -> str:
+def _held(
+    rule: Rule, threshold: float, value: float | None, low: float | None, high: float | None
+) -> str:
     """For a figure between `low` and `high`. An end that is None is open."""
     ends = (low or 0.0, math.inf if high is None else high)
     best, worst = ends[::-1] if rule.bound == MIN else ends
     way = 1 if rule.bound == MIN else -1
 
     def keeps(figure: float | None) -> bool:
-        return figure is not None and way * (figure - threshold * rule.scale * (1 - way * _ROUNDING)) >= 0
+        return (
+            figure is not None
+            and way * (figure - threshold * rule.scale * (1 - way * _ROUNDING)) >= 0
+        )
 
     if keeps(worst) or not keeps(best):
         return PASS if keeps(worst) else FAIL
@@ -51,7 +67,9 @@ def _held(rule: Rule, threshold: float, value: float | None, low: float | None, 
 
 
 def figure_for(rule: Rule, figures: Mapping[Key, Figure]) -> Figure | None:
-    return figures.get(FILL_RATE if rule.quantity == "texture" and FILL_RATE in figures else rule.key)
+    return figures.get(
+        FILL_RATE if rule.quantity == "texture" and FILL_RATE in figures else rule.key
+    )
 
 
 def measured(rule: Rule, threshold: float, run: Row, figures: Mapping[Key, Figure]) -> Outcome:
@@ -70,12 +88,16 @@ def measured(rule: Rule, threshold: float, run: Row, figures: Mapping[Key, Figur
         why = "this fleet output has only medians. Run `framecast fleet` again"
     if why and found.verdict != FAIL:
         found = found._replace(verdict=MISSING, basis=why)
-    return found._replace(evidence=None if found.value is None else MEASURED, file=run["file"], run=run)
+    return found._replace(
+        evidence=None if found.value is None else MEASURED, file=run["file"], run=run
+    )
 
 
 def _rate(run: Row) -> Outcome:
     if run["verdict"] != MISSES or run["fps_mean"] is None:
-        return Outcome(FAIL if run["verdict"] == MISSES else PASS, None, run["fps"] or run["fps_mean"])
+        return Outcome(
+            FAIL if run["verdict"] == MISSES else PASS, None, run["fps"] or run["fps_mean"]
+        )
     missed = f"it misses for {run['missed_pct']:.0f}% of its time" if run["missed_pct"] else None
     return Outcome(FAIL, joined(["the mean over time", missed]), run["fps_mean"])
 
@@ -89,7 +111,11 @@ def _figure(rule: Rule, threshold: float, run: Row, figure: Figure) -> Outcome:
         value = max(shared, min(value, run["fps"] or 0))
         bases.append(f"after the compositor's {overhead_ms:.2f} ms a refresh")
     low: float | None = value
-    if rule.key in RATES and run["limited_by"] == CAP and value >= run["fps_cap"] * (1 - CAP_TOLERANCE):
+    if (
+        rule.key in RATES
+        and run["limited_by"] == CAP
+        and value >= run["fps_cap"] * (1 - CAP_TOLERANCE)
+    ):
         low = (max if rule.bound == MIN else min)(value, run["fps_cap"])
         bases.append(f"at its cap, so taken as {run['fps_cap']:g} FPS")
     high = low
@@ -109,7 +135,9 @@ def predicted(limit: Limit, rule: Rule, forecast: Forecast, sources: Sequence[Ro
         names = ("fps_sustained",)
     if lacking := [name for name in names if name not in forecast]:
         if rule.key in WHOLE and any(run[rule.quantity] is not None for run in sources):
-            return Outcome(MISSING, f"{rule.quantity} is never predicted. Measure it on this device")
+            return Outcome(
+                MISSING, f"{rule.quantity} is never predicted. Measure it on this device"
+            )
         return Outcome(MISSING, f"no run has {' or '.join(lacking)} to predict from")
 
     # Reads and writes rise and fall together, so the ends of their ranges add up.

@@ -7,8 +7,31 @@ from statistics import fmean
 import polars as pl
 
 from framecast.models.compare.causes import Cause, explain
-from framecast.models.compare.changes import RATES, TIMES, TOLERANCE_PCT, Change, average, estimate, middle, of_worst, worst
-from framecast.models.compare.figures import BUSY, CYCLES, MEAN_FPS, TIME, WHOLE, WHOLE_DEVICE, Figure, Figures, Key, comparable, per_second, reported
+from framecast.models.compare.changes import (
+    RATES,
+    TIMES,
+    TOLERANCE_PCT,
+    Change,
+    average,
+    estimate,
+    middle,
+    of_worst,
+    worst,
+)
+from framecast.models.compare.figures import (
+    BUSY,
+    CYCLES,
+    MEAN_FPS,
+    TIME,
+    WHOLE,
+    WHOLE_DEVICE,
+    Figure,
+    Figures,
+    Key,
+    comparable,
+    per_second,
+    reported,
+)
 from framecast.models.compare.gate import Finding, findings, gaps, gated, in_rows
 from framecast.models.compare.outcomes import BETTER, MISSING, WORSE
 from framecast.models.compare.pairing import Pairing, pair_runs
@@ -128,7 +151,10 @@ def grouped(before: Sequence[Row], after: Sequence[Row], by: Sequence[str]) -> l
 def differences(before: Sequence[Row], after: Sequence[Row]) -> Iterator[Note]:
     """How the sides differ in what is not the build, where both say."""
     for name, trait in (("phone", phone_of([*before, *after])), (RESOLUTION, RESOLUTION)):
-        old, new = (", ".join(sorted({value_of(r, trait) or "" for r in side} - {""})) for side in (before, after))
+        old, new = (
+            ", ".join(sorted({value_of(r, trait) or "" for r in side} - {""}))
+            for side in (before, after)
+        )
         if old and new and old != new:
             text = f"the {name} went from {old} to {new}, and the change includes that"
             yield warning("other-conditions", text)
@@ -144,19 +170,25 @@ def _mean(runs: Sequence[Row], name: str) -> float | None:
     return fmean(values) if values else None
 
 
-def compare(group: Comparison, tables: Tables, figures: Figures, *, paired: bool, same_length: bool) -> None:
+def compare(
+    group: Comparison, tables: Tables, figures: Figures, *, paired: bool, same_length: bool
+) -> None:
     """Fills in `group`: the changes of each kind of run, joined over scopes, phones, then all else."""
     if not (group.before and group.after):
         found = [figures[run["run"]] for run in group.before or group.after]
         for key in reported({key for each in found for key in each}) or [TIME]:
             values = (_middle(key, found), None) if group.before else (None, _middle(key, found))
-            group.changes.append(Change(key, *values, basis=f"no run {'after' if group.before else 'before'}"))
+            group.changes.append(
+                Change(key, *values, basis=f"no run {'after' if group.before else 'before'}")
+            )
         return
     group.notes += differences(group.before, group.after)
     kinds, parts = matched(group.before, group.after), {}
     common = set.intersection(*map(set, kinds))
     # Scopes do not mix: a quantity comes from the app's own figures where both have it.
-    for kind, (before, after) in sorted(kinds.items(), key=lambda each: dict(each[0]).get(SCOPE) != "app"):
+    for kind, (before, after) in sorted(
+        kinds.items(), key=lambda each: dict(each[0]).get(SCOPE) != "app"
+    ):
         own = comparable(figures, [*before, *after])
         pairs = pair_runs(before, after, tables, own, group.notes) if paired else []
         parts[kind] = changes = _changes(group, before, after, own, pairs)
@@ -197,7 +229,11 @@ def _joined(
 
 
 def _changes(
-    group: Comparison, before: list[Row], after: list[Row], figures: Figures, pairs: Sequence[tuple[int, int, Pairing]]
+    group: Comparison,
+    before: list[Row],
+    after: list[Row],
+    figures: Figures,
+    pairs: Sequence[tuple[int, int, Pairing]],
 ) -> Changes:
     old, new = ([figures[run["run"]] for run in side] for side in (before, after))
     had, has = ({key: None for each in side for key in each} for side in (old, new))
@@ -213,14 +249,24 @@ def _changes(
     changes = {}
     for key in both:
         was, now = ([each[key] for each in side if key in each] for side in (old, new))
-        own = [(figures[a][key], figures[b][key], p) for a, b, p in pairs if key in figures[a] and key in figures[b]]
+        own = [
+            (figures[a][key], figures[b][key], p)
+            for a, b, p in pairs
+            if key in figures[a] and key in figures[b]
+        ]
         changes[key] = estimate(key, was, now, own)
         if len(old) + len(new) > 2 and key in gated(both):
-            name = next(run_name(r) for r, each in zip(after, new, strict=True) if each.get(key) is worst(key, now))
+            name = next(
+                run_name(r)
+                for r, each in zip(after, new, strict=True)
+                if each.get(key) is worst(key, now)
+            )
             group.parts.append((f"its worst run, {name}", of_worst(key, was, now)))
     for key in (key for key in WHOLE if (key in had) != (key in has)):
         lacks = "after" if key in had else "before"
-        changes[key] = Change(key, _middle(key, old), _middle(key, new), basis=f"not measured {lacks}")
+        changes[key] = Change(
+            key, _middle(key, old), _middle(key, new), basis=f"not measured {lacks}"
+        )
     if is_mixed and had.keys() & TIMES:
         group.parts.append(("", Change(TIME, None, None, basis="the scopes differ")))
 
@@ -251,7 +297,9 @@ def _has_mixed_scopes(runs: Sequence[Row], notes: list[Note]) -> bool:
     which = " and ".join(f"{file} has {scope} scope" for scope, file in files.items())
     why = f"{which}. One counts a single process, the other the whole GPU"
     if any(run[MEAN_FPS[0]] is None for run in runs):
-        raise InputError(f"cannot compare across scopes: {why}. Capture both sides with the same tool")
+        raise InputError(
+            f"cannot compare across scopes: {why}. Capture both sides with the same tool"
+        )
     notes.append(warning("other-scope", f"the GPU's time and work are not compared: {why}"))
     return True
 
@@ -266,7 +314,9 @@ def diff_table(groups: Sequence[Comparison], max_regression: float | None) -> pl
         gates = {} if max_regression is None else in_rows(group.findings(max_regression), lead.key)
         shared = {columns[name]: value for name, value in group.labels.items()}
         rows += [
-            shared | change.columns | gates.get(change.key, {})
+            shared
+            | change.columns
+            | gates.get(change.key, {})
             | {"before": change.before, "after": change.after, "basis": change.basis}
             | {"verdict": change.verdict(group.tolerance_pct)}
             | {"explained_by": group.cause.unit if change is lead and group.cause else None}

@@ -19,7 +19,15 @@ Key = tuple[str, str]
 KEYS = {each.id: (each.id, each.unit) for each in QUANTITIES.values()}
 FPS, MEAN_FPS, TIME, CYCLES, BUSY, HITCHES, MISSED = (
     KEYS[name]
-    for name in ("fps", "fps_mean", "time_ms", "cycles_per_frame", "busy", "hitch_ms_per_s", "missed_pct")
+    for name in (
+        "fps",
+        "fps_mean",
+        "time_ms",
+        "cycles_per_frame",
+        "busy",
+        "hitch_ms_per_s",
+        "missed_pct",
+    )
 )
 WHOLE = tuple(KEYS[name] for name in WHOLE_RUN)
 # What means the same whether a capture counts one process's GPU work or all of it.
@@ -28,7 +36,8 @@ WHOLE_DEVICE = [k for n, k in KEYS.items() if QUANTITIES[n].pacing or (k in WHOL
 _OTHER_MEDIANS = [
     key
     for name, key in KEYS.items()
-    if QUANTITIES[name].kind == "median" and key not in (FPS, TIME, CYCLES, BUSY, KEYS["fps_uncapped"])
+    if QUANTITIES[name].kind == "median"
+    and key not in (FPS, TIME, CYCLES, BUSY, KEYS["fps_uncapped"])
 ]
 # The result of a fill test. It is a score, where a capture's texture rate is a cost.
 FILL_RATE = ("texture", "texels/s")
@@ -43,7 +52,9 @@ HIGHER_IS_BETTER = (
 MEMORY = "memory"
 GPU_BOUND_BASIS = "1000 / FPS, taking the run as GPU-bound"
 # The share of samples that must be only lower bounds before each figure is one.
-_SATURATED_PCT = dict.fromkeys(("time_ms", "cycles_per_frame", "busy", "fps_uncapped"), 50) | {"time_ms_p95": 5}
+_SATURATED_PCT = dict.fromkeys(("time_ms", "cycles_per_frame", "busy", "fps_uncapped"), 50) | {
+    "time_ms_p95": 5
+}
 
 
 class Figure(NamedTuple):
@@ -94,7 +105,11 @@ def first_of(choices: Sequence[Sequence[Key]], found: Collection[Key]) -> list[K
 
 def _formulas(had: Collection[str], counters: Collection[str]) -> dict[Key, pl.Expr]:
     """Each figure from the columns of runs, or of samples."""
-    found = {key: pl.col(name) for name, key in KEYS.items() if name in had and QUANTITIES[name].kind != "count"}
+    found = {
+        key: pl.col(name)
+        for name, key in KEYS.items()
+        if name in had and QUANTITIES[name].kind != "count"
+    }
     for name in (each for each in (*UNIT_RATES, *counters) if each in had):
         found[per_second(name)] = pl.col(name)
         if "fps" in had and per_frame(name) != per_second(name):
@@ -114,31 +129,43 @@ def figures_of(tables: Tables, *, counters: bool = False) -> Figures:
     """A figure that follows from two others is the median of its samples, where there are any."""
     runs, samples, names = tables.runs, tables.samples, list[str]()
     if counters and tables.counters.height:
-        wide = tables.counters.filter(pl.col("metric").is_in(list(metrics()))).pivot("metric", index="run")
+        wide = tables.counters.filter(pl.col("metric").is_in(list(metrics()))).pivot(
+            "metric", index="run"
+        )
         names = [name for name in wide.columns if name not in runs.columns]
         runs = runs.join(wide["run", *names], "run", "left", maintain_order="left")
     formulas = _formulas([each.name for each in runs if each.count()], names)
     sampled = {k: f for k, f in _formulas(samples.columns, names).items() if k not in WHOLE}
     series = samples.select("run", *(f.cast(pl.Float64).alias(str(k)) for k, f in sampled.items()))
-    derived = [str(key) for key in sampled if key not in KEYS.values() and key != per_second(key[0])]
+    derived = [
+        str(key) for key in sampled if key not in KEYS.values() and key != per_second(key[0])
+    ]
     values = runs.select("run", *(each.alias(str(key)) for key, each in formulas.items()))
     if derived:
-        medians = series.group_by("run").agg(pl.col(name).filter(pl.col(name).is_finite()).median() for name in derived)
+        medians = series.group_by("run").agg(
+            pl.col(name).filter(pl.col(name).is_finite()).median() for name in derived
+        )
         values = values.update(medians, "run", maintain_order="left")
     arrays = {key: series[str(key)].to_numpy() for key in sampled}
     arrays |= {MEAN_FPS: arrays[FPS]} if FPS in arrays else {}
     firsts, ends = (samples["run"].search_sorted(runs["run"], side) for side in ("left", "right"))
 
     found: Figures = {}
-    for run, (_, *row), first, end in zip(tables.rows, values.iter_rows(), firsts, ends, strict=True):
+    for run, (_, *row), first, end in zip(
+        tables.rows, values.iter_rows(), firsts, ends, strict=True
+    ):
         bases = tables.basis_of(run)
         own = found[run["run"]] = {}
         for key, value in zip(formulas, row, strict=True):
             if value is not None and value < float("inf"):
                 is_bound = (run["saturated_pct"] or 0) >= _SATURATED_PCT.get(key[0], 101)
                 basis = bases.get("time_ms" if is_bound and key[0] not in bases else key[0])
-                has_samples = end > first and key in arrays and not (key == TIME and run["scope"] is None)
-                own[key] = Figure(value, arrays[key][first:end] if has_samples else None, basis, is_bound)
+                has_samples = (
+                    end > first and key in arrays and not (key == TIME and run["scope"] is None)
+                )
+                own[key] = Figure(
+                    value, arrays[key][first:end] if has_samples else None, basis, is_bound
+                )
         if run["scope"] is None:
             own |= _typed(run)
             for key in map(per_second, ["texture"] * (FILL_RATE in own)):
@@ -175,9 +202,13 @@ def comparable(figures: Figures, runs: Sequence[Row]) -> Figures:
         if has_mean and FPS in own and not lacks_mean(run):
             own.setdefault(MEAN_FPS, own[FPS])
         if not in_cycles:
-            found[run["run"]] = {key: each for key, each in own.items() if key not in (CYCLES, BUSY)}
+            found[run["run"]] = {
+                key: each for key, each in own.items() if key not in (CYCLES, BUSY)
+            }
         elif mhz and (cycles := own.get(CYCLES)):
-            basis = joined([f"cycles at {'' if stated else 'an assumed '}{mhz:.0f} MHz", cycles.basis])
+            basis = joined(
+                [f"cycles at {'' if stated else 'an assumed '}{mhz:.0f} MHz", cycles.basis]
+            )
             own[TIME] = cycles._replace(value=cycles.value / mhz / 1e3, basis=basis)
     return found
 
@@ -199,7 +230,11 @@ def unseen(run: Row) -> str | None:
         if is_checked and not span.least <= run[name] <= span.most:
             return span.doubt(name, run[name])
     share = (run["fps"] or 0) * (run["time_ms"] or 0) / 1000
-    if (run["fps"] or 0) > MOST_FPS or share > BUSY_SHARES[1] or (0 < share < BUSY_SHARES[0] and not run["scope"]):
+    if (
+        (run["fps"] or 0) > MOST_FPS
+        or share > BUSY_SHARES[1]
+        or (0 < share < BUSY_SHARES[0] and not run["scope"])
+    ):
         return f"its {run['fps']:g} FPS is implausible, or does not go with its GPU time. Check the units"
     return None
 

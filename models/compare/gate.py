@@ -80,16 +80,28 @@ def gaps(
 ) -> Iterator[tuple[str, Change]]:
     """What keeps a gate from seeing a run of `after` whole, as changes with no values."""
     lengths_s = [run["duration_s"] for run in before if run["duration_s"]]
-    needed = [keys for keys in (TIMES, RATES) if before and all(figures[r["run"]].keys() & keys for r in before)]
+    needed = [
+        keys
+        for keys in (TIMES, RATES)
+        if before and all(figures[r["run"]].keys() & keys for r in before)
+    ]
     for run in after:
         name, reasons = run_name(run) if before[1:] or after[1:] else "", [unseen(run)]
-        if same_length and lengths_s and (run["duration_s"] or math.inf) < _CUT_SHORT * min(lengths_s):
-            reasons.append(f"it lasts {run['duration_s']:.3g} s, against {min(lengths_s):.3g} s before")
+        if (
+            same_length
+            and lengths_s
+            and (run["duration_s"] or math.inf) < _CUT_SHORT * min(lengths_s)
+        ):
+            reasons.append(
+                f"it lasts {run['duration_s']:.3g} s, against {min(lengths_s):.3g} s before"
+            )
         if lacks_mean(run):
             reasons.append("this fleet output has no mean FPS. Run `framecast fleet` again")
         yield from ((name, Change(RUN_ITSELF, None, None, basis=why)) for why in reasons if why)
         # A typed rate at its cap gives no GPU time.
-        for keys in (k for k in needed if not figures[run["run"]].keys() & k and (run["scope"] or k is RATES)):
+        for keys in (
+            k for k in needed if not figures[run["run"]].keys() & k and (run["scope"] or k is RATES)
+        ):
             yield name, Change(keys[0], None, None, basis="it was measured only before")
 
 
@@ -102,7 +114,9 @@ def findings(
     """
     keys = gated([key for key, each in whole.items() if None not in (each.before, each.after)])
     found = [Finding(outcome(whole[key], max_pct), whole[key]) for key in keys]
-    found = [each for each in found if each.change.key != FPS or not keys[1:] or EXIT_CODES[each.verdict]]
+    found = [
+        each for each in found if each.change.key != FPS or not keys[1:] or EXIT_CODES[each.verdict]
+    ]
     of_parts = (Finding(outcome(change, max_pct), change, name) for name, change in parts)
     found += [each for each in of_parts if EXIT_CODES[each.verdict]]
     found.sort(key=lambda each: (GRAVEST_FIRST.index(each.verdict), bool(each.part)))
@@ -116,6 +130,12 @@ def findings(
 def in_rows(found: Iterable[Finding], lead: Key) -> dict[Key, dict[str, object]]:
     """`gate` and `exit_code`: the verdict in `lead`'s row, and in those of a rate or stutter at fault."""
     first, *_ = found = list(found)
-    at_fault = {e.change.key: e.verdict for e in found if e.change.key in (MEAN_FPS, FPS, *STUTTERS) and e.verdict != PASS}
+    at_fault = {
+        e.change.key: e.verdict
+        for e in found
+        if e.change.key in (MEAN_FPS, FPS, *STUTTERS) and e.verdict != PASS
+    }
     verdicts = at_fault | {lead: first.verdict}
-    return {key: {"gate": shown(each), "exit_code": EXIT_CODES[each]} for key, each in verdicts.items()}
+    return {
+        key: {"gate": shown(each), "exit_code": EXIT_CODES[each]} for key, each in verdicts.items()
+    }

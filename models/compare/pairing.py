@@ -74,7 +74,9 @@ def pair_runs(
     """The sides' runs in order, each pair lined up on the first quantity that both sampled."""
     for run in (run for run in (*before, *after) if not run["timed"]):
         hint = "Give --period, or drop" if run["samples"] else "Drop"
-        raise InputError(f"--paired needs a time axis, and {run_name(run)} has none. {hint} --paired")
+        raise InputError(
+            f"--paired needs a time axis, and {run_name(run)} has none. {hint} --paired"
+        )
     pairs = []
     for runs in list(zip(before, after, strict=False))[:MOST_RESAMPLED]:
         first_s, second_s = (tables.of("samples", run)["time_s"].to_numpy() for run in runs)

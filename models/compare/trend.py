@@ -9,7 +9,17 @@ import polars as pl
 
 from framecast.models.compare.changes import TIMES, Change, middle, worst
 from framecast.models.compare.diff import RESOLUTION, SCENE, SCOPE, phone_of, value_of
-from framecast.models.compare.figures import FPS, GPU_BOUND_BASIS, TIME, Figure, Figures, Key, comparable, joined, reported
+from framecast.models.compare.figures import (
+    FPS,
+    GPU_BOUND_BASIS,
+    TIME,
+    Figure,
+    Figures,
+    Key,
+    comparable,
+    joined,
+    reported,
+)
 from framecast.models.compare.gate import Finding, findings, gaps, gated, in_rows
 from framecast.models.compare.history import LEAST_HISTORY, MOST_HISTORY, Point, follow
 from framecast.models.compare.outcomes import UNDECIDED, WORSE
@@ -60,7 +70,9 @@ class Series:
         ]
         # A first build has no baseline, but it lacks nothing.
         last = {key: each[-1].change for key, each in self.points.items()}
-        whole = {k: replace(c, before=c.after if c.before is None else c.before) for k, c in last.items()}
+        whole = {
+            k: replace(c, before=c.after if c.before is None else c.before) for k, c in last.items()
+        }
         return findings(whole, [*steps, *self.parts], max_pct)
 
     @property
@@ -95,7 +107,9 @@ def series_of(runs: Sequence[Row], label: str, builds: Sequence[str]) -> list[Se
 def _workloads(runs: Sequence[Row], label: str) -> list[str | None]:
     """A capture that names no app goes by its file's name, which may differ from build to build."""
     builds = [value_of(run, label) or "" for run in runs]
-    seen = Counter(name for name, _ in {(r["workload"], b) for r, b in zip(runs, builds, strict=True)})
+    seen = Counter(
+        name for name, _ in {(r["workload"], b) for r, b in zip(runs, builds, strict=True)}
+    )
     lone = {
         name: build
         for run, build in zip(runs, builds, strict=True)
@@ -134,8 +148,13 @@ def follow_series(
                 del each[key]
 
     def points(key: Key, values: Figures, pick: _Pick = _together) -> list[Point]:
-        held = {b: [values[r["run"]][key] for r in own if key in values[r["run"]]] for b, own in series.runs.items()}
-        return follow(key, {b: pick(key, own) if own else None for b, own in held.items()}, tolerance_pct)
+        held = {
+            b: [values[r["run"]][key] for r in own if key in values[r["run"]]]
+            for b, own in series.runs.items()
+        }
+        return follow(
+            key, {b: pick(key, own) if own else None for b, own in held.items()}, tolerance_pct
+        )
 
     keys = reported({key for each in found.values() for key in each})
     series.points = {key: points(key, found) for key in keys or [TIME]}
@@ -143,8 +162,12 @@ def follow_series(
     series.parts += gaps(series.earlier, newest, found, same_length)
     for key in series.gated if newest[1:] else ():
         last = points(key, found, worst)[-1].change
-        names = [run_name(r) for r in newest if found[r["run"]].get(key, Figure(-1)).value == last.after]
-        series.parts += [(f"its worst run, {name}", last) for name in names[:1] if last.before is not None]
+        names = [
+            run_name(r) for r in newest if found[r["run"]].get(key, Figure(-1)).value == last.after
+        ]
+        series.parts += [
+            (f"its worst run, {name}", last) for name in names[:1] if last.before is not None
+        ]
 
     time = next((key for key in series.gated if key in TIMES), None)
     if time and (shared := _shared_seconds(time, runs, tables, found)):
@@ -180,7 +203,9 @@ def _shared_seconds(
     kept = (first_s <= min(lengths_s)) & (first > 0)
     ratios = [median(np.interp(first_s[kept], *each) / first[kept]) for each in sampled]
     part = f"the first {min(lengths_s):.0f} s, which all runs cover"
-    return part, {r["run"]: {key: Figure(v)} if v > 0 else {} for r, v in zip(runs, ratios, strict=True)}
+    return part, {
+        r["run"]: {key: Figure(v)} if v > 0 else {} for r, v in zip(runs, ratios, strict=True)
+    }
 
 
 def _together(key: Key, runs: Sequence[Figure]) -> Figure:
@@ -201,7 +226,9 @@ def trend_table(found: Sequence[Series], label: str, max_pct: float | None) -> p
                 is_short = change.after is not None and change.error is None
                 short = f"too short a history: it takes {LEAST_HISTORY} earlier builds"
                 rows.append(
-                    series.labels | change.columns | (gates.get(key, {}) if point is points[-1] else {})
+                    series.labels
+                    | change.columns
+                    | (gates.get(key, {}) if point is points[-1] else {})
                     | {column: build, "value": change.after, "baseline": change.before}
                     | {"verdict": point.verdict, "step": point.step}
                     | {"basis": joined([short if is_short else None, change.basis])}

@@ -3,55 +3,32 @@
 import polars as pl
 
 from framecast.models.devices.catalogue import Catalogue
-from framecast.models.measure.frame_rate import GPU_BOUND
 from framecast.models.predict.targets import GFLOPS_MODEL, UNITS_MODEL
+from framecast.models.verdict import GPU, WORST_FIRST
 
-_OF_SMOOTHNESS = ("fps_mean", "missed_pct", "stale_pct")
 _STEPS = {"not-predicted": "predicted", "not-validated": "validated"}
 
 
-def overview(summary: pl.DataFrame) -> pl.DataFrame:
+def overview(runs: pl.DataFrame) -> pl.DataFrame:
     """The median run of each workload on each device, the lowest frame rate first."""
-
-    def value_of(quantity: str) -> pl.Expr:
-        return pl.when(pl.col("quantity") == quantity).then("value").median()
-
-    def runs_where(condition: pl.Expr) -> pl.Expr:
-        return (condition & pl.col("first")).sum()
-
     return (
-        _main(summary)
-        .with_columns(first=pl.col("run").is_first_distinct())
+        runs.filter("main", pl.col("parent").is_null())
         .group_by("device", "workload", "scope", maintain_order=True)
         .agg(
-            runs=pl.col("first").sum(),
-            fps=value_of("fps"),
-            time_ms=value_of("time_ms"),
-            gpu_bound=runs_where(pl.col("limited_by") == GPU_BOUND),
-            throttled=runs_where(pl.col("throttling") == "yes"),
+            pl.col("fps", "time_ms").median(),
+            runs=pl.len(),
+            gpu_bound=(pl.col("limited_by") == GPU).sum(),
+            throttled=(pl.col("throttling") == "yes").sum(),
         )
         .sort("fps", nulls_last=True, maintain_order=True)
     )
 
 
-def judged_runs(summary: pl.DataFrame) -> pl.DataFrame:
-    """A row for each run that has a verdict, the one that missed most first."""
-    quantity = pl.col("quantity")
-    figures = {n: pl.col("value").filter(quantity == n).first() for n in _OF_SMOOTHNESS}
-    return (
-        _main(summary)
-        .drop_nulls("verdict")
-        .group_by("run", maintain_order=True)
-        .agg(pl.first("file", "device", "workload", "verdict", "target_fps"), **figures)
-        .sort(pl.col("missed_pct").fill_null(100), descending=True, maintain_order=True)
-    )
-
-
-def _main(summary: pl.DataFrame) -> pl.DataFrame:
-    """A capture's other processes, and the whole GPU beside its app, are not the workload."""
-    owner = pl.struct("process", "context", "scope")
-    return summary.filter(
-        pl.col("scope").is_null() | (owner == owner.first().over("file", "workload"))
+def judged_runs(runs: pl.DataFrame) -> pl.DataFrame:
+    """The runs that have a verdict, the worst first. A capture's other processes are not its game."""
+    judged = runs.filter("main", pl.col("parent").is_null()).drop_nulls("verdict")
+    return judged.with_columns(pl.col("file").fill_null(pl.format("line {}", "line"))).sort(
+        WORST_FIRST, maintain_order=True
     )
 
 

@@ -16,7 +16,7 @@ LEAST_SLOWDOWN_PCT = 5.0
 # The usual limit for a score from the median and its absolute deviation (MAD).
 _LEAST_SIGMAS, _MAD_TO_SIGMA = 3.5, 1.4826
 _SAME_WORK = (
-    *("device", "workload", "process", "scope"),
+    *("device", "workload", "process", "scope", "scene"),
     *("width", "height", "fps_cap", "mem_gbs", "set_mhz"),
 )
 
@@ -49,11 +49,13 @@ def slow_phones(runs: pl.DataFrame, catalogue: Catalogue, phone: str | None) -> 
     if phone == "file":
         identity = identity.fill_null(pl.format("line {}", "line"))
     others = {f"label {name}": pl.col(name) for name in labels if name != phone}
-    runs = runs.select(*_SAME_WORK, "fps", "time_ms", phone=identity, **others).drop_nulls(
-        ["device", "phone"]
-    )
+    runs = runs.select(
+        *_SAME_WORK, "fps", "time_ms", "cap_source", phone=identity, **others
+    ).drop_nulls(["device", "phone"])
     runs = runs.with_columns(
         pl.col("device").replace(models) if models else "device",
+        # A slow phone may be held to a lower rate, and must still meet its peers.
+        fps_cap=pl.when(pl.col("cap_source") != "inferred").then("fps_cap"),
         # A log knows a process only by its number, which is another at each launch.
         process=pl.when(~pl.col("process").str.contains(r"^\d+$")).then("process"),
     )

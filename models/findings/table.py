@@ -17,8 +17,23 @@ ANALYSIS: Schema = {
     **{
         name: MEASURED[name]
         for name in (
-            *("gpu_mhz", "start_s", "end_s", "samples", "dropped", "throttling", "throttle_start_s"),
-            *("throttle_cost_pct", "share_at_cap", "clock_changes", "gaps", "verdict", "target_fps"),
+            *(
+                "gpu_mhz",
+                "start_s",
+                "end_s",
+                "samples",
+                "dropped",
+                "throttling",
+                "throttle_start_s",
+            ),
+            *(
+                "throttle_cost_pct",
+                "share_at_cap",
+                "clock_changes",
+                "gaps",
+                "verdict",
+                "target_fps",
+            ),
             *("cpu_mhz", "cpu_load", "gpu_load", "budget_ms", "fps_cap", "cap_source", "scene"),
         )
     },
@@ -38,10 +53,16 @@ def analysis_table(tables: Tables, catalogue: Catalogue, *more: str) -> pl.DataF
     """
     runs = tables.runs.with_row_index("row")
     had = [name for name in QUANTITIES if runs[name].count()]
-    rows = runs.unpivot(had, index="row", variable_name="quantity").drop_nulls("value") if had else None
+    rows = (
+        runs.unpivot(had, index="row", variable_name="quantity").drop_nulls("value")
+        if had
+        else None
+    )
     is_bare = pl.all_horizontal(pl.col("fps", "time_ms", "busy", "cycles_per_frame").is_null())
     if tables.counters.height and (bare := runs.filter(is_bare)["run", "row"]).height:
-        own = bare.join(tables.counters, "run", maintain_order="left_right").select("row", "value", quantity="metric")
+        own = bare.join(tables.counters, "run", maintain_order="left_right").select(
+            "row", "value", quantity="metric"
+        )
         rows = own if rows is None else pl.concat([rows, own], how="diagonal")
     if rows is None:
         rows = pl.DataFrame(schema={"row": pl.UInt32, "quantity": pl.String, "value": pl.Float64})
@@ -59,10 +80,16 @@ def analysis_table(tables: Tables, catalogue: Catalogue, *more: str) -> pl.DataF
     bandwidth = pl.when(is_known).then(pl.col("mem_gbs").fill_null(specified("mem_gbs")) * 1e9)
     peaks = {name: peak_hz * specified(field) for name, field in _PER_CYCLE.items() if name in had}
     peaks |= {"busy": peak_hz, "memory_read": bandwidth, "memory_write": bandwidth}
-    loads = {name: pl.col(f"util_{QUANTITIES[name].gpu_unit}") for name in had if QUANTITIES[name].gpu_unit}
+    loads = {
+        name: pl.col(f"util_{QUANTITIES[name].gpu_unit}")
+        for name in had
+        if QUANTITIES[name].gpu_unit
+    }
     labels = [*["workload"] * bool(runs["workload"].count()), *tables.labels]
     shared = runs.select(
-        *dict.fromkeys(name for name in (*ANALYSIS, "run", *more, *labels, *LOADS) if name in runs.columns),
+        *dict.fromkeys(
+            name for name in (*ANALYSIS, "run", *more, *labels, *LOADS) if name in runs.columns
+        ),
         *(peak.alias(f"peak {name}") for name, peak in peaks.items()),
         **{"is known": is_known, "gpu share": "gpu_share", "clock mhz": mhz},
     ).with_columns(
@@ -91,9 +118,16 @@ def analysis_table(tables: Tables, catalogue: Catalogue, *more: str) -> pl.DataF
             **{"basis of": _QUANTITY.replace(_SAME_BASIS).str.strip_suffix("_per_frame")},
         )
         .with_columns(
-            utilization=(pl.col("value") / pl.col("peak")).fill_null(by_load.then(pl.col("load") * pl.col("gpu share")))
+            utilization=(pl.col("value") / pl.col("peak")).fill_null(
+                by_load.then(pl.col("load") * pl.col("gpu share"))
+            )
         )
-        .join(bases.lazy().select("run", basis="text", **{"basis of": "code"}), ["run", "basis of"], "left", maintain_order="left")
+        .join(
+            bases.lazy().select("run", basis="text", **{"basis of": "code"}),
+            ["run", "basis of"],
+            "left",
+            maintain_order="left",
+        )
         .select(*dict.fromkeys([*ANALYSIS, *more, *labels]))
         .collect(engine="in-memory")
     )
@@ -107,10 +141,25 @@ def slice_runs(tables: Tables, kind: str, top: int | None) -> pl.DataFrame:
     slices = slices.sort("run", -pl.col("share"), maintain_order=True)
     slices = slices.filter(pl.int_range(pl.len()).over("run") < (top or slices.height))
     names = [*SLICE_NAMES[kind], "share"]
-    whose = ("file", "process", "context", "workload", "device", "scope", "scene", "gpu_mhz", "assumed_mhz")
-    labels = [pl.col(name).alias(f"{name}_label" if name in names else name) for name in tables.labels]
+    whose = (
+        "file",
+        "process",
+        "context",
+        "workload",
+        "device",
+        "scope",
+        "scene",
+        "gpu_mhz",
+        "assumed_mhz",
+    )
+    labels = [
+        pl.col(name).alias(f"{name}_label" if name in names else name) for name in tables.labels
+    ]
     own = slices[[name for name in slices.columns if name in (*MEASURED, *names)]]
-    return conform(tables.runs.select("run", *whose, *labels).join(own, "run", maintain_order="right"), MEASURED)
+    return conform(
+        tables.runs.select("run", *whose, *labels).join(own, "run", maintain_order="right"),
+        MEASURED,
+    )
 
 
 def stretch_table(tables: Tables, top: int | None) -> pl.DataFrame:

@@ -49,12 +49,20 @@ def medians(samples: pl.DataFrame, kept: pl.DataFrame, counters: list[str]) -> p
     had, time_s = samples.columns, pl.col("time_s")
     typical = {*RATES, *CONDITIONS, "fps", *WITNESSES, *counters} - {*STATES, "fps_cap"}
     of_kept = [pl.col(name).median() for name in kept.columns if name in typical]
-    of_kept += [time_s.first().alias("start_s"), time_s.last().alias("end_s"), pl.len().alias("samples")]
+    of_kept += [
+        time_s.first().alias("start_s"),
+        time_s.last().alias("end_s"),
+        pl.len().alias("samples"),
+    ]
     # A cap that it really had. A phone's screen bounds the target by its highest rate.
     share = 0.5 if "fps_cap" in had else 1
     of_kept += [pl.col(n).quantile(share, "higher") for n in ("fps_cap", "refresh_hz") if n in had]
     of_all = {name: pl.col(name).median() for name in STATES[:-2] if name in had}
-    of_all |= {name: pl.col(name).max() for name in ("temperature_c", "throttle_level", "way") if name in had}
+    of_all |= {
+        name: pl.col(name).max()
+        for name in ("temperature_c", "throttle_level", "way")
+        if name in had
+    }
     of_all |= {"dropped": (_STATE >= IDLE).sum(), "junk": (_STATE == JUNK).sum()}
     step_s, steps = pl.col("step_s"), {"step_s": pl.when(RUN.diff() == 0).then(time_s.diff())}
     of_all["gaps"] = (step_s > _GAP_PERIODS * step_s.filter(step_s > 0).median()).sum()
@@ -67,11 +75,20 @@ def medians(samples: pl.DataFrame, kept: pl.DataFrame, counters: list[str]) -> p
         of_all["saturated_pct"] = (100 * pl.col("is_saturated").mean()).replace(0, None)
         of_all["times_ms"] = pl.col("time_ms").drop_nulls().sort()
     whole = samples.lazy().with_columns(**steps).group_by("run").agg(**of_all)
-    runs = kept.lazy().group_by("run").agg(of_kept).join(whole, "run").sort("run").collect(engine="in-memory")
+    runs = (
+        kept.lazy()
+        .group_by("run")
+        .agg(of_kept)
+        .join(whole, "run")
+        .sort("run")
+        .collect(engine="in-memory")
+    )
 
     found = {}
     if {"gpu_mhz", "cycles_per_frame"} <= {*had}:
-        found["time_ms"] = (pl.col("cycles_per_frame") / pl.col("gpu_mhz") / 1e3).fill_null(pl.col("time_ms"))
+        found["time_ms"] = (pl.col("cycles_per_frame") / pl.col("gpu_mhz") / 1e3).fill_null(
+            pl.col("time_ms")
+        )
     if "working_fps" in runs.columns:  # idle samples at a higher rate do not raise it
         found["fps"] = pl.min_horizontal("fps", "working_fps")
     runs = runs.with_columns(**found)
@@ -89,7 +106,9 @@ def _percentiles(ranked: pl.Series) -> Floats:
     sizes = ranked.list.len().to_numpy().astype(np.int64)[:, None]
     values = np.append(ranked.explode().drop_nulls().to_numpy(), np.nan)
     rank, first = _PERCENTILES * np.maximum(sizes - 1, 0), sizes.cumsum()[:, None] - sizes
-    low, high = (values[np.where(sizes, first + way(rank).astype(int), -1)] for way in (np.floor, np.ceil))
+    low, high = (
+        values[np.where(sizes, first + way(rank).astype(int), -1)] for way in (np.floor, np.ceil)
+    )
     found: Floats = low + (high - low) * (rank % 1)
     return found
 
@@ -114,7 +133,9 @@ def seconds_of(cuts: Mapping[int, Cut], samples: pl.DataFrame) -> pl.DataFrame:
     elif next(iter(cuts.values())).frames:
         seconds = _within_each(seconds, samples[["run", "time_s", *names]])
     else:
-        edges = samples["run"].search_sorted([at for run in rates for at in (run, run + 1)]).to_list()
+        edges = (
+            samples["run"].search_sorted([at for run in rates for at in (run, run + 1)]).to_list()
+        )
         time_s, rows = samples["time_s"].to_numpy(), np.arange(samples.height, dtype=np.float64)
         own = [Stream(time_s[a:b], rows[a:b]) for a, b in zip(edges[::2], edges[1::2], strict=True)]
         nearest = pl.Series(on_axes(own, columns["time_s"]), nan_to_null=True).cast(pl.UInt32)
@@ -140,7 +161,9 @@ def _within_each(seconds: pl.DataFrame, samples: pl.DataFrame) -> pl.DataFrame:
     inside = samples.join_asof(ends, **how).group_by("row").agg(map(mean, samples.columns[2:]))  # type: ignore[arg-type]
     # A frame that is longer than a second stands for each of its seconds.
     later = ends.with_columns(pl.col("time_s") - 2e-6).join_asof(samples, **how)  # type: ignore[arg-type]
-    return seconds.hstack(later.update(inside, on="row", maintain_order="left")[samples.columns[2:]])
+    return seconds.hstack(
+        later.update(inside, on="row", maintain_order="left")[samples.columns[2:]]
+    )
 
 
 def fps_quantiles(seconds: pl.DataFrame) -> pl.DataFrame:

@@ -103,6 +103,8 @@ def on_axes(
             near = np.where(distance_s <= period_s / 2, near, value[latest])
         elif distance_s.max() > _REACH_PERIODS * period_s:
             # Two lone readings have no period, and belong together.
-            near[distance_s > (_REACH_PERIODS * max(period_s, period_of(time_s)) or np.inf)] = np.nan
+            near[distance_s > (_REACH_PERIODS * max(period_s, period_of(time_s)) or np.inf)] = (
+                np.nan
+            )
         found.append(near)
     return joined(found)

@@ -132,7 +132,9 @@ class _Steps:
         return self.had.issuperset(names)
 
 
-def derive(samples: pl.DataFrame, kind: Kind, conditions: pl.DataFrame) -> tuple[pl.DataFrame, list[Note]]:
+def derive(
+    samples: pl.DataFrame, kind: Kind, conditions: pl.DataFrame
+) -> tuple[pl.DataFrame, list[Note]]:
     """The samples with their quantities and their `state`, and the basis of the rates.
 
     `conditions` has each run's `given_for`. `fps` is null while frozen; `shown_fps` is then 0.
@@ -151,7 +153,9 @@ def derive(samples: pl.DataFrame, kind: Kind, conditions: pl.DataFrame) -> tuple
     signs = _signs_of_junk(kind)
     steps.add(**(columns | typed), junk=pl.any_horizontal(signs or [False]).fill_null(False))
     if signs:
-        read = pl.col(sorted(steps.had - {"run", "time_s", "junk", "shown_fps", "fps_cap", "refresh_hz"}))
+        read = pl.col(
+            sorted(steps.had - {"run", "time_s", "junk", "shown_fps", "fps_cap", "refresh_hz"})
+        )
         steps.plan = steps.plan.with_columns(pl.when(~pl.col("junk")).then(read))
 
     clock_hz = pl.col("gpu_mhz") * 1e6 if steps.has("gpu_mhz") else None
@@ -187,7 +191,8 @@ def _signs_of_junk(kind: Kind) -> list[pl.Expr]:
     """Of samples that no GPU can have produced. A headset's start-up rows are 0x0 pixels."""
     signs = {
         ("clocks",): pl.col("clocks") > IMPOSSIBLE_HZ,
-        ("read_bytes", "texture_read_bytes"): (pl.col("read_bytes") == 0) & (pl.col("texture_read_bytes") > 0),
+        ("read_bytes", "texture_read_bytes"): (pl.col("read_bytes") == 0)
+        & (pl.col("texture_read_bytes") > 0),
         ("width", "height"): pl.col("width").is_null() & pl.col("height").is_null(),
     }
     return [sign for needed, sign in signs.items() if kind.metrics.issuperset(needed)]
@@ -205,7 +210,9 @@ def _identities(steps: _Steps, has_exact_alu: bool) -> None:
         steps.add(lane_cycles=over(pl.col("alu"), load))
     if steps.has("bus_busy", "memory_stall", "read_bytes", "write_bytes"):
         moving = (pl.col("bus_busy") - pl.col("memory_stall")) / 100
-        steps.add(bus_cycles=over(pl.col("read_bytes") + pl.col("write_bytes"), PORT_BYTES * moving))
+        steps.add(
+            bus_cycles=over(pl.col("read_bytes") + pl.col("write_bytes"), PORT_BYTES * moving)
+        )
     if steps.has("lane_cycles", "bus_cycles"):
         steps.add(implied_lanes=finite(pl.col("lane_cycles") / pl.col("bus_cycles")))
 
@@ -240,7 +247,9 @@ def _mend_time(steps: _Steps) -> None:
     is_pressed = (load >= BOUND_SHARE) & (fps > 0) & (fps < pl.col("refresh_hz") * BOUND_SHARE)
     wrong = is_pressed & (load - time_ms * fps / 1000 > _MOST_OVERHEAD) & ~SATURATED
     steps.add(wrong=wrong.fill_null(False))
-    steps.add(way=pl.when(pl.col("wrong").mean().over("run") >= _CONTRADICTED_SHARE).then(CONTRADICTED))
+    steps.add(
+        way=pl.when(pl.col("wrong").mean().over("run") >= _CONTRADICTED_SHARE).then(CONTRADICTED)
+    )
     steps.add(time_ms=pl.when("wrong", way=CONTRADICTED).then(load * 1000 / fps).otherwise(time_ms))
 
 
@@ -293,7 +302,9 @@ def _compositor(steps: _Steps) -> Exprs:
         boundary_ms = pl.col("boundary_ms").fill_null(0) if steps.has("boundary_ms") else 0
         found = dict.fromkeys(("compositor_ms", "overhead_ms"), pl.col("timewarp_ms") + boundary_ms)
     if steps.has("gpu_time_ms", "system_share", "shown_fps", "refresh_hz"):
-        rest = pl.col("system_share") - pl.col("time_ms") * pl.col("shown_fps").replace(0, None) / 1e3
+        rest = (
+            pl.col("system_share") - pl.col("time_ms") * pl.col("shown_fps").replace(0, None) / 1e3
+        )
         rest_ms = pl.when(rest <= _MOST_OVERHEAD).then(rest * 1000 / pl.col("refresh_hz"))
         found["overhead_ms"] = pl.max_horizontal(rest_ms, *list(found.values())[:1]).clip(0)
     return found

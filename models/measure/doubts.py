@@ -4,7 +4,13 @@ import math
 from collections.abc import Iterator
 
 from framecast.models.devices.catalogue import Device
-from framecast.models.measure.derive import CLOCK_SLACK, CONTRADICTED, IMPOSSIBLE_HZ, PORT_BYTES, SLACK
+from framecast.models.measure.derive import (
+    CLOCK_SLACK,
+    CONTRADICTED,
+    IMPOSSIBLE_HZ,
+    PORT_BYTES,
+    SLACK,
+)
 from framecast.models.measure.selection import Cut, Selection
 from framecast.models.notes import Note, assumption, basis, warning
 from framecast.models.tables import Row
@@ -32,15 +38,23 @@ def doubts(run: Row, selection: Selection, own: Cut) -> Iterator[Note]:
         text = f"The capture has no clock, so the device's maximum of {mhz} is assumed."
         yield assumption("assumed-clock", f"{text} Give --gpu-mhz if you know it.")
     if run.get("way") == CONTRADICTED:
-        text = "the app's GPU time (App=) is far too short for a GPU that is full, so the load is used"
+        text = (
+            "the app's GPU time (App=) is far too short for a GPU that is full, so the load is used"
+        )
         yield warning("time-contradicts-load", text)
     elif "gpu_time_ms" in own.streams and value("gpu_share") > OVERLAPPING:
         yield basis("time_ms", "an upper bound: it is longer than a frame, so frames overlap")
     if (saturated := value("saturated_pct")) >= 100 * MISS:
-        yield from (basis(name, _LOWER_BOUND) for name in ("time_ms", "time_ms_p95")[saturated < 50 :])
-        yield warning("saturated", f"in {saturated:.0f}% of the samples the GPU time is {_LOWER_BOUND}")
+        yield from (
+            basis(name, _LOWER_BOUND) for name in ("time_ms", "time_ms_p95")[saturated < 50 :]
+        )
+        yield warning(
+            "saturated", f"in {saturated:.0f}% of the samples the GPU time is {_LOWER_BOUND}"
+        )
     if value("unobserved_s") > MISS * value("duration_s"):
-        text = f"no frames are logged for {run['unobserved_s']:.1f} of its {run['duration_s']:.0f} s"
+        text = (
+            f"no frames are logged for {run['unobserved_s']:.1f} of its {run['duration_s']:.0f} s"
+        )
         yield warning("unobserved", f"{text}, in which the app may have been closed or frozen")
     if max(value("samples"), value("frames")) < _FEW_SAMPLES:
         text = f"only {counted(run['samples'], 'sample')}: capture {_FEW_SAMPLES} or more"
@@ -49,11 +63,16 @@ def doubts(run: Row, selection: Selection, own: Cut) -> Iterator[Note]:
         text = "its FPS is 0 throughout: either it was not collected, or the app never drew a frame"
         yield warning("no-frames", text)
     if value("fps") and value("busy") and run.get("cycles_per_frame") is None:
-        text = "its FPS and its cycles were never sampled together, so GPU time per frame is unknown"
+        text = (
+            "its FPS and its cycles were never sampled together, so GPU time per frame is unknown"
+        )
         yield warning("never-together", f"{text}. Give --fps if the frame rate held")
 
     typed, device = selection.conditions, selection.device
-    for given, name, unit in ((typed.fps, "shown_fps", "FPS"), (typed.gpu_mhz, "logged_mhz", "MHz")):
+    for given, name, unit in (
+        (typed.fps, "shown_fps", "FPS"),
+        (typed.gpu_mhz, "logged_mhz", "MHz"),
+    ):
         if given and run.get(name) is not None and abs(run[name] / given - 1) > _TOLERANCE:
             text = f"using the given {given:g} {unit}, but the file logs {run[name]:.0f}"
             yield warning("given-figure", text)

@@ -39,7 +39,9 @@ def seconds_of_frames(frames: Stream) -> Seconds:
     edges_s = np.linspace(0, covered_s[-1], count + 1)
     shown = np.interp(edges_s, covered_s, np.arange(covered_s.size))
     ends_s = edges_s[1:] + (frames.time_s - covered_s[1:])[covered_s[1:].searchsorted(edges_s[1:])]
-    return Seconds(np.maximum.accumulate(ends_s), np.diff(edges_s), np.diff(shown) / np.diff(edges_s))
+    return Seconds(
+        np.maximum.accumulate(ends_s), np.diff(edges_s), np.diff(shown) / np.diff(edges_s)
+    )
 
 
 def seconds_of_rate(rate: Stream, restarts: Stream | None) -> Seconds:

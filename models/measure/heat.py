@@ -89,7 +89,10 @@ def _fall(series: Series, timed: bool) -> tuple[int, Mask, str, float] | None:
     while lowered[start - 1]:  # the first step down may still have left time to spare
         start -= 1
     index = np.arange(mhz.size)
-    before, after = (index < start) & (mhz >= high_mhz * (1 - CLOCK_STEP)), (index >= start) & lowered
+    before, after = (
+        (index < start) & (mhz >= high_mhz * (1 - CLOCK_STEP)),
+        (index >= start) & lowered,
+    )
 
     def fell(name: str) -> bool:
         return median(series[name][after]) < median(series[name][before]) * (1 - _FALL)

@@ -23,7 +23,15 @@ from framecast.models.verdict import GIVEN, LOGGED
 # Counted on their own times, or only marks.
 _NOT_ALIGNED = (
     *("frame_ms", "jank", "big_jank", "battery_pct", "scene", "recorded_s", "ended_early"),
-    *("restart", "surface_ms", "binning_ms", "render_ms", "swap_ms", "cpu_utilization", "memory_hz"),
+    *(
+        "restart",
+        "surface_ms",
+        "binning_ms",
+        "render_ms",
+        "swap_ms",
+        "cpu_utilization",
+        "memory_hz",
+    ),
 )
 _OF_SAMPLES = ("run", "time_s", "fps", "gpu_mhz", *aggregate.RATES, *aggregate.STATES)
 _GIVES_QUANTITY = ("fps", "time_ms", "busy", "fragment", "vertex", "primitive", "instructions")
@@ -50,7 +58,9 @@ def measure(selections: Mapping[int, Selection]) -> tuple[Tables, dict[int, str]
         if each.slices is not None and run not in empty
     ]
     tables = replace(tables, slices=stacked([tables.slices, *slices]))
-    first = Tables().noting((r, n) for r, s in selections.items() if r not in empty for n in s.notes)
+    first = Tables().noting(
+        (r, n) for r, s in selections.items() if r not in empty for n in s.notes
+    )
     return replace(tables, notes=stacked([first.notes, tables.notes])), empty
 
 
@@ -68,7 +78,9 @@ def _why_empty(selection: Selection, own: Cut) -> str | None:
 def _frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
     names = dict.fromkeys(name for row in rows for name in row)
     return pl.DataFrame(
-        pl.Series(name, [row.get(name) for row in rows], MEASURED.get(name, pl.String), strict=False)
+        pl.Series(
+            name, [row.get(name) for row in rows], MEASURED.get(name, pl.String), strict=False
+        )
         for name in names
     )
 
@@ -103,10 +115,14 @@ def _of_kind(
         said = [*own.notes, *bases, *([] if row.get("way") is None else [WAYS[row["way"]]])]
         if row.get("throttle_level") or (row.get("clock_changes") and not is_headset):
             first, end = samples["run"].search_sorted([run, run + 1])
-            more, is_hot[first:end], of_heat = heat.throttling(samples[first:end], is_headset, facts["timed"])
+            more, is_hot[first:end], of_heat = heat.throttling(
+                samples[first:end], is_headset, facts["timed"]
+            )
             facts, said = facts | more, said + of_heat
         values = {name: row[name] for name in counters if row[name] is not None}
-        if not any(row.get(name) is not None for name in _GIVES_QUANTITY) and not row.get("memory_read"):
+        if not any(row.get(name) is not None for name in _GIVES_QUANTITY) and not row.get(
+            "memory_read"
+        ):
             values = dict(_as_exported(own, facts, said))
         counted += [(run, name, value) for name, value in values.items()]
         notes += [(run, each) for each in (*said, *doubts(row | facts, selection, own))]
@@ -136,7 +152,9 @@ def _of_kind(
 
 def _conditions(kind: Kind, row: Mapping[str, Any], given: Mapping[str, float]) -> dict[str, Any]:
     """What is known of a run's cap, clock and heat before its samples are looked into."""
-    is_told = row.get("throttle_level") == 0 and "gpu_time_ms" in kind.metrics and not kind.has_frames
+    is_told = (
+        row.get("throttle_level") == 0 and "gpu_time_ms" in kind.metrics and not kind.has_frames
+    )
     source = GIVEN if "fps_cap" in given else LOGGED if row.get("fps_cap") else None
     return {
         "cap_source": source if given.get("fps_cap") != 0 else None,
@@ -145,7 +163,9 @@ def _conditions(kind: Kind, row: Mapping[str, Any], given: Mapping[str, float]) 
     }
 
 
-def _as_exported(own: Cut, facts: Mapping[str, Any], said: list[Note]) -> Iterator[tuple[str, float]]:
+def _as_exported(
+    own: Cut, facts: Mapping[str, Any], said: list[Note]
+) -> Iterator[tuple[str, float]]:
     """A run with no quantity has only its counters to show, known to the catalogue or not."""
     yield from ((name, 0.0) for name in sorted(own.zero - own.streams.keys()))
     for name, stream in own.streams.items():

@@ -54,7 +54,9 @@ class _Logger:
         self.span = f"{self.name} ({self.time_s[0]:.0f} to {self.time_s[-1]:.0f} s)"
 
     def _missed_for(self, share: float) -> bool:
-        return bool(np.count_nonzero(self.missed) > max(_HANDOVER_SAMPLES, share * self.missed.size))
+        return bool(
+            np.count_nonzero(self.missed) > max(_HANDOVER_SAMPLES, share * self.missed.size)
+        )
 
     def beside(self, other: "_Logger") -> Mask:
         """Which of its lines were written while `other` was logging too."""
@@ -86,7 +88,9 @@ def _above_zero(value: Floats) -> Floats:
 
 def select_game(groups: list[Group], notes: list[Note]) -> list[Group]:
     """`groups` without a headset's other processes, and with the game's restarts as one."""
-    logs = [g for g in groups if {"fps", "fps_cap"} <= g.streams.keys() and "frame_ms" not in g.streams]
+    logs = [
+        g for g in groups if {"fps", "fps_cap"} <= g.streams.keys() and "frame_ms" not in g.streams
+    ]
     if logs[1:]:
         return _without_shell(groups, [_Logger(group) for group in logs], notes)
     if logs and not logs[0].holds(["fps"]):
@@ -119,14 +123,19 @@ def _without_shell(groups: list[Group], loggers: list[_Logger], notes: list[Note
         text = f"process {other.span} was not judged, and {missed}. If that is the game, give"
         notes.append(warning("other-process-missed", f"{text} --process {other.name}"))
     own = sorted((g for g in groups if g.process in order), key=lambda g: order[g.process or ""])
-    return [*_joined(own), *(g for g in groups if g.process not in others and g.process not in order)]
+    return [
+        *_joined(own),
+        *(g for g in groups if g.process not in others and g.process not in order),
+    ]
 
 
 def _likeliest(loggers: list[_Logger]) -> _Logger:
     """By the first sign that tells some of them from the rest, and then by GPU work."""
     lasting = [each for each in loggers if each.time_s.size >= _BRIEF_SAMPLES]
     # One that never drew was frozen from the start, unless it only came and went.
-    heavy = [e for e in loggers if e.is_heavy and (e.missed.size or e.time_s.size >= _BRIEF_SAMPLES)]
+    heavy = [
+        e for e in loggers if e.is_heavy and (e.missed.size or e.time_s.size >= _BRIEF_SAMPLES)
+    ]
     troubled = [each for each in loggers if each.ran_badly]
     # The shell starts with the headset, so it has the lowest number.
     left = sorted(heavy or troubled or lasting or loggers, key=lambda e: (len(e.name), e.name))

@@ -49,7 +49,11 @@ def unit_rates(had: Collection[str], zero: Collection[str]) -> tuple[Exprs, list
 
     full, half = term("fragment_alu_full"), term("fragment_alu_half")
     total, efu, alu = metric("fragment_instructions"), metric("fragment_efu"), None
-    if full is not None and half is not None and {"fragment_alu_full", "fragment_alu_half"} & {*had}:
+    if (
+        full is not None
+        and half is not None
+        and {"fragment_alu_full", "fragment_alu_half"} & {*had}
+    ):
         alu = full + half / 2
     elif total is not None and efu is not None:
         alu = (total - efu).clip(0)
@@ -72,7 +76,9 @@ def unit_rates(had: Collection[str], zero: Collection[str]) -> tuple[Exprs, list
         add(name, average if exact is None else exact, vertex, _SHORT * (exact is None))
     if alu is not None and half is not None:
         rates["alu_full"] = (rates["alu"] - half / 2).clip(0)
-    add("texture", per("textures_per_fragment", "fragments"), per("textures_per_vertex", "vertices"))
+    add(
+        "texture", per("textures_per_fragment", "fragments"), per("textures_per_vertex", "vertices")
+    )
     return rates, bases
 
 

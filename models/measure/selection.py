@@ -126,7 +126,9 @@ def _clocks_in_hz(streams: Streams) -> Iterator[Note]:
     for name in sorted(streams.keys() & {"gpu_hz", "cpu_hz"}):
         highest = top(streams[name])
         if highest < CLOCK_HZ.least and (unit := CLOCK_HZ.likely_unit(highest)):
-            streams[name] = Stream(streams[name].time_s, streams[name].value * CLOCK_HZ.factor(unit))
+            streams[name] = Stream(
+                streams[name].time_s, streams[name].value * CLOCK_HZ.factor(unit)
+            )
             clock = f"The {name[:3].upper()} clock reads {highest:g} at most"
             yield assumption("clock-unit", f"{clock}, so it is taken to be in {unit}.")
 
@@ -139,7 +141,9 @@ def _counters(groups: list[Group]) -> Group:
     # A profiler that names processes has metrics of the CPU and the network too.
     of_gpu = streams.keys() & metrics() if groups and groups[0].process else streams.keys()
     merged = Group(None, None, None, streams)
-    if not merged.holds(of_gpu - {"fps", "cpu_utilization", "cpu_hz", "busiest_core", "temperature"}):
+    if not merged.holds(
+        of_gpu - {"fps", "cpu_utilization", "cpu_hz", "busiest_core", "temperature"}
+    ):
         raise InputError(
             f"no GPU work or frame rate among its metrics ({listed(sorted(streams)) or 'none'}). "
             "Capture at least FPS and Clocks / Second"
@@ -175,7 +179,9 @@ def cut(selection: Selection) -> Cut:
         seconds, shown = _rates(whole, kept, facts)
     if "ended_early" in whole:
         last_s = whole["fps"].time_s[-1] if "fps" in whole else -np.inf
-        facts["ended_early"] = "ended_early" in inside or (kept is not None and kept.ends[-1] >= last_s)
+        facts["ended_early"] = "ended_early" in inside or (
+            kept is not None and kept.ends[-1] >= last_s
+        )
     if not selection.facts["timed"]:
         facts |= {"duration_s": None, "unobserved_s": None}
     notes = list(_of_device(inside, axes, selection.facts["timed"], facts))
@@ -228,7 +234,8 @@ def _of_device(
         return
     during = Spans.of([(each[0] - 1, each[-1] + 1) for each in axes] or [(-np.inf, np.inf)])
     power, battery = (
-        (own := streams.get(name)) and where(own, during.contain(own.time_s) & (valid(own.value) > 0))
+        (own := streams.get(name))
+        and where(own, during.contain(own.time_s) & (valid(own.value) > 0))
         for name in OF_DEVICE[-2:]
     )
     if power and power.value.size:
@@ -237,7 +244,9 @@ def _of_device(
         time_s, level = battery
         # A level on the edge of a step flickers by one.
         if (level - np.minimum.accumulate(level)).max() > 1:
-            text = "the battery gained charge, so the device was on a cable and its power is too low"
+            text = (
+                "the battery gained charge, so the device was on a cable and its power is too low"
+            )
             yield warning("charging", text)
         elif (lost := level[0] - level[-1]) >= _LEAST_BATTERY_STEPS and time_s[-1] > time_s[0]:
             facts["battery_hours"] = float(100 / lost * (time_s[-1] - time_s[0]) / 3600)

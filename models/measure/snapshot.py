@@ -30,7 +30,9 @@ def select_frame(draws: pl.DataFrame, conditions: Conditions, device: Device | N
         )
     facts = {name: getattr(conditions, name) for name in (*CONDITIONS, "fps")}
     facts |= {"scope": APP, "timed": False, "metrics": had, "throttling": "unknown"}
-    frame = Selection({}, conditions, device, facts | {"cap_source": conditions.fps_cap and GIVEN or None})
+    frame = Selection(
+        {}, conditions, device, facts | {"cap_source": conditions.fps_cap and GIVEN or None}
+    )
     given = given_for(frame)
     mhz = given.get("gpu_mhz", given.get("device_max_mhz"))
 
@@ -38,18 +40,27 @@ def select_frame(draws: pl.DataFrame, conditions: Conditions, device: Device | N
     # A draw that lacks one term of a sum, such as its half-precision work, keeps the others.
     partial = counters.fill_null(0).select(**{n: counts[n] for n in _SUMS if n in counts})
     table = counters.with_columns(**counts, busy="clocks")
-    table = table.with_columns(pl.col(each.name).fill_null(each.replace(0, None)) for each in partial)
-    peaks = peaks_per_cycle({k: pl.lit(v) for k, v in given.items()}, pl.lit(mhz * 1e6) if mhz else None)
+    table = table.with_columns(
+        pl.col(each.name).fill_null(each.replace(0, None)) for each in partial
+    )
+    peaks = peaks_per_cycle(
+        {k: pl.lit(v) for k, v in given.items()}, pl.lit(mhz * 1e6) if mhz else None
+    )
     work = {f"{name}_per_frame": name for name in counts} | {"cycles_per_frame": "clocks"}
     loads = unit_loads({*had, *counts, "busy"}, peaks)
     table = draws[list(DRAWS)].hstack(table.select(*had, **work, **loads))
 
-    passes = table.group_by("pass", maintain_order=True).agg(_totals(list(loads)), draws=pl.len().cast(pl.Int64))
+    passes = table.group_by("pass", maintain_order=True).agg(
+        _totals(list(loads)), draws=pl.len().cast(pl.Int64)
+    )
     whole = table.select(_totals(list(loads))).row(0, named=True)
     cycles = whole["cycles_per_frame"]
     frame.slices = pl.concat(
-        [table.with_columns(kind=pl.lit("draw")), passes.with_columns(kind=pl.lit("pass"))], how="diagonal"
-    ).with_columns(share=_CYCLES.fill_null(0) / cycles, time_ms=_CYCLES / pl.lit(mhz, pl.Float64) / 1e3)
+        [table.with_columns(kind=pl.lit("draw")), passes.with_columns(kind=pl.lit("pass"))],
+        how="diagonal",
+    ).with_columns(
+        share=_CYCLES.fill_null(0) / cycles, time_ms=_CYCLES / pl.lit(mhz, pl.Float64) / 1e3
+    )
     frame.facts |= whole | {"time_ms": mhz and cycles / mhz / 1e3}
     if fps := conditions.fps:
         frame.facts |= {name: (whole[f"{name}_per_frame"] or 0) * fps for name in counts}

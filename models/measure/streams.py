@@ -163,12 +163,16 @@ def _takes(streams: Keyed) -> list[Keyed]:
     again = [key[3] for key, each in cuts.items() if each]
     if 2 * len(again) < max(len(cuts), 1) and not {"fps", "frame_ms"} & set(again):
         return [streams]
-    takes: list[dict[tuple[Any, ...], Stream]] = [{} for _ in range(max(map(len, cuts.values())) + 1)]
+    takes: list[dict[tuple[Any, ...], Stream]] = [
+        {} for _ in range(max(map(len, cuts.values())) + 1)
+    ]
     number = 0
     for key, stream in streams.items():
         # A stream that only one take has goes with the rows before it.
         number = 0 if cuts.get(key) else number
-        for at, piece in enumerate(zip(*(np.split(a, cuts.get(key, [])) for a in stream), strict=True)):
+        for at, piece in enumerate(
+            zip(*(np.split(a, cuts.get(key, [])) for a in stream), strict=True)
+        ):
             takes[number + at][key] = Stream(*piece)
     return list(takes)
 

@@ -62,7 +62,9 @@ def _frames(group: Group, groups: list[Group], fps: float | None) -> Frames:
     for swaps_s in (_swaps_s(group), max(map(_swaps_s, family), key=len)):
         if swaps_s.size > 1:
             return Frames(swaps_s)
-    logged = next((valid(g.streams["fps"].value) for g in family if "fps" in g.streams), np.empty(0))
+    logged = next(
+        (valid(g.streams["fps"].value) for g in family if "fps" in g.streams), np.empty(0)
+    )
     fps = fps or median(logged[logged > 0])
     starts, ends = _spans(group, BLOCKS)
     if not starts.size or not 1 <= (count := float(ends[-1] - starts[0]) * fps) < np.inf:
@@ -79,7 +81,10 @@ def surfaces(
     frames, window = 1.0, Spans.of([(-np.inf, np.inf)])
     if known.edges_s.size:
         shown = (kept or window).contain(known.edges_s[1:])
-        frames, window = shown.sum() * known.each, Spans(known.edges_s[:-1][shown], known.edges_s[1:][shown])
+        frames, window = (
+            shown.sum() * known.each,
+            Spans(known.edges_s[:-1][shown], known.edges_s[1:][shown]),
+        )
         if known.fps is not None:
             text = f"As {_NO_SWAPS}, it is cut into frames at {known.fps:.4g} FPS."
             notes.append(assumption("no-swaps", text))
@@ -94,9 +99,11 @@ def surfaces(
     stages["time_ms"] = everything = _spans(group, BLOCKS)
     whole = {name: ms_per_frame(stage, everything) for name, stage in stages.items()}
     rows = [
-        {"kind": "surface", "surface": label, "share": values["time_ms"] / whole["time_ms"]} | values
+        {"kind": "surface", "surface": label, "share": values["time_ms"] / whole["time_ms"]}
+        | values
         for label, spans in _labelled(samples, group).items()
-        if (values := {name: ms_per_frame(each, spans) for name, each in stages.items()})["time_ms"] > 0
+        if (values := {name: ms_per_frame(each, spans) for name, each in stages.items()})["time_ms"]
+        > 0
     ]
     del whole["time_ms"]
     return whole if "gpu_time_ms" in group.streams else {}, pl.DataFrame(rows) if rows else None

@@ -158,7 +158,7 @@ def _samples(readings: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def stream(blocks: Iterable[Block]) -> Iterator[Parsed]:
+def stream(blocks: Iterable[Block]) -> Iterator[list[Parsed]]:
     """Each sample, as soon as its blank line has come."""
     sampler, waiting = _Sampler(), pl.DataFrame()
 
@@ -172,8 +172,8 @@ def stream(blocks: Iterable[Block]) -> Iterator[Parsed]:
     for block in blocks:
         entries = pl.concat([waiting, entries_of(lines_in(block))], how="diagonal")
         readings, waiting = sampler.read(entries, is_last=False)
-        yield from samples(readings)
-    yield from samples(sampler.read(waiting, is_last=True)[0])
+        yield list(samples(readings))
+    yield list(samples(sampler.read(waiting, is_last=True)[0]))
 
 
 def _read(source: Source) -> Parsed:

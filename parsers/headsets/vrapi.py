@@ -4,9 +4,10 @@ Meta's have the tag VrApi, and Pico's PxrMetric. A battery log may be in the sam
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -14,11 +15,12 @@ import polars as pl
 from framecast.models.notes import Note, warning
 from framecast.models.schemas import APP, SYSTEM
 from framecast.parsers.headsets import battery, logcat
-from framecast.parsers.io.cells import cut_off
+from framecast.parsers.io.cells import cut_off, joined
+from framecast.parsers.io.limits import LIMITS
 from framecast.parsers.io.logs import lines_in, read_log
 from framecast.parsers.io.source import Format, Parsed, Source
-from framecast.parsers.io.text import Block
-from framecast.parsers.samples import HZ_PER_MHZ, Stream, from_streams
+from framecast.parsers.io.text import Block, blocks_of, located
+from framecast.parsers.samples import HZ_PER_MHZ, NO_ROWS, Stream, from_streams, keyed
 
 NAME, PICO = "VrApi", "PxrMetric"
 _PERCENT = 100
@@ -31,6 +33,7 @@ _SPACEWARP = r"ASW=[0-9.]+, ?Type="
 _PACKAGE = r"(?:Pkg=[\w.:]+, ?)?"
 _RUNTIME = rf"(?i-u:{_PACKAGE}{_STATISTICS}|{_SPACEWARP})"
 _MESSAGES = f"{_RUNTIME}|{battery.MESSAGE}"
+_UNTOUCHED = re.compile(rb"(?:-+ beginning of \w+\r?\n)*[\d:. -]+ I VrApi   : ")
 _OF_PICO = re.compile(r"(?i), ?(?:FrmGpu|MTP|LayerCnt|Pkg)=")
 # metric: scope, pattern, factor to the catalogue's unit. The loads include the compositor's work.
 _RATES = {
@@ -100,10 +103,14 @@ def _columns(runtime: str) -> list[pl.Expr]:
     return [*columns, shown_fps.alias("spacewarp_fps"), package.alias("process")]
 
 
+def _fields(messages: pl.DataFrame, runtime: str) -> pl.DataFrame:
+    return messages.lazy().with_columns(_columns(runtime)).collect(engine="in-memory")
+
+
 def _statistics(messages: pl.DataFrame, notes: list[Note]) -> tuple[str, pl.DataFrame]:
     """The runtime's name, and a row for each line of statistics with a column for each metric."""
     runtime = PICO if any(map(_OF_PICO.search, messages["text"][:_RECENT_LINES])) else NAME
-    rows = messages.lazy().with_columns(_columns(runtime)).collect(engine="in-memory")
+    rows = messages if runtime == NAME and "fps" in messages.columns else _fields(messages, runtime)
     if runtime == NAME and rows["spacewarp_fps"].null_count() < len(rows):
         # A process's last line may come too late for its own, so it takes the one before.
         warped, line = pl.col("spacewarp_fps"), pl.col("line")
@@ -122,38 +129,78 @@ def _statistics(messages: pl.DataFrame, notes: list[Note]) -> tuple[str, pl.Data
 def _streams(runtime: str, rows: pl.DataFrame) -> Iterator[Stream]:
     scopes = {metric: scope for metric, (scope, _, _) in _FIELDS[runtime].items()}
     scopes["spacewarp_fps"] = APP
-    for own in [rows] if rows["process"].n_unique() == 1 else rows.partition_by("process"):
-        process, time_s = own["process"][0], own["time_s"].to_numpy()
-        for metric, scope in scopes.items():
-            yield Stream(process, scope, metric, time_s, own[metric].to_numpy())
+    codes = rows["process"].cast(pl.Categorical).to_physical().fill_null(2**32 - 1).to_numpy()
+    _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
+    # The processes in the order in which they first log.
+    order = np.argsort(firsts[which], kind="stable")
+    columns = rows["time_s", *scopes].to_numpy().T.take(order, axis=1)
+    edges = [*firsts[which][order].searchsorted(np.sort(firsts)), order.size]
+    for process, (first, end) in zip(
+        rows["process"][np.sort(firsts)], pairwise(edges), strict=True
+    ):
+        time_s, *values = columns[:, first:end]
+        for (metric, scope), value in zip(scopes.items(), values, strict=True):
+            yield Stream(process, scope, metric, time_s, value)
 
 
-def stream(blocks: Iterable[Block]) -> Iterator[Parsed]:
-    """Each line of statistics, as soon as it has come."""
+def stream(blocks: Iterable[Block]) -> Iterator[list[Parsed]]:
+    """The lines of statistics in each block, as soon as it has come."""
     timer, recent = logcat.Timer(), pl.DataFrame()
     for block in blocks:
         lines = pl.concat([recent, logcat.lines_with(lines_in(block), _RUNTIME)], how="diagonal")
         recent = lines.tail(_RECENT_LINES)
         notes: list[Note] = []
         runtime, rows = _statistics(timer.timed(logcat.messages(lines)), notes)
-        for row in rows.filter(pl.col("line") >= block.first_line).iter_slices(1):
-            table = from_streams(_streams(runtime, row))
-            yield Parsed("samples", runtime, table, started_s=timer.started_s)
-        if notes:
-            yield Parsed("samples", runtime, from_streams([]), tuple(notes))
+        new = rows.filter(pl.col("line") >= block.first_line).iter_slices(1)
+        found = [
+            Parsed("samples", runtime, NO_ROWS, streams=keyed(_streams(runtime, row)))
+            for row in new
+        ]
+        yield [*found, Parsed("samples", runtime, NO_ROWS, tuple(notes))]
 
 
 def _read(source: Source) -> Parsed:
-    notes: list[Note] = []
     lines = read_log(source, lambda lines: logcat.lines_with(lines, _MESSAGES))
+    return _parsed(source.name, logcat.messages(lines), source.whole)
+
+
+def is_untouched(data: bytes) -> bool:
+    """Whether it is Meta's log, in logcat's default layout."""
+    return _UNTOUCHED.match(data) is not None and data.endswith(b"\n")
+
+
+def read_together(files: Mapping[str, bytes]) -> list[Parsed]:
+    blocks = [each for name, data in files.items() for each in blocks_of(name, [data], LIMITS)]
+    lines = logcat.lines_with(lines_in(joined(blocks)), _MESSAGES)
+    messages = _fields(logcat.messages(lines), NAME)
+    firsts = np.cumsum([1, *(block.line_ends for block in blocks)])
+    edges = pairwise(messages["line"].search_sorted(firsts))
+    return [
+        _parsed(name, messages[first:end], False)
+        for name, (first, end) in zip(files, edges, strict=True)
+    ]
+
+
+def _parsed(name: str, messages: pl.DataFrame, as_table: bool) -> Parsed:
+    notes: list[Note] = []
     timer = logcat.Timer()
-    messages = timer.timed(logcat.messages(lines))
+    messages = timer.timed(messages)
     is_timed = np.isfinite(time_s := messages["time_s"].to_numpy())
-    started_s = timer.started_s
-    if started_s is not None and not is_timed.all():
-        notes.append(_LOST_STAMPS)
-        messages, time_s = messages.filter(is_timed), time_s[is_timed]
-    of_battery = messages["text"].str.contains(f"^{battery.MESSAGE}")
+    if (started_s := timer.started_s) is not None:
+        if not is_timed.all():
+            notes.append(_LOST_STAMPS)
+            messages, time_s = messages.filter(is_timed), time_s[is_timed]
+        # logcat's buffers interleave, so the first line need not be the earliest.
+        if first_s := float(time_s.min()):
+            messages = messages.with_columns(time_s=(time_s - first_s).round(6))
+        started_s += first_s
+
+    is_statistics = "fps" in messages.columns and not messages["fps"].has_nulls()
+    of_battery = (
+        pl.Series([False])
+        if is_statistics
+        else messages["text"].str.contains(f"^{battery.MESSAGE}")
+    )
     streams: list[Stream] = []
     if of_battery.any():
         streams += battery.streams(messages.filter(of_battery), notes)
@@ -161,19 +208,22 @@ def _read(source: Source) -> Parsed:
     runtime, rows = _statistics(messages, notes)
     streams[:0] = _streams(runtime, rows)
     if not streams:
-        raise source.error(
-            notes[-1].text
-            if of_battery.any()
-            else "the log has no FPS= lines. Record `adb logcat -s VrApi` while the app runs, "
-            "or on a Pico `adb logcat -s PxrMetric`"
+        advice = "Record `adb logcat -s VrApi` while the app runs, or on a Pico `adb logcat -s PxrMetric`"
+        raise located(
+            name, notes[-1].text if of_battery.any() else f"the log has no FPS= lines. {advice}"
         )
-    if started_s is not None:
-        # logcat's buffers interleave, so the first line need not be the earliest.
-        if first_s := min(float(each.time_s.min()) for each in streams):
-            streams = [replace(each, time_s=(each.time_s - first_s).round(6)) for each in streams]
-        started_s += first_s
-    name = runtime if len(rows) else battery.NAME
-    return Parsed("samples", name, from_streams(streams), tuple(notes), started_s=started_s)
+    parsed = Parsed(
+        "samples",
+        runtime if len(rows) else battery.NAME,
+        NO_ROWS,
+        tuple(notes),
+        started_s=started_s,
+    )
+    return (
+        replace(parsed, table=from_streams(streams))
+        if as_table
+        else replace(parsed, streams=keyed(streams))
+    )
 
 
 def _recognises(source: Source) -> bool:

@@ -31,10 +31,10 @@ def name_of(given: Input) -> str:
     return str(given) if is_path(given) else TABLE_NAME
 
 
-def source_of(given: Input, encoding: str | None = None, *, whole: bool = True) -> Source:
+def source_of(given: Input, encoding: str | None = None, **how: Any) -> Source:
     """A table goes the way of an Arrow file, so that it is checked as one."""
     if is_path(given):
-        return Source(given, encoding=encoding, whole=whole)
+        return Source(given, encoding=encoding, **how)
     data = io.BytesIO()
     try:
         frame = pl.DataFrame(cast(Any, given))
@@ -43,4 +43,4 @@ def source_of(given: Input, encoding: str | None = None, *, whole: bool = True) 
         raise InputError(
             f"expected a path, or a Polars, Arrow or pandas table with one type a column: {error}"
         ) from None
-    return Source(TABLE_NAME, data=data.getvalue())
+    return Source(TABLE_NAME, data=data.getvalue(), **how)

@@ -64,7 +64,8 @@ class Source:
 
     A folder has no content of its own: its `start` and `head` are empty. With `data`, `path` is
     only the name to show. `encoding` is that of text with no byte-order mark, UTF-8 by default.
-    Unless `whole` is set, a reader may leave out metrics that the catalogue lacks.
+    Unless `whole` is set, a reader may leave out metrics that the catalogue lacks. `columns`
+    pairs a metric's id with the header that the user gave it.
     """
 
     def __init__(
@@ -75,11 +76,12 @@ class Source:
         data: bytes | None = None,
         encoding: str | None = None,
         whole: bool = True,
+        columns: Sequence[tuple[str, str]] = (),
     ):
         piped = data is None and str(path) == STDIN
         self.name = STDIN_NAME if piped else str(path)
         self.path = None if piped or data is not None else Path(path)
-        self.limits, self.encoding, self.whole = limits, encoding, whole
+        self.limits, self.encoding, self.whole, self.columns = limits, encoding, whole, columns
         self._encoding = encoding_named(encoding)
         self.is_folder = False
         # Of a worksheet, the workbook that it is in.

@@ -4,12 +4,12 @@ from collections import Counter
 from typing import IO
 from xml.etree import ElementTree
 
-from framecast.models.compare.outcomes import FAIL, MISSING, UNDECIDED
+from framecast.models.compare.outcomes import FAIL, MISSING, UNDECIDED, UNSETTLED
 from framecast.models.errors import InputError
 from framecast.models.text import printable
 from framecast.reports.report import Report
 
-_TAGS = {FAIL: "failure", MISSING: "error", UNDECIDED: "skipped"}
+_TAGS = {FAIL: "failure", MISSING: "error", UNSETTLED: "error", UNDECIDED: "skipped"}
 # The characters that XML forbids and `printable` leaves. A file's name may hold a surrogate.
 _NOT_XML = {code: f"\\u{code:04x}" for code in (*range(0xD800, 0xE000), 0xFFFE, 0xFFFF)}
 
@@ -38,10 +38,10 @@ def write(report: Report, stream: IO[str]) -> None:
         seen[group, name] += 1
         name += f" (run {seen[group, name]})" if seen[group, name] > 1 else ""
         element = ElementTree.SubElement(suite, "testcase", classname=group, name=name)
+        said = "\n".join(map(_xml, filter(None, (case.message, *case.details))))
         if tag := _TAGS.get(case.verdict):
-            ElementTree.SubElement(element, tag, message=_xml(case.message))
-        said = filter(None, (case.message, *case.details))
-        ElementTree.SubElement(element, "system-out").text = "\n".join(map(_xml, said))
+            ElementTree.SubElement(element, tag, message=_xml(case.message)).text = said
+        ElementTree.SubElement(element, "system-out").text = said
     ElementTree.indent(root)
     stream.write(f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root).decode()}\n')
 

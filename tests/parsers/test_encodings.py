@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import framecast
-from framecast.cli.options import Format
+from framecast.api.commands import FORMATS
 from support import SAMPLES, refusal, rows, run
 
 SHEET = (
@@ -78,11 +78,12 @@ def test_a_huge_settings_file_is_refused_unread(tmp_path, option):
     (budget := tmp_path / "budget.toml").write_text(BUDGET)
     with (huge := tmp_path / "huge.toml").open("wb") as stream:
         stream.truncate(17 * 2**20)
-    message = refusal("check", SAMPLES / "gfxbench-trex.csv", "--budget", budget, option, huge)
+    others = () if option == "--budget" else ("--budget", budget)
+    message = refusal("check", SAMPLES / "gfxbench-trex.csv", *others, option, huge)
     assert "huge.toml: larger than the limit of 16 MiB" in message
 
 
-@pytest.mark.parametrize("format_", [each for each in Format if each != Format.JUNIT])
+@pytest.mark.parametrize("format_", [each for each in FORMATS if each != "junit"])
 def test_a_file_name_that_is_not_utf8(tmp_path, monkeypatch, format_):
     monkeypatch.chdir(tmp_path)  # a long path would wrap
     path = shutil.copy(SAMPLES / "synthetic-capture.csv", os.fsdecode(b"caf\xe9.csv"))
