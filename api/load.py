@@ -13,7 +13,7 @@ from framecast.api.devices import load_catalogue
 from framecast.api.options import Capture
 from framecast.api.sheets import prepare_sheet, sheet_runs
 from framecast.models.devices.catalogue import Catalogue
-from framecast.models.findings.table import run_record
+from framecast.models.findings.table import judged, run_record
 from framecast.models.notes import Note, remarks_in, warning, warnings_in
 from framecast.models.quantities import QUANTITIES
 from framecast.models.runs import Conditions, Run
@@ -26,6 +26,7 @@ from framecast.parsers.registry import parse
 
 # Rows often take windows of the same few captures in turn.
 _CAPTURES_KEPT = 4
+_TYPED = ("limited_by", "cpu_ms", "target_fps", "scene", "throttling", "duration_s")
 SNAPSHOT_BYTES = warning(
     "snapshot-bytes",
     "a Snapshot is compared with a live capture; one user found a Snapshot's bytes to be "
@@ -58,7 +59,8 @@ class LoadedCapture:
     @cached_property
     def table(self) -> pl.DataFrame:
         """The main run as RUNS."""
-        return pl.DataFrame([run_record(self._slowest) | {"role": "known"}], schema=RUNS)
+        record = run_record(self._slowest) | {"role": "known", "limited_by": None}
+        return pl.DataFrame([record | judged(record)], schema=RUNS)
 
     @cached_property
     def draws(self) -> pl.DataFrame | None:
@@ -77,6 +79,7 @@ class LoadedSheet:
 
     def __init__(self, name: str, parsed: Parsed, conditions: Conditions, catalogue: Catalogue):
         self.name, self.format, self._catalogue = name, parsed.format, catalogue
+        self._target_fps = conditions.target_fps
         self.has_roles = parsed.table["role"].is_not_null().any()
         prepared = prepare_sheet(parsed, conditions, catalogue)
         self.rows, self.own_notes = prepared.table, prepared.notes
@@ -146,13 +149,21 @@ class LoadedSheet:
     @cached_property
     def table(self) -> pl.DataFrame:
         """The rows as RUNS, then their labels."""
-        labels = [name for name in self.rows.columns if name not in SHEET]
-        table = conform(self.rows, RUNS)[[*RUNS, *labels]]
-        if not self.measured:
-            return table
-        records = [run_record(run) | {"line": line} for line, run in self.measured.items()]
-        measured = pl.DataFrame(records, schema=RUNS).drop("workload", "role", "file")
-        return table.update(measured, on="line")
+        typed = [name for name in _TYPED if f"{name}_label" in self.rows]
+        rows = self.rows.rename({f"{name}_label": name for name in typed})
+        rows = rows.cast({name: RUNS[name] for name in typed}, strict=False)
+        table = conform(rows, RUNS)[[*RUNS, *(n for n in rows.columns if n not in SHEET | RUNS)]]
+        own = table.select(_TYPED).with_columns(
+            pl.col("target_fps").fill_null(pl.lit(self._target_fps, pl.Float64))
+        )
+        if self.measured:
+            records = [run_record(run) | {"line": line} for line, run in self.measured.items()]
+            measured = pl.DataFrame(records, schema=RUNS).drop("workload", "role", "file")
+            table = table.update(measured.drop("limited_by"), on="line")
+        table = table.update(own).with_columns(pl.col("incomplete").fill_null(False))
+        found = [judged(row) for row in table.iter_rows(named=True)]
+        names = ("fps_cap", "cap_source", "target_fps", "verdict", "limited_by")
+        return table.with_columns(pl.DataFrame(found, {name: RUNS[name] for name in names}))
 
 
 Loaded = LoadedCapture | LoadedSheet

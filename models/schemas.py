@@ -85,6 +85,9 @@ RUNS: Schema = {
     "time_ms_quantiles": pl.List(pl.Float64()),
     # The same percentiles of the frame rate over the run's time, a frozen second being 0.
     "fps_quantiles": pl.List(pl.Float64()),
+    **dict.fromkeys(("verdict", "cap_source", "limited_by", "throttling", "scene"), pl.String()),
+    **dict.fromkeys(("cpu_ms", "duration_s", "unobserved_s"), pl.Float64()),
+    "incomplete": pl.Boolean(),
 }
 
 

@@ -8,8 +8,9 @@ import polars as pl
 
 from framecast.models.devices.catalogue import Catalogue, Device
 from framecast.models.findings.limit import bottleneck, limit
-from framecast.models.findings.pacing import run_budget_ms, verdict
+from framecast.models.findings.pacing import UNSEEN, run_budget_ms, verdict
 from framecast.models.findings.stretches import FACTS, stretches
+from framecast.models.measure.frame_rate import held_by_cap
 from framecast.models.measure.pace import pace_of
 from framecast.models.metrics import metrics
 from framecast.models.quantities import QUANTITIES
@@ -129,7 +130,7 @@ def run_record(run: Run) -> dict[str, Any]:
                 values[name] = values[f"{name}_per_frame"] * 1000 / values["time_ms"]
             elif name in values and "gpu_share" in values:
                 values[name] /= values["gpu_share"]
-    return {
+    record = {
         "workload": run.workload or run.app or run.file,
         "device": run.device,
         "file": run.file or None,
@@ -137,6 +138,39 @@ def run_record(run: Run) -> dict[str, Any]:
         "scope": run.scope,
         **{name: values.get(name) for name in (*CONDITIONS, *OUTCOMES)},
         **_quantiles(run),
+        "throttling": run.health.throttling,
+        "duration_s": float(np.ptp(run.time_s)) if run.timed and run.time_s.size else None,
+        "unobserved_s": values.get("unlogged_s"),
+        "incomplete": "unlogged_s" in values or any(each.code in UNSEEN for each in run.notes),
+    }
+    return record | judged(record, infer=False)
+
+
+def judged(run: dict[str, Any], infer: bool = True) -> dict[str, Any]:
+    """A stand-in for `judge`, on one row of RUNS."""
+    fps, cap, ranked = run["fps"], run["fps_cap"], np.array(run.get("fps_quantiles") or [])
+    gpu, cpu = (
+        max(filter(None, [(run.get(ms) or 0) * (fps or 0) / 1000, *map(run.get, loads)]), default=0)
+        for ms, *loads in (("time_ms", "gpu_load", "system_share"), ("cpu_ms", "cpu_load"))
+    )
+    source = run.get("cap_source") or ("given" if cap is not None else None)
+    if infer and cap is None and ranked.size and max(gpu, cpu) < 0.9:
+        for rate in (30.0, 36.0, 40.0, 45.0, 50.0, 60.0, 72.0, 80.0, 90.0, 120.0, 144.0, 165.0):
+            if (abs(ranked / rate - 1) <= 0.02).sum() > 10 and (ranked > 1.05 * rate).sum() <= 2:
+                cap, source = rate, "inferred"
+    target, capped = run["target_fps"] or cap or None, fps and held_by_cap(fps, cap or 0.0)
+    limits = {"cap": capped, "gpu": gpu >= 0.9, "cpu": cpu >= 0.9, "elsewhere": gpu and fps}
+    found = None
+    if target and ranked.size:
+        share = 0.98 if (abs(ranked / target - 1) <= 0.02).sum() > 10 else 1
+        slow = (ranked < 0.95 * target).sum() > 5 or run["fps_mean"] < share * target
+        found = "misses" if slow else "smooth"
+    elif target and fps and (cap if capped else fps) < target:
+        found = "misses"
+    limit = run.get("limited_by") or next((name for name, met in limits.items() if met), None)
+    return {"fps_cap": cap, "cap_source": source, "target_fps": target} | {
+        "verdict": found,
+        "limited_by": limit,
     }
 
 
