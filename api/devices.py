@@ -1,21 +1,26 @@
-"""The catalogue with a user's device files laid over it."""
+"""The catalogue with a user's device files laid over it, and lists of devices matched with it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from framecast.api.options import DeviceFiles
 from framecast.api.results import Result, public
 from framecast.models.devices.catalogue import ALL, Catalogue, builtin_catalogue
 from framecast.models.text import as_text
+from framecast.parsers.io.inputs import Input
 from framecast.parsers.io.toml import read_toml
+
+if TYPE_CHECKING:
+    from framecast.models.devices.lists import DeviceList
 
 
 def load_catalogue(paths: Sequence[Path | str] | Path | str | None = None) -> Catalogue:
     """The built-in devices, then those of each file; a later file wins."""
     catalogue = builtin_catalogue()
     if paths:
-        from framecast.models.devices.overrides import with_device_file
+        from framecast.models.devices.device_file import with_device_file
 
         for path in [paths] if isinstance(paths, Path | str) else paths:
             catalogue = with_device_file(catalogue, as_text(str(path)), read_toml(path))
@@ -35,3 +40,15 @@ def run(name: str | None = None, **options: Unpack[DeviceFiles]) -> Result:
 
 
 devices = public("devices", run)
+
+
+def load_device_list(
+    given: Input, catalogue: Catalogue, own: Sequence[str] = (), encoding: str | None = None
+) -> "DeviceList":
+    """`own` names the measured devices, which a list may hold although the catalogue lacks them."""
+    from framecast.models.devices.lists import matched
+    from framecast.parsers.device_list import read_device_list
+
+    listed, notes = read_device_list(given, encoding)
+    found = matched(listed, catalogue, own)
+    return replace(found, notes=[*notes, *found.notes])

@@ -17,11 +17,10 @@ from framecast.models.errors import InputError
 from framecast.models.findings.pacing import UNSEEN
 from framecast.models.gfxbench import canonical_test
 from framecast.models.notes import log_warnings, warnings_in
-from framecast.models.predict.known import KNOWN
-from framecast.models.predict.listed import for_each_listed
-from framecast.models.predict.predictions import Rows, predictions
-from framecast.models.predict.readings import SCORE_TEST
+from framecast.models.predict.design import SCORE_TEST
+from framecast.models.predict.predictions import Rows, for_each_listed, predictions
 from framecast.models.predict.targets import Targets, Work
+from framecast.models.predict.training import KNOWN
 from framecast.models.runs import Run
 from framecast.parsers.io.inputs import Input
 
@@ -89,7 +88,7 @@ def _listed(
     draws: pl.DataFrame | None,
     encoding: str | None,
 ) -> Rows:
-    from framecast.api.device_lists import load_device_list
+    from framecast.api.devices import load_device_list
     from framecast.models.devices.lists import joined, of_devices
 
     own = runs["device"].drop_nulls().unique().sort().to_list()

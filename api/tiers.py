@@ -8,7 +8,7 @@ from typing import Unpack
 
 import polars as pl
 
-from framecast.api.device_lists import load_device_list
+from framecast.api.devices import load_device_list
 from framecast.api.files import replacing
 from framecast.api.load import LoadedSheet, load, setting_of
 from framecast.api.options import SheetFiles, several
@@ -20,10 +20,10 @@ from framecast.models.devices.names import folded
 from framecast.models.errors import InputError
 from framecast.models.inputs import noted_inputs
 from framecast.models.notes import Note, assumption
+from framecast.models.predict.presets import at_full_size, device_of, with_presets
 from framecast.models.predict.targets import Targets
 from framecast.models.predict.tiers import COLUMNS, assign
 from framecast.models.predict.tiers_lookup import fallbacks, lookup_table
-from framecast.models.predict.tiers_presets import at_full_size, device_of, with_presets
 from framecast.parsers.io.inputs import Input, is_path
 
 

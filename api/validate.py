@@ -12,9 +12,7 @@ from framecast.api.results import Result, public
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.notes import log_warnings
-from framecast.models.predict.scoring import scored
-from framecast.models.predict.splits import ROLE
-from framecast.models.predict.summary import check_gate, gated_error_pct, summarise
+from framecast.models.predict.scoring import ROLE, check_gate, gated_error_pct, scored, summarise
 from framecast.parsers.io.inputs import Input
 
 

@@ -16,7 +16,7 @@ from framecast.api.files import replacing
 from framecast.api.load import load
 from framecast.api.validate import validate_runs
 from framecast.models.devices.catalogue import builtin_catalogue, peak_gflops
-from framecast.models.predict.summary import RATES, TIME, measure
+from framecast.models.predict.scoring import RATES, TIME, measure
 from framecast.models.runs import Conditions
 from framecast.models.schemas import LOADS
 

@@ -20,8 +20,8 @@ from pathlib import Path
 
 import numpy as np
 
+from framecast.models.devices.builtin import chip_key
 from framecast.models.devices.catalogue import builtin_catalogue
-from framecast.models.devices.chips import chip_key
 from framecast.models.devices.speeds import CHIP_SD, FITS, GFLOPS
 
 RESULTS = Path(__file__).with_name("data") / "chip-results.csv"

@@ -14,8 +14,8 @@ from pathlib import Path
 import polars as pl
 
 from framecast.api.tiers import run
+from framecast.models.devices.builtin import chip_key
 from framecast.models.devices.catalogue import builtin_catalogue
-from framecast.models.devices.chips import chip_key
 
 RESULTS = Path(__file__).with_name("data") / "chip-results.csv"
 SHEET = Path(__file__).parents[1] / "samples" / "presets.csv"

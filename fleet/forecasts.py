@@ -11,11 +11,10 @@ from framecast.models.devices.names import folded
 from framecast.models.errors import InputError
 from framecast.models.gfxbench import canonical_test
 from framecast.models.notes import warnings_in
-from framecast.models.predict.known import CHECK, KNOWN
 from framecast.models.predict.predictions import Rows, predictions
-from framecast.models.predict.scoring import scored
-from framecast.models.predict.splits import ROLE
+from framecast.models.predict.scoring import ROLE, scored
 from framecast.models.predict.targets import Targets
+from framecast.models.predict.training import CHECK, KNOWN
 from framecast.parsers.fleet_output import FAILURE, WARNING
 
 

@@ -9,10 +9,10 @@ from framecast.models.compare import verdicts
 from framecast.models.findings.limit import UNIT_NAMES
 from framecast.models.measure.frame_rate import CAPPED, ELSEWHERE
 from framecast.models.predict.basis import NO_PREDICTION, SEPARATOR
+from framecast.models.predict.estimator import LARGEST_SCALE
 from framecast.models.predict.holds import NO, TAIL_PCT, UNDECIDED, YES
-from framecast.models.predict.search import LARGEST_SCALE
-from framecast.models.predict.suspicions import BAD_SOURCE, TAKEN_AS_GPU_BOUND
 from framecast.models.predict.targets import SOLVE_CLOCK, SOLVE_PIXELS, Targets
+from framecast.models.predict.training import BAD_SOURCE, TAKEN_AS_GPU_BOUND
 from framecast.reports.formatting import number, span
 from framecast.reports.predict_targets import assumptions, by_target, target_charts
 from framecast.reports.report import Case, Details, Headline, Part, Report, Row, Table, noted

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from framecast.models.measure.frame_rate import CAPPED, ELSEWHERE
 from framecast.models.predict.basis import NO_PREDICTION, SEPARATOR
-from framecast.models.predict.listed import LIST_COLUMNS
-from framecast.models.predict.search import LARGEST_SCALE
+from framecast.models.predict.estimator import LARGEST_SCALE
+from framecast.models.predict.predictions import LIST_COLUMNS
 from framecast.models.predict.targets import SOLVE_CLOCK, SOLVE_PIXELS, Targets
 from framecast.reports.charts import Level, Mark, Ranges, colour_of
 from framecast.reports.formatting import span

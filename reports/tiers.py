@@ -9,8 +9,8 @@ import polars as pl
 
 from framecast.api.tiers import Tiers
 from framecast.models.predict.holds import NO, UNDECIDED, YES
-from framecast.models.predict.tiers_advice import has_installs, next_phones, weights
-from framecast.models.predict.tiers_presets import NO_PRESET
+from framecast.models.predict.presets import NO_PRESET
+from framecast.models.predict.tiers import has_installs, next_phones, weights
 from framecast.reports.charts import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, Gantt, Span
 from framecast.reports.formatting import number, percent, shortened, span
 from framecast.reports.report import (

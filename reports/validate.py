@@ -7,7 +7,7 @@ import polars as pl
 
 from framecast.api.validate import ErrorGate, Validation
 from framecast.models.compare.verdicts import FAIL, MISSING, PASS
-from framecast.models.predict.summary import RATES, TIME, summarise
+from framecast.models.predict.scoring import RATES, TIME, summarise
 from framecast.models.predict.targets import GFLOPS_MODEL, MODELS, UNITS_MODEL
 from framecast.reports import formatting
 from framecast.reports.formatting import percent

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from framecast.models.predict.summary import COMPARISON, RATES, TIME, measure, summarise
+from framecast.models.predict.scoring import COMPARISON, RATES, TIME, measure, summarise
 from framecast.models.predict.targets import GFLOPS_MODEL, MODELS, UNITS_MODEL
 from framecast.reports.charts import BLUE, GREY, ORANGE, XY, Bars, Mark, Series
 from framecast.reports.formatting import label, percent

@@ -7,12 +7,27 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from framecast.models.devices.chips import Index, chip_index, chip_key, chip_names, chip_records
-from framecast.models.devices.data import number, records
-from framecast.models.devices.names import Headset, Name, folded, folded_glob, is_glob, lineage
-from framecast.models.devices.products import headset_index, phone_index
+from framecast.models.devices.builtin import (
+    Index,
+    chip_index,
+    chip_key,
+    chip_names,
+    chip_records,
+    headset_index,
+    number,
+    phone_index,
+    records,
+)
+from framecast.models.devices.names import (
+    Headset,
+    Name,
+    folded,
+    folded_glob,
+    is_glob,
+    lineage,
+    spellings,
+)
 from framecast.models.devices.speeds import CHIP_SD, Speed, Speeds, fitted_speeds, widened
-from framecast.models.devices.spellings import spellings
 from framecast.models.errors import InputError
 from framecast.models.notes import Note
 

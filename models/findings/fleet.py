@@ -57,7 +57,7 @@ def _main(summary: pl.DataFrame) -> pl.DataFrame:
 
 def mean_errors_pct(errors: pl.DataFrame) -> dict[str, float]:
     """The default model's mean error of time and of the unit rates, where any was scored."""
-    from framecast.models.predict.summary import summarise
+    from framecast.models.predict.scoring import summarise
 
     rows = summarise(errors).filter(model=UNITS_MODEL).sort("measure")
     return {of.replace("_", " "): pct for of, pct in rows["measure", "mean_error_pct"].iter_rows()}
@@ -68,7 +68,7 @@ def errors_by(errors: pl.DataFrame, catalogue: Catalogue, key: str) -> pl.DataFr
 
     By `quantity` there is a row for each unit's rate. By any other key, the error is of time.
     """
-    from framecast.models.predict.summary import TIME, summarise
+    from framecast.models.predict.scoring import TIME, summarise
 
     found = {name: catalogue.find(name) for name in errors["device"].drop_nulls().unique()}
     generations = {name: device.generation for name, device in found.items() if device}
@@ -87,7 +87,7 @@ def errors_by(errors: pl.DataFrame, catalogue: Catalogue, key: str) -> pl.DataFr
 
 def worst_cases(errors: pl.DataFrame) -> pl.DataFrame:
     """Each checked run's largest error of time or of a unit's rate, the worst first."""
-    from framecast.models.predict.summary import measure
+    from framecast.models.predict.scoring import measure
 
     return (
         errors.filter(measure().is_not_null(), model=UNITS_MODEL)

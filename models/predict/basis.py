@@ -8,13 +8,13 @@ import polars as pl
 
 from framecast.models.measure.frame_rate import held_by_cap
 from framecast.models.predict.formula import MEMORY, PIXEL_POWER
+from framecast.models.predict.fps import FrameRate
+from framecast.models.predict.gpu_time import longest_ms, memory_clock_unknown
 from framecast.models.predict.hardware import ARCHITECTURE, CHIP, PHONE
 from framecast.models.predict.holds import TAIL_PCT, Verdicts
-from framecast.models.predict.known import BOUND, UNTIMED
-from framecast.models.predict.pace import Pace
-from framecast.models.predict.question import Question, Range
-from framecast.models.predict.ranges import longest_ms, memory_clock_unknown
-from framecast.models.predict.rates import carries
+from framecast.models.predict.query import Query, Range
+from framecast.models.predict.training import BOUND, UNTIMED
+from framecast.models.predict.unit_rates import carries
 from framecast.models.runs import Floats, Mask
 from framecast.models.schemas import UNITS
 
@@ -30,7 +30,7 @@ _SPEEDS = {
 _Clause = tuple[str, Mask | bool] | tuple[str, Mask, Floats | pl.Series]
 
 
-def basis(q: Question, time: Range, pace: Pace, judged: Verdicts, draws: int) -> pl.Series:
+def basis(q: Query, time: Range, pace: FrameRate, judged: Verdicts, draws: int) -> pl.Series:
     failed, reasons = np.isnan(time.predicted), _reasons(q)
     reason = np.select([*reasons.values()], range(len(reasons)))
     whys = pl.Series([NO_PREDICTION + each for each in reasons]).cast(pl.Categorical).gather(reason)
@@ -53,7 +53,7 @@ def basis(q: Question, time: Range, pace: Pace, judged: Verdicts, draws: int) ->
     )
 
 
-def as_found(q: Question, pace: Pace) -> pl.Series:
+def as_found(q: Query, pace: FrameRate) -> pl.Series:
     """The clauses about a headset's defaults alone. Empty for other targets."""
     return _worded(_headset(q, pace))
 
@@ -84,7 +84,7 @@ def _worded(clauses: Iterable[Sequence[Any]]) -> pl.Series:
     return table.join(worded, on=table.columns, nulls_equal=True, maintain_order="left")["text"]
 
 
-def _reasons(q: Question) -> dict[str, Mask]:
+def _reasons(q: Query) -> dict[str, Mask]:
     """Why there is no prediction. The first that applies is given."""
     untimed, always = q.of_source("timing") == UNTIMED, np.ones(len(q.dev), dtype=bool)
     is_fill = q.sources["test"].str.contains("fill").fill_null(False).to_numpy()[q.source]
@@ -111,7 +111,7 @@ def _reasons(q: Question) -> dict[str, Mask]:
     }
 
 
-def _outcome(q: Question, pace: Pace, judged: Verdicts) -> Iterator[_Clause]:
+def _outcome(q: Query, pace: FrameRate, judged: Verdicts) -> Iterator[_Clause]:
     """What the source failed to show."""
     timing, other = q.of_source("timing"), ~q.same(CHIP)
     yield "the source missed frames that its GPU time does not explain", judged.missed_elsewhere
@@ -130,12 +130,12 @@ def _outcome(q: Question, pace: Pace, judged: Verdicts) -> Iterator[_Clause]:
     yield f"--to-cpu-mhz is left out, as it needs {why}", idle & bool(q.targets.to_cpu_mhz)
     for place, unit in enumerate(UNITS * (not q.is_baseline)):
         effect = "is a guess" if place == MEMORY else "is left out"
-        blind = np.isnan(q.evidence.loads[q.points.group, place])
+        blind = np.isnan(q.design.loads[q.points.group, place])
         changed = q.points.change.work[:, place] != 0
         yield f"no {unit} load, so the what-if's effect on time {effect}", changed & blind
 
 
-def _speed(q: Question, pace: Pace) -> Iterator[_Clause]:
+def _speed(q: Query, pace: FrameRate) -> Iterator[_Clause]:
     hardware, other = q.hardware, ~q.same(CHIP) & (not q.is_baseline)
     placed = hardware.rated[q.dev] & hardware.rated[q.source_dev]
     without = f", fitted without {hardware.hidden}" if hardware.hidden else ""
@@ -144,17 +144,17 @@ def _speed(q: Question, pace: Pace) -> Iterator[_Clause]:
         yield text + without, other & placed & np.isin(kind, kinds)[q.dev]
     yield "speed from other runs alone", other & ~placed
     yield "peak GFLOPS and pixels", q.is_baseline
-    compared = q.evidence.compared[q.evidence.fit.problem.fold[q.points.group], q.dev]
+    compared = q.design.compared[q.design.fit.problem.fold[q.points.group], q.dev]
     yield "speed corrected by other runs on the target", other & placed & compared
     yield "the target's CPU is assumed to keep up", other & ~pace.cpu_limited
     yield "the target's chip has no results, so it takes its GPU's", other & (kind == "gpu")[q.dev]
 
 
-def _conditions(q: Question) -> Iterator[_Clause]:
+def _conditions(q: Query) -> Iterator[_Clause]:
     hardware, dev, by_units = q.hardware, q.dev, not q.is_baseline
-    fitted = q.evidence.fit.parameters(np.arange(len(q.evidence.loads)))
+    fitted = q.design.fit.parameters(np.arange(len(q.design.loads)))
     power = fitted[:, PIXEL_POWER].clip(0).round(2)[q.points.group]
-    by_power = (q.of_anchor("counters") == 0) & (q.log_pixels != 0) & by_units
+    by_power = (q.of_reference("counters") == 0) & (q.log_pixels != 0) & by_units
     yield "time follows pixels to the power {:g}", by_power, power
     yield "the memory clock is unknown", memory_clock_unknown(q) & by_units
     was_mhz = np.fmin(q.of_source("gpu_mhz"), hardware.max_mhz[q.source_dev])
@@ -172,7 +172,7 @@ def _conditions(q: Question) -> Iterator[_Clause]:
     yield "source clock unknown", assumed & np.isnan(was_mhz)
 
 
-def _headset(q: Question, pace: Pace) -> Iterator[_Clause]:
+def _headset(q: Query, pace: FrameRate) -> Iterator[_Clause]:
     hardware, moved, mhz = q.hardware, q.dev != q.source_dev, q.of_target("gpu_mhz")
     usual = (q.of_target("assumed_clock") > 0) & (mhz > 0)
     yield "the {:g} MHz that an ordinary app gets", usual, mhz
@@ -191,7 +191,7 @@ def _headset(q: Question, pace: Pace) -> Iterator[_Clause]:
         yield f"the compositor {text} {{:g}} ms a refresh", where & (overhead > 0), overhead
 
 
-def _details(q: Question, time: Range, draws: int) -> Iterator[_Clause]:
+def _details(q: Query, time: Range, draws: int) -> Iterator[_Clause]:
     by_units, other = not q.is_baseline, ~q.same(CHIP) & (not q.is_baseline)
     held = np.isfinite(time.high) & (time.high == longest_ms(q))
     yield "no slower than a run that held its cap there", held
@@ -206,15 +206,15 @@ def _details(q: Question, time: Range, draws: int) -> Iterator[_Clause]:
         yield "half precision assumed twice as fast", np.isnan(q.hardware.each("fp16_ratio"))[q.dev]
         yield "all ALU work assumed to be full precision", np.isnan(q.of_source("alu_full"))
     yield f"summed over {draws} draws", draws > 0
-    counted, runs = q.of_anchor("counters") > 0, q.of_anchor("runs")
+    counted, runs = q.of_reference("counters") > 0, q.of_reference("runs")
     yield "no counters", ~counted & by_units
     yield "loads of {}", counted & by_units, _counted_units(q)
     yield "1 known run", runs == 1
     yield "the nearest of " * q.is_baseline + "{:g} known runs", runs > 1, runs
-    real = q.evidence.uses_bandwidth(q.asked) & other
+    real = q.design.uses_bandwidth(q.asked) & other
     compared = (real | np.isfinite(q.of_target("mem_gbs"))) & np.isnan(q.of_source("mem_gbs"))
     yield "source bandwidth assumed to be its device's peak", compared & by_units
-    counter = np.isfinite(q.evidence.loads[q.points.group, MEMORY])
+    counter = np.isfinite(q.design.loads[q.points.group, MEMORY])
     yield "bandwidth in step with the core", other & ~real & ~counter
     yield "bandwidth estimated from the speed", other & ~real & counter
     lacking = np.isfinite(q.of_source("memory_read")) & ~carries(q, "memory_read")
@@ -224,7 +224,7 @@ def _details(q: Question, time: Range, draws: int) -> Iterator[_Clause]:
     yield "another generation", other & placed & ~q.same(ARCHITECTURE)
 
 
-def _counted_units(q: Question) -> pl.Series:
+def _counted_units(q: Query) -> pl.Series:
     each = (pl.when(pl.col(f"util_{unit}").is_not_null()).then(pl.lit(unit)) for unit in UNITS)
-    names = q.evidence.anchors.select(pl.concat_str(each, separator=", ", ignore_nulls=True))
+    names = q.design.references.select(pl.concat_str(each, separator=", ", ignore_nulls=True))
     return names.to_series().cast(pl.Categorical).gather(q.points.group)

@@ -10,20 +10,28 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from framecast.models.devices import records as device_records
+from framecast.models.devices import device_file
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
+from framecast.models.gfxbench import TESTS
 from framecast.models.notes import Note, warning
-from framecast.models.predict import calibration_file, priors
-from framecast.models.predict.advice import advise
-from framecast.models.predict.arrays import ints
-from framecast.models.predict.forecast import Estimator
-from framecast.models.predict.hardware import Roster
-from framecast.models.predict.known import CHECK, TIMED, describe, grouped, prepare
-from framecast.models.predict.readings import expected_scores
-from framecast.models.predict.suspicions import suspicions
+from framecast.models.predict import device_file_runs, formula
+from framecast.models.predict.arrays import first_known, floats, ints
+from framecast.models.predict.design import SCORE_TEST, expected_scores
+from framecast.models.predict.estimator import Estimator, clock_steps
+from framecast.models.predict.gpu_time import USABLE_SD
+from framecast.models.predict.hardware import DeviceIndex
 from framecast.models.predict.targets import Targets
-from framecast.models.predict.times import USABLE_SD
+from framecast.models.predict.training import (
+    CHECK,
+    TARGET,
+    TIMED,
+    describe,
+    grouped,
+    input_warnings,
+    prepare,
+)
+from framecast.models.runs import Floats
 
 
 @dataclass(frozen=True)
@@ -35,8 +43,8 @@ class Calibration:
 
 
 def calibration(runs: pl.DataFrame, catalogue: Catalogue) -> Calibration:
-    roster = Roster(catalogue)
-    known = prepare(runs, roster).filter(pl.col("role").ne_missing(CHECK))
+    index = DeviceIndex(catalogue)
+    known = prepare(runs, index).filter(pl.col("role").ne_missing(CHECK))
     usable = (pl.col("timing") == TIMED) & pl.col("device").is_not_null()
     known, unused = known.filter(usable), known.filter(~usable)
     if known.is_empty():
@@ -44,20 +52,20 @@ def calibration(runs: pl.DataFrame, catalogue: Catalogue) -> Calibration:
             "no known run has a device and a GPU time or an uncapped FPS, so there is nothing "
             "to learn from. Add such a row, or give --device for a GFXBench result"
         )
-    table, notes = _devices(grouped(known), roster)
+    table, notes = _devices(grouped(known), index)
     if unused.height:
         text = f"left out, with no device, GPU time or uncapped FPS: {describe(unused)}"
         notes.insert(0, warning("not-calibrated", text))
-    kept = known.with_columns(time_ms="frame_ms").select(calibration_file.FIELDS)
+    kept = known.with_columns(time_ms="frame_ms").select(device_file_runs.FIELDS)
     learned = table.select("device", "efficiency", "score_fps", "score_low", "score_high")
     file = {
-        "version": device_records.VERSION,
+        "version": device_file.VERSION,
         "device": [
-            {"name": device_records.checked_name("a device's name", name)}
+            {"name": device_file.checked_name("a device's name", name)}
             for name in table.filter("added")["device"]
         ],
         "calibration": {
-            "version": calibration_file.VERSION,
+            "version": device_file_runs.VERSION,
             "learned": _records(learned.with_columns(pl.col(pl.Float64).round_sig_figs(3))),
             "run": _records(kept),
         },
@@ -70,9 +78,9 @@ def _records(table: pl.DataFrame) -> list[dict[str, Any]]:
     return [{k: v for k, v in row.items() if v is not None} for row in table.iter_rows(named=True)]
 
 
-def _devices(known: pl.DataFrame, roster: Roster) -> tuple[pl.DataFrame, list[Note]]:
-    estimator = Estimator(known, known, roster, Targets())
-    evidence = estimator.evidence()
+def _devices(known: pl.DataFrame, index: DeviceIndex) -> tuple[pl.DataFrame, list[Note]]:
+    estimator = Estimator(known, known, index, Targets())
+    evidence = estimator.design()
     counts = known.group_by("dev", maintain_order=True).agg(runs=pl.col("run").n_unique())
     dev, fit, hardware = ints(counts, "dev"), evidence.fit, evidence.hardware
     slot, scores = fit.problem.slot[dev], expected_scores(hardware)
@@ -83,17 +91,17 @@ def _devices(known: pl.DataFrame, roster: Roster) -> tuple[pl.DataFrame, list[No
     score = np.exp(scores.log_fps[dev] + efficiency / scores.power)
     table = pl.DataFrame(
         {
-            "device": [roster.devices[each].name for each in dev],
-            "added": [not roster.is_catalogued(each) for each in dev],
+            "device": [index.devices[each].name for each in dev],
+            "added": [not index.is_catalogued(each) for each in dev],
             "runs": counts["runs"].cast(pl.Int64),
             "efficiency": np.where(hardware.rated[dev], np.exp(efficiency), np.nan),
             "score_fps": score,
-            "score_low": score * np.exp(-priors.RANGE_SDS * sd),
-            "score_high": score * np.exp(priors.RANGE_SDS * sd),
+            "score_low": score * np.exp(-formula.RANGE_SDS * sd),
+            "score_high": score * np.exp(formula.RANGE_SDS * sd),
         },
         nan_to_null=True,
     )
-    advice = advise(known, roster)
+    advice = advise(known, index)
     advised = pl.Series(dev == (advice.dev if advice else -1))
     columns = {
         "next_workload": ("workload", pl.String),
@@ -105,4 +113,98 @@ def _devices(known: pl.DataFrame, roster: Roster) -> tuple[pl.DataFrame, list[No
         pl.when(advised).then(pl.lit(getattr(advice, field, None), dtype)).alias(name)
         for name, (field, dtype) in columns.items()
     )
-    return table, [*suspicions(known, roster), *estimator.notes()]
+    return table, [*input_warnings(known, index), *estimator.notes()]
+
+
+# Each candidate costs a fit, so only the least certain of each kind are tried.
+_CANDIDATES = 8
+_MOST_WORKLOADS, _MOST_DEVICES = 40, 60
+_ANY_TIME_MS = 10.0
+
+
+@dataclass(frozen=True)
+class Advice:
+    workload: str
+    dev: int
+    gpu_mhz: float | None
+    # The mean half-width of the ranges now, and with that run.
+    before_pct: float
+    after_pct: float
+
+
+def advise(known: pl.DataFrame, index: DeviceIndex) -> Advice | None:
+    """The ranges are those of each workload on each device, and of a workload yet to come."""
+    devices = known.select("dev").unique(maintain_order=True).head(_MOST_DEVICES)
+    future = _run(index, "", _yardstick(known, index), ints(known, "group").max() + 1)
+    runs = pl.concat([known, future], how="diagonal_relaxed")
+    about = ("workload", *(name for name in TARGET if name != "dev"))
+    workloads = runs.filter(pl.col("test").ne_missing(SCORE_TEST)).unique(
+        "group", keep="first", maintain_order=True
+    )
+    workloads = pl.concat([workloads[:-1].head(_MOST_WORKLOADS), workloads[-1]]).select(about)
+    unstated = [pl.lit(None, pl.Float64).alias(name) for name in ("gpu_mhz", "mem_gbs")]
+    everywhere = workloads.join(devices, how="cross").with_columns(unstated)
+    estimator = Estimator(runs, everywhere, index, Targets())
+    clocked = everywhere.join(known.drop_nulls("gpu_mhz"), on=["group", "dev"], how="semi")
+    slowest = clock_steps(clocked, estimator.hardware()).unique(["group", "dev"], keep="first")
+    asked = pl.concat([everywhere, slowest], how="diagonal").sort("group", "dev", "gpu_mhz")
+
+    time_ms, sd = _deviations(estimator, asked)
+    ranked = asked.with_columns(time_ms=first_known(time_ms, _ANY_TIME_MS), sd=sd).sort(
+        "sd", descending=True, maintain_order=True
+    )
+    is_future = pl.col("group") == future["group"][0]
+    candidates = [
+        _run(index, row["workload"], row["dev"], row["group"], row["time_ms"], row["gpu_mhz"])
+        for row in ranked.filter(~is_future).head(_CANDIDATES).iter_rows(named=True)
+    ]
+    scored = known.filter(test=SCORE_TEST)
+    fit, scores = estimator.design().fit, expected_scores(estimator.hardware())
+    score_ms = 1000 / np.exp(scores.log_fps + fit.efficiency[0, fit.problem.slot] / scores.power)
+    candidates += [
+        _run(index, TESTS[SCORE_TEST].name, dev, future["group"][0] + 1, score_ms[dev])
+        for dev in ranked.filter(is_future).join(
+            scored, on="dev", how="anti", maintain_order="left"
+        )["dev"][:_CANDIDATES]
+    ]
+    if not candidates:
+        return None
+    folds = pl.DataFrame({"fold": np.arange(len(candidates))})
+    tried = [run.with_columns(fold=fold) for fold, run in enumerate(candidates)]
+    with_each = pl.concat([folds.join(runs, how="cross"), *tried], how="diagonal_relaxed")
+    in_each = folds.join(asked, how="cross", maintain_order="left_right")
+    _, narrowed = _deviations(Estimator(with_each, asked, index, Targets()), in_each)
+    after = narrowed.reshape(len(candidates), -1).mean(axis=1)
+    if after.min() >= sd.mean():
+        return None
+    best = candidates[int(np.argmin(after))].row(0, named=True)
+    before_pct, after_pct = 100 * np.sinh(formula.RANGE_SDS * np.array([sd.mean(), min(after)]))
+    return Advice(best["workload"], best["dev"], best["gpu_mhz"], before_pct, after_pct)
+
+
+def _yardstick(known: pl.DataFrame, index: DeviceIndex) -> int:
+    """Where a future workload is taken to be captured: the best-known device at hand."""
+    own = (index.devices[dev] for dev in known["dev"].unique(maintain_order=True))
+    rated = (device for device in own if device.speed())
+    return index.add(next(rated, index.catalogue.resolve("Snapdragon 865")))
+
+
+def _run(
+    index: DeviceIndex,
+    workload: str,
+    dev: int,
+    group: int,
+    time_ms: float = _ANY_TIME_MS,
+    gpu_mhz: float | None = None,
+) -> pl.DataFrame:
+    device = index.devices[dev].name
+    row = {"workload": workload, "device": device, "time_ms": time_ms, "gpu_mhz": gpu_mhz}
+    return prepare(pl.DataFrame([row]), index).with_columns(group=pl.lit(group, pl.Int64))
+
+
+def _deviations(estimator: Estimator, asked: pl.DataFrame) -> tuple[Floats, Floats]:
+    """The predicted times, and their deviations. No prediction counts as the widest range."""
+    found = estimator.forecast(asked, Targets())
+    time_ms = floats(found, "time_ms.predicted")
+    sd = np.log(floats(found, "time_ms.high") / time_ms) / formula.RANGE_SDS
+    return time_ms, np.fmin(sd, USABLE_SD)

@@ -1,6 +1,6 @@
 """One least-squares fit to all known runs, and its covariance.
 
-    ln T = level_w + ln formula(theta_w) + luck_wd - b_w efficiency_d + noise
+    ln T = level_w + ln formula(theta_w) + effect_wd - b_w efficiency_d + noise
 
 Gauss-Newton minimises |residual / noise|^2 plus the priors' squares; the level has no prior.
 Workloads share only the devices' efficiencies, so each step eliminates the workloads' own unknowns
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framecast.models.predict import formula, priors
+from framecast.models.predict import formula
 from framecast.models.predict.arrays import Arrays, Ints, chunks
 from framecast.models.predict.formula import SPEED_POWER, Change
 from framecast.models.predict.hardware import Hardware
@@ -57,15 +57,17 @@ def _dot(matrices: NDArray[Any], vectors: Floats) -> Floats:
 class _Block:
     """Workloads with equal numbers of runs and of devices, as stacked matrices.
 
-    A workload's own unknowns are its level and parameters, then its luck on each device.
+    A workload's own unknowns are its level and parameters, then its random effect on each device.
     """
 
     def __init__(self, groups: Ints, rows: Ints, devs: Ints, problem: Problem, hardware: Hardware):
         self.groups, self.rows, self.devs = groups, rows, devs
         self.fold, self.slots = problem.fold[groups, None], problem.slot[devs]
         self.ran_on = (problem.points.dev[rows][:, :, None] == devs[:, None, :]) * 1.0
-        self.luck_precision = np.linalg.inv(hardware.luck(devs[:, :, None], devs[:, None, :]))
-        self.luck = np.zeros(devs.shape)
+        self.effect_precision = np.linalg.inv(
+            hardware.effect_covariance(devs[:, :, None], devs[:, None, :])
+        )
+        self.effect = np.zeros(devs.shape)
 
     def eliminate(self, slopes: Floats, residual: Floats, fit: "Fit") -> tuple[Floats, Floats]:
         """The normal equations that are left for the workloads' devices."""
@@ -73,9 +75,9 @@ class _Block:
         own = np.concatenate([slopes[self.rows], self.ran_on], axis=2) / noise[..., None]
         shared = -self.ran_on * (fit.speed_power(self.groups)[:, None] / noise)[..., None]
         prior = np.zeros((len(own), own.shape[2], own.shape[2]))
-        prior[:, 1:size, 1:size], prior[:, size:, size:] = np.eye(size - 1), self.luck_precision
-        self.misfit = residual[self.rows] - _dot(self.ran_on, self.luck)
-        unknowns = np.hstack([fit.theta[self.groups], self.luck])
+        prior[:, 1:size, 1:size], prior[:, size:, size:] = np.eye(size - 1), self.effect_precision
+        self.misfit = residual[self.rows] - _dot(self.ran_on, self.effect)
+        unknowns = np.hstack([fit.theta[self.groups], self.effect])
         self.prior_squares = (_dot(prior, unknowns) * unknowns).sum(axis=1)
         gradient = _dot(own.mT, self.misfit / noise) - _dot(prior, unknowns)
         self.covariance = np.linalg.inv(own.mT @ own + prior)
@@ -100,7 +102,7 @@ class Fit:
         self._linked = np.unique(np.concatenate([problem.slot[:0], *slots]))
         groups, folds = len(problem.fold), len(problem.efficiency)
         self.theta = np.zeros((groups, 1 + len(self._free)))
-        self.efficiency, self.noise_sd = problem.efficiency, np.full(groups, priors.NOISE_SD)
+        self.efficiency, self.noise_sd = problem.efficiency, np.full(groups, formula.NOISE_SD)
         self.misfit, self.inflation = np.zeros(len(problem.log_ms)), np.ones(groups)
         stride, last = np.ones(groups), np.zeros_like(self.theta)
         moving = np.ones(folds, dtype=bool)
@@ -160,16 +162,16 @@ class Fit:
         if not moving.any():
             self.covariance = problem.covariance - gain @ information @ kin
 
-        step, noise_sd, weight = np.zeros_like(self.theta), self.noise_sd.copy(), priors.PRIOR_RUNS
+        step, noise_sd, weight = np.zeros_like(self.theta), self.noise_sd.copy(), formula.PRIOR_RUNS
         for block in self._blocks:
             shared = shared_step[block.fold, block.slots]
             own = (block.step - _dot(block.coupling, shared)) * moving[block.fold]
-            step[block.groups], luck = np.split(own, [step.shape[1]], axis=1)
-            block.luck += luck
+            step[block.groups], effect = np.split(own, [step.shape[1]], axis=1)
+            block.effect += effect
             misfit = block.misfit - _dot(block.own, own) - _dot(block.shared, shared)
             self.misfit[block.rows], squares = misfit, (misfit**2).sum(axis=1)
-            pooled = (weight * priors.NOISE_SD**2 + squares) / (weight + block.freedom)
-            noise_sd[block.groups] = np.maximum(np.sqrt(pooled), priors.NOISE_SD)
+            pooled = (weight * formula.NOISE_SD**2 + squares) / (weight + block.freedom)
+            noise_sd[block.groups] = np.maximum(np.sqrt(pooled), formula.NOISE_SD)
             # Runs that the priors did not expect show that the priors are too narrow here.
             surprise = block.prior_squares + squares / self.noise_sd[block.groups] ** 2
             ratio = (weight + surprise) / (weight + block.rows.shape[1] - 1)
@@ -185,7 +187,7 @@ class Fit:
         return np.exp(self.parameters(group)[:, SPEED_POWER])
 
     def _linearised(self, points: Points) -> tuple[Floats, Floats]:
-        """ln T without luck, and its slope on each element of `theta`."""
+        """ln T without the random effects, and its slope on each element of `theta`."""
         problem, parameters = self.problem, self.parameters(points.group)
         efficiency = self.efficiency[problem.fold[points.group], problem.slot[points.dev]]
 
@@ -213,17 +215,19 @@ class Fit:
         group, dev = points.group, points.dev[:, None]
         place = np.searchsorted(block.groups, group)
         value, slopes = self._linearised(points)
-        # The target's luck is a weighted sum of the luck on its kin, and a part of its own.
-        kinship = self._hardware.luck(dev, block.devs[place])
-        weights = _dot(block.luck_precision[place], kinship)
+        # The target's effect is a weighted sum of those on related devices, and a part of its own.
+        covariance = self._hardware.effect_covariance(dev, block.devs[place])
+        weights = _dot(block.effect_precision[place], covariance)
         own = np.hstack([slopes, weights])
         local = (_dot(block.covariance[place], own) * own).sum(axis=1) + self.noise_sd[group] ** 2
-        local += self._hardware.luck(dev, dev)[:, 0] - (weights * kinship).sum(axis=1)
+        local += self._hardware.effect_covariance(dev, dev)[:, 0] - (weights * covariance).sum(
+            axis=1
+        )
         shared = np.column_stack([self.speed_power(group), _dot(block.coupling[place].mT, own)])
         slots = np.hstack([self.problem.slot[dev], block.slots[place]])
         among = self.covariance[block.fold[place, None], slots[:, :, None], slots[:, None, :]]
         return (
-            value + (weights * block.luck[place]).sum(axis=1),
+            value + (weights * block.effect[place]).sum(axis=1),
             local * self.inflation[group],
             np.maximum((_dot(among, shared) * shared).sum(axis=1), 0),
         )

@@ -1,4 +1,4 @@
-"""The devices of one prediction: their numbers, their figures as arrays, and their kinship."""
+"""The devices of one prediction: their numbers, their figures as arrays, and what they share."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,16 +8,16 @@ import polars as pl
 from framecast.models.devices.catalogue import GFLOPS_PER_LANE_MHZ, Catalogue, Device
 from framecast.models.devices.names import folded
 from framecast.models.devices.speeds import GFLOPS, implied_speeds
-from framecast.models.predict import priors
+from framecast.models.predict import formula
 from framecast.models.predict.arrays import Ints, first_known, floats, ints, nulled
 from framecast.models.runs import Floats, Mask
 
-# The levels of kinship, from the closest tie to the loosest.
+# What two devices may share, from the closest tie to the loosest.
 PHONE, CHIP, GPU, ARCHITECTURE = range(4)
 UNNAMED = ""
 
 
-class Roster:
+class DeviceIndex:
     """Numbers the devices that runs and targets name. All spellings of a name share a number."""
 
     def __init__(self, catalogue: Catalogue) -> None:
@@ -91,12 +91,12 @@ class Hardware:
         )
         self.rated = np.isfinite(value)
         self.log_speed = np.log(first_known(value * self.max_mhz / mhz, value, 1.0))
-        self._speed_sd = first_known(sd, priors.UNKNOWN_SD)
-        kin = [
+        self._speed_sd = first_known(sd, formula.UNKNOWN_SD)
+        levels = [
             (f"{d.name} {d.key}", d.key, d.gpu or d.key, d.generation or d.gpu or d.key)
             for d in devices
         ]
-        self._kin = np.unique(kin, return_inverse=True)[1].reshape(len(devices), -1).T
+        self._levels = np.unique(levels, return_inverse=True)[1].reshape(len(devices), -1).T
 
     def each(self, name: str) -> Floats:
         if name not in self._fields:
@@ -118,11 +118,13 @@ class Hardware:
         return np.where(np.isnan(gbs), 0.0, np.log(gbs / self.max_gbs[ints(runs, "dev")]))
 
     def same(self, level: int, one: Ints, other: Ints) -> Mask:
-        return np.asarray(self._kin[level][one] == self._kin[level][other])
+        return np.asarray(self._levels[level][one] == self._levels[level][other])
 
-    def luck(self, one: Ints, other: Ints, share: float = 1 - priors.SHARED_LUCK) -> Floats:
-        """The covariance of one workload's own luck on two devices."""
-        levels = enumerate(priors.LUCK_SDS)
+    def effect_covariance(
+        self, one: Ints, other: Ints, share: float = 1 - formula.SHARED_EFFECT
+    ) -> Floats:
+        """The covariance of one workload's random effects on two devices."""
+        levels = enumerate(formula.EFFECT_SDS)
         return np.asarray(sum(share * sd**2 * self.same(level, one, other) for level, sd in levels))
 
     def efficiency_prior(self, dev: Ints) -> Floats:
@@ -130,12 +132,12 @@ class Hardware:
         one, other = dev[:, None], dev[None, :]
         sd, unrated = self._speed_sd[dev], ~self.rated[dev]
         return np.asarray(
-            priors.PHONE_SD**2 * self.same(PHONE, one, other)
-            + self.luck(one, other, priors.SHARED_LUCK)
+            formula.PHONE_SD**2 * self.same(PHONE, one, other)
+            + self.effect_covariance(one, other, formula.SHARED_EFFECT)
             # A chip's speed rests half on its own results, and half on its GPU's.
             + np.outer(sd, sd) * sum(self.same(level, one, other) / 2 for level in (CHIP, GPU))
             # However many unknown devices are compared, their common level stays unknown.
-            + np.outer(unrated, unrated) * priors.UNKNOWN_SD**2
+            + np.outer(unrated, unrated) * formula.UNKNOWN_SD**2
         )
 
 

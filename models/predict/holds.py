@@ -9,11 +9,11 @@ from framecast.models.findings.budget import budget_ms
 from framecast.models.measure.frame_rate import GPU_BOUND_SHARE
 from framecast.models.measure.pace import MISS
 from framecast.models.predict.arrays import Ints, first_known, floats
+from framecast.models.predict.fps import ROUNDING, FrameRate
 from framecast.models.predict.hardware import CHIP, PHONE
-from framecast.models.predict.known import TIMED
-from framecast.models.predict.pace import ROUNDING, Pace
-from framecast.models.predict.question import Question, Range
-from framecast.models.predict.targets import Work
+from framecast.models.predict.query import Query, Range
+from framecast.models.predict.targets import Targets, Work
+from framecast.models.predict.training import TIMED
 from framecast.models.runs import Floats, Mask
 
 YES, NO, UNDECIDED = VERDICTS = ("yes", "no", "undecided")
@@ -57,9 +57,9 @@ def unlogged() -> pl.Expr:
     return pl.col("unlogged_s").is_not_null()
 
 
-def _history(q: Question) -> pl.DataFrame:
+def _history(q: Query) -> pl.DataFrame:
     """For each workload and device with runs, the worst that they did."""
-    runs = q.evidence.everything
+    runs = q.design.everything
     wanted = first_known(q.targets.target_fps or np.nan, floats(runs, "target_fps"))
     goal = np.fmin(wanted, floats(runs, "fps_cap"))
     budget = budget_ms(goal, floats(runs, "overhead_ms"), floats(runs, "refresh_hz"))
@@ -104,7 +104,7 @@ def _history(q: Question) -> pl.DataFrame:
     )
 
 
-def _places(q: Question, history: pl.DataFrame) -> Ints:
+def _places(q: Query, history: pl.DataFrame) -> Ints:
     """Each target's row of `history`: its own device's, even if no source, else its source's."""
     rows = history.select(*_DEVICE, row=pl.row_index().cast(pl.Int64))
     own, source = (
@@ -124,7 +124,7 @@ def _over_pct(shapes: pl.Series, place: Ints, room: Floats) -> Floats:
     return np.where(np.isnan(room), np.nan, 100 * above / sizes[place])
 
 
-def verdicts(q: Question, time: Range, pace: Pace) -> Verdicts:
+def verdicts(q: Query, time: Range, pace: FrameRate) -> Verdicts:
     history, fps, wanted = _history(q), pace.fps, q.targets.target_fps or np.nan
     place = _places(q, history)
     p95, timed, elsewhere, missed_at_ms, saturated = (
@@ -153,7 +153,7 @@ def verdicts(q: Question, time: Range, pace: Pace) -> Verdicts:
     as_before = q.same(PHONE) & ~(pace.log_cpu_clock > 0)
     repeats_miss = as_before & (time.predicted >= missed_at_ms * (1 - ROUNDING))
     # The run itself is a measurement, so its own figure decides.
-    unchanged = as_before & (q.of_anchor("runs") == 1) & (q.targets.work == Work())
+    unchanged = as_before & (q.of_reference("runs") == 1) & (q.targets.work == Work())
     unchanged &= (q.log_clock == 0) & (q.log_bandwidth == 0) & (q.log_pixels == 0)
     best_fps = np.where(unchanged, first_known(fps.predicted, fps.high), fps.high)
     # Dips in a frame rate alone may not be the GPU's, so they cast doubt and prove nothing.
@@ -163,3 +163,43 @@ def verdicts(q: Question, time: Range, pace: Pace) -> Verdicts:
         [fails | repeats_miss, sure], [VERDICTS.index(NO), 0], VERDICTS.index(UNDECIDED)
     )
     return Verdicts(tail, holds + 0 * wanted, likely, elsewhere > 0, saturated)
+
+
+def next_run(targets: Targets) -> pl.Expr:
+    """For rows with the columns of `predict`. Only a run on the target itself removes the luck of
+    a workload on a device, and its CPU, which are most of any range."""
+    if targets.target_fps is None:
+        return pl.lit(None, pl.String)
+
+    def whole(name: str) -> pl.Expr:
+        return pl.col(name).round().cast(pl.Int64)
+
+    scale, elsewhere = pl.col("pixel_scale"), pl.col("device").ne_missing(pl.col("source_device"))
+    size = pl.coalesce(
+        pl.format("at {}x{}", whole("width"), whole("height")),
+        pl.format("with {} x the pixels", scale.round(2)),
+    )
+    is_bound = pl.col("limited_by").is_null()
+    parts = [
+        pl.format("run it on {}", pl.col("device").fill_null("the same device")),
+        pl.when(targets.sets_clock).then(pl.format("at {} MHz", whole("gpu_mhz"))),
+        pl.when(scale != 1).then(size),
+        pl.when(targets.work != Work()).then(pl.lit("with the change made")),
+        pl.when(is_bound).then(pl.lit("with its cap lifted or its GPU time captured")),
+    ]
+    again = pl.when(~elsewhere & (scale == 1) & ~is_bound).then(pl.lit("again"))
+    changed = (
+        targets.sets_clock or targets.to_cpu_mhz or targets.to_mem_gbs or targets.work != Work()
+    )
+    if targets.to_cpu_mhz:
+        parts.append(pl.lit(f"with the CPU at {targets.to_cpu_mhz:g} MHz"))
+    if targets.to_mem_gbs:
+        parts.append(pl.lit(f"with memory at {targets.to_mem_gbs:g} GB/s"))
+    if targets.to_fps_cap is not None:
+        parts.append(
+            pl.lit(f"capped at {targets.to_fps_cap:g} FPS" if targets.to_fps_cap else "uncapped")
+        )
+    elif not changed:
+        parts.append(again)
+    words = pl.concat_str(parts, separator=" ", ignore_nulls=True)
+    return pl.when(pl.col("holds") == UNDECIDED).then(words)

@@ -1,22 +1,132 @@
-"""The rows of `validate`: predictions set against what was measured."""
+"""`validate`: which runs predict which, the errors against what was measured, and their summary."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
 import polars as pl
 
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.measure.frame_rate import at_cap
 from framecast.models.notes import Note, warning
-from framecast.models.predict import splits
+from framecast.models.predict.arrays import chunks
 from framecast.models.predict.basis import NO_PREDICTION, SEPARATOR
-from framecast.models.predict.forecast import Estimator, lengthened
-from framecast.models.predict.hardware import Roster
+from framecast.models.predict.device_file_runs import calibrated_runs, identity
+from framecast.models.predict.estimator import Estimator, unpivot
+from framecast.models.predict.hardware import DeviceIndex
 from framecast.models.predict.holds import MEDIAN_PCT, TAIL_PCT
-from framecast.models.predict.known import BOUND, UNTIMED, check_devices, describe, prepare
 from framecast.models.predict.predictions import Rows, labels
-from framecast.models.predict.stored import calibrated_runs, identity
-from framecast.models.predict.suspicions import strangers, suspicions
 from framecast.models.predict.targets import MODELS, UNITS_MODEL, Targets
-from framecast.models.schemas import QUANTITY_UNITS, Schema
+from framecast.models.predict.training import (
+    BOUND,
+    CHECK,
+    TARGET,
+    UNTIMED,
+    check_devices,
+    describe,
+    grouped,
+    input_warnings,
+    prepare,
+    unknown_devices,
+)
+from framecast.models.schemas import QUANTITY_UNITS, UNIT_RATES, Schema
+
+ROLE, PAIRS, LEAVE_ONE_OUT = SPLITS = ("role", "pairs", "leave-one-out")
+# Each fold is a fit, and each pair a prediction of every quantity by both models.
+MOST_FOLDS, MOST_PAIRS = 200, 1_000_000
+_SHOWN = ("run", *TARGET)
+# A fit's arrays have about this many elements for each run.
+_PER_RUN = 10
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Runs with a `fold`, which are fitted at once."""
+
+    known: pl.DataFrame
+    asked: pl.DataFrame
+    alone: bool = False
+    notes: tuple[Note, ...] = ()
+
+
+def candidates(runs: pl.DataFrame, split: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The runs that may be known, and those that may be checked."""
+    if split not in SPLITS:
+        raise InputError(f'--split: expected {", ".join(SPLITS)}, got "{split}"')
+    if split != ROLE:
+        return runs, runs
+    is_check = pl.col("role").eq_missing(CHECK)
+    return runs.filter(~is_check), runs.filter(is_check)
+
+
+def folds(runs: pl.DataFrame, split: str) -> Iterator[Folds]:
+    """Folds of prepared runs. Each has something to predict."""
+    runs = grouped(runs)
+    found: Iterable[Folds]
+    if split == ROLE:
+        found = [_fold(*candidates(runs.with_columns(fold=pl.lit(0, pl.Int64)), split))]
+    else:
+        found = [_pairs(runs)] if split == PAIRS else _each_hidden(runs)
+    return (fold for fold in found if fold.asked.height)
+
+
+def _fold(known: pl.DataFrame, checked: pl.DataFrame) -> Folds:
+    """A typed-in run fits several groups, and is predicted from the one that knows most."""
+    asked = (
+        checked.join(known.group_by("fold", "group").len(), on=["fold", "group"])
+        .sort("run", "len", "group", descending=[False, True, False])
+        .unique("run", keep="first", maintain_order=True)
+    )
+    return Folds(known, asked.select(*_SHOWN, "fold"))
+
+
+def _pairs(runs: pl.DataFrame) -> Folds:
+    pairs = runs.select((pl.len().over("group").cast(pl.Int64) - 1).sum()).item()
+    if pairs > MOST_PAIRS:
+        raise InputError(
+            f"--split pairs would make {pairs:,} predictions, and the limit is {MOST_PAIRS:,}. "
+            "Use --split leave-one-out, or fewer runs"
+        )
+    asked = (
+        runs.select(_SHOWN)
+        .join(runs.select("group", source="run"), on="group")
+        .filter(pl.col("run") != pl.col("source"))
+        .unique(["run", "source"])
+        .sort("run", "source")
+        .with_columns(group="source")
+    )
+    known = runs.unique("run", keep="first", maintain_order=True).with_columns(group="run")
+    return Folds(known, asked.select(_SHOWN), alone=True)
+
+
+def _each_hidden(runs: pl.DataFrame) -> Iterator[Folds]:
+    """A workload that stays on one device teaches no other, so such workloads share folds."""
+    teaches = (pl.col("dev").n_unique().over("topic") > 1) | pl.col("test").is_not_null()
+    place = pl.col("run").rank("dense").cast(pl.Int64) - 1
+    hidden = (
+        runs.filter(pl.col("run").n_unique().over("topic") > 1)
+        .with_columns(teaches=teaches)
+        .with_columns(
+            place=pl.when("teaches").then(place.over("teaches")).otherwise(place.over("topic"))
+        )
+    )
+    text = (
+        f"too many runs for one fit each, so every {MOST_FOLDS}th is hidden at once. "
+        "The errors may be a little larger for it"
+    )
+    notes = (warning("shared-folds", text),) if (hidden["place"] >= MOST_FOLDS).any() else ()
+    hidden = hidden.with_columns(pl.col("place") % MOST_FOLDS)
+    width = _PER_RUN * runs.height + runs["dev"].n_unique() ** 2
+    # Each family has speeds of its own, so its folds go together.
+    for part in hidden.partition_by("teaches", "family"):
+        for places in chunks(np.unique(part["place"]), width):
+            each = pl.DataFrame({"place": places, "fold": np.arange(len(places))})
+            checked = part.join(each, on="place")
+            known = runs.join(each.select("fold"), how="cross", maintain_order="left_right")
+            known = known.join(checked, on=["run", "fold"], how="anti", maintain_order="left")
+            yield replace(_fold(known, checked), notes=notes)
+
 
 SCORED = (*(name for name in QUANTITY_UNITS if name != "fps_uncapped"), "time_ms_p95")
 VALIDATION: Schema = {
@@ -30,15 +140,15 @@ VALIDATION: Schema = {
 
 
 def scored(runs: pl.DataFrame, catalogue: Catalogue, split: str) -> Rows:
-    roster = Roster(catalogue)
-    prepared = prepare(runs, roster)
-    known, checked = splits.candidates(prepared, split)
-    check_devices(checked, known, roster)
-    stored = calibrated_runs(roster).select(identity(roster)).unique()
-    seen = checked.with_columns(identity(roster)).join(stored, on="identity", how="semi")
+    index = DeviceIndex(catalogue)
+    prepared = prepare(runs, index)
+    known, checked = candidates(prepared, split)
+    check_devices(checked, known, index)
+    stored = calibrated_runs(index).select(identity(index)).unique()
+    seen = checked.with_columns(identity(index)).join(stored, on="identity", how="semi")
     unseen = checked.join(seen, on="run", how="anti", maintain_order="left")
 
-    found, warnings = _predicted(prepared, roster, split)
+    found, warnings = _predicted(prepared, index, split)
     rows = found.join(_measured(unseen), on=["run", "quantity"], maintain_order="left")
     rows = rows.drop_nulls("predicted").sort("run", "source", maintain_order=True)
     missed = unseen.join(
@@ -59,9 +169,12 @@ def scored(runs: pl.DataFrame, catalogue: Catalogue, split: str) -> Rows:
     if (copies := _copies(prepared, rows)).height:
         what = "checked runs are copies of the run that predicts them, which flatters the error"
         warnings.append(warning("checked-copies", f"{what}: {describe(copies)}"))
-    doubts = *suspicions(prepared, roster), *strangers(_unplaced(prepared, missed, found), roster)
+    doubts = (
+        *input_warnings(prepared, index),
+        *unknown_devices(_unplaced(prepared, missed, found), index),
+    )
 
-    names = roster.names()
+    names = index.names()
     own, source = prepared[rows["run"]], prepared[rows["source"]]
     carried = labels(runs, (*VALIDATION, "measure", "count"))
     table = rows.with_columns(
@@ -76,16 +189,18 @@ def scored(runs: pl.DataFrame, catalogue: Catalogue, split: str) -> Rows:
     return Rows(table, [*doubts, *warnings, *skipped])
 
 
-def _predicted(runs: pl.DataFrame, roster: Roster, split: str) -> tuple[pl.DataFrame, list[Note]]:
+def _predicted(
+    runs: pl.DataFrame, index: DeviceIndex, split: str
+) -> tuple[pl.DataFrame, list[Note]]:
     """Both models' predictions for each checked `run`, and what their fits warned of."""
     about = {"run": pl.Int64(), "source": pl.Int64()} | VALIDATION
     tables = [pl.DataFrame(schema=about)]
     warnings: dict[str, Note] = {}
-    for fold in splits.folds(runs, split):
-        estimator = Estimator(fold.known, fold.asked, roster, Targets(), alone=fold.alone)
+    for fold in folds(runs, split):
+        estimator = Estimator(fold.known, fold.asked, index, Targets(), alone=fold.alone)
         for model in MODELS:
             found = estimator.forecast(fold.asked, Targets(model=model))
-            place, values = lengthened(found, ranges=model == UNITS_MODEL)
+            place, values = unpivot(found, ranges=model == UNITS_MODEL)
             each = found.select("source", "basis", "gpu_mhz", "mem_gbs", fold.asked["run"])
             tables.append(each[place].hstack(values).with_columns(model=pl.lit(model)))
         # Each fold sees nearly the same runs, so one warning of each kind is enough.
@@ -154,3 +269,64 @@ def _reasons(
     )
     parts = missed.with_columns(reason=reason).partition_by("reason", as_dict=True)
     return {str(key[0]): part for key, part in parts.items()}
+
+
+TIME, RATES = "time", "unit_rates"
+# The columns that tell one checked run, predicted from one source, from the others.
+COMPARISON = ("workload", "device", "line", "source_line")
+_FIGURES = ("predicted", "low", "high", "measured", "error_pct")
+
+
+def measure() -> pl.Expr:
+    """`time` is a run's GPU time, else its FPS. Cycles would count that error twice."""
+    quantity = pl.col("quantity")
+    has_time = (quantity == "time_ms").any().over(*COMPARISON, "model")
+    return (
+        pl.when((quantity == "time_ms") | ((quantity == "fps") & ~has_time))
+        .then(pl.lit(TIME))
+        .when(quantity.is_in(UNIT_RATES))
+        .then(pl.lit(RATES))
+    )
+
+
+def summarise(rows: pl.DataFrame, columns: Sequence[str] = ()) -> pl.DataFrame:
+    """One row for each value of `columns`, each measure and each model.
+
+    With `quantity` among the columns, every scored quantity gets its own rows.
+    """
+    names = {name.casefold(): name for name in rows.columns if name not in _FIGURES}
+    for column in columns:
+        if column.casefold() not in names:
+            raise InputError(
+                f'--summary: no column "{column}". Choose from {", ".join(names.values())}'
+            )
+    keys = [names[column.casefold()] for column in columns]
+    rows = rows.with_columns(measure=measure())
+    if "quantity" not in keys:
+        rows = rows.drop_nulls("measure")
+    error, predicted = pl.col("error_pct").abs(), pl.col("predicted")
+    return rows.group_by(*dict.fromkeys([*keys, "measure", "model"]), maintain_order=True).agg(
+        count=pl.len().cast(pl.Int64),
+        mean_error_pct=error.mean(),
+        median_error_pct=error.median(),
+        worst_error_pct=error.max(),
+        coverage_pct=100 * pl.col("measured").is_between("low", "high").mean(),
+        half_width_pct=(50 * (pl.col("high") - pl.col("low")) / predicted).median(),
+    )
+
+
+def check_gate(gate: str | None) -> None:
+    if gate not in (None, TIME, RATES, *SCORED):
+        raise InputError(f'--gate: no quantity "{gate}". Choose from {", ".join(SCORED)}, {RATES}')
+
+
+def gated_error_pct(rows: pl.DataFrame, gate: str | None) -> float:
+    """The default model's mean error of time, or of the quantity `gate`."""
+    gate = gate or TIME
+    chosen = rows.filter((measure() == gate) | (pl.col("quantity") == gate), model=UNITS_MODEL)
+    if chosen.is_empty():
+        raise InputError(
+            f"--max-error has nothing to test: no run was scored on {gate}. "
+            "Add a check run that measures it, or choose another --gate"
+        )
+    return float(chosen.select(pl.col("error_pct").abs().mean()).item())

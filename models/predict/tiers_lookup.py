@@ -7,11 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from framecast.models.devices.builtin import chip_index, reported_names
 from framecast.models.devices.catalogue import Catalogue, Device
-from framecast.models.devices.chips import chip_index
 from framecast.models.devices.lists import DeviceList, of_devices
-from framecast.models.devices.products import reported_names
-from framecast.models.predict.tiers_presets import NO_PRESET
+from framecast.models.predict.presets import NO_PRESET
 
 VERSION = 1
 # From the catalogue's name for a GPU to the words that its driver reports.

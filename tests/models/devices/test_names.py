@@ -5,9 +5,9 @@ import csv
 import polars as pl
 import pytest
 
-from framecast.api.device_lists import load_device_list
+from framecast.api.devices import load_device_list
 from framecast.models.devices.catalogue import builtin_catalogue
-from framecast.models.devices.families import family_of
+from framecast.models.devices.speeds import family_of
 
 CATALOGUE = builtin_catalogue()
 

@@ -6,10 +6,10 @@ from models.predict.helpers import CATALOGUE, PHONE, runs
 from scipy.optimize import least_squares
 
 from framecast.models.predict import formula
-from framecast.models.predict.forecast import Estimator
-from framecast.models.predict.hardware import Roster
-from framecast.models.predict.known import grouped, prepare
+from framecast.models.predict.estimator import Estimator
+from framecast.models.predict.hardware import DeviceIndex
 from framecast.models.predict.targets import Targets
+from framecast.models.predict.training import grouped, prepare
 
 ROWS = [
     {"gpu_mhz": 587.0, "time_ms": 10.0},
@@ -23,14 +23,14 @@ ROWS = [
 
 
 def test_the_fit_and_its_covariance_agree_with_scipy():
-    roster = Roster(CATALOGUE)
-    known = grouped(prepare(runs(*ROWS), roster))
-    evidence = Estimator(known, known, roster, Targets()).evidence()
-    fit, problem = evidence.fit, evidence.fit.problem
+    index = DeviceIndex(CATALOGUE)
+    known = grouped(prepare(runs(*ROWS), index))
+    design = Estimator(known, known, index, Targets()).design()
+    fit, problem = design.fit, design.fit.problem
     group, dev, devices = problem.points.group, problem.points.dev, np.arange(3)
     # Each unknown but the levels is in prior deviations, so the priors are the identity.
-    luck = np.linalg.cholesky(evidence.hardware.luck(devices[:, None], devices))
-    speed = np.linalg.cholesky(evidence.hardware.efficiency_prior(devices))
+    luck = np.linalg.cholesky(design.hardware.effect_covariance(devices[:, None], devices))
+    speed = np.linalg.cholesky(design.hardware.efficiency_prior(devices))
     sizes = np.cumsum([2, problem.mean.size, 2 * 3, 3])
 
     def log_ms(x):
@@ -53,7 +53,7 @@ def test_the_fit_and_its_covariance_agree_with_scipy():
 
     fit.inflation[:] = 1
     mean, variance, _ = fit.predict(problem.points)
-    assert roster.devices[0].name == PHONE
+    assert index.devices[0].name == PHONE
     assert mean == pytest.approx(log_ms(best.x), abs=1e-4)
     assert fit.efficiency[0, :3] == pytest.approx(speed @ best.x[-3:], abs=1e-3)
     assert fit.parameters(np.arange(2))[:, -3:] == pytest.approx(

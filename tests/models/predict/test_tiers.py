@@ -9,7 +9,7 @@ import pytest
 from framecast.api.tiers import run as run_tiers
 from framecast.api.tiers import tiers
 from framecast.models.devices.catalogue import builtin_catalogue
-from framecast.models.predict.tiers_advice import next_phones
+from framecast.models.predict.tiers import next_phones
 from support import ROOT, refusal, rows, run
 
 SHEET, PLAYERS = ROOT / "samples" / "presets.csv", ROOT / "samples" / "players.csv"

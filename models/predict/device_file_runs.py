@@ -1,16 +1,57 @@
-"""Runs that come with device files: those of calibration files, and scores of further tests."""
+"""Runs that come with device files: those of a `[calibration]` table, and scores of other tests."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import polars as pl
+from msgspec import Meta, Struct, structs
 
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.devices.speeds import implied_speeds
-from framecast.models.predict.hardware import Roster
-from framecast.models.predict.known import prepare
+from framecast.models.predict.hardware import DeviceIndex
+from framecast.models.predict.training import ABSURD, prepare
+from framecast.models.records import check_version, convert
 from framecast.models.schemas import RUNS
+
+VERSION = 1
+
+_Figure = Annotated[float, Meta(gt=0, lt=ABSURD, description="a finite number above 0")]
+_Load = Annotated[float, Meta(ge=0, lt=ABSURD, description="a finite number from 0 up")]
+
+
+class _Run(Struct, kw_only=True):
+    workload: str
+    device: str
+    scope: Literal["app", "system"] | None = None
+    # The frame time, where the GPU time is unknown.
+    time_ms: _Figure
+    gpu_mhz: _Figure | None = None
+    mem_gbs: _Figure | None = None
+    width: _Figure | None = None
+    height: _Figure | None = None
+    util_alu: _Load | None = None
+    util_efu: _Load | None = None
+    util_texture: _Load | None = None
+    util_geometry: _Load | None = None
+    util_memory: _Load | None = None
+
+
+class _Calibration(Struct):
+    version: int
+    # For the reader, and for `framecast devices`.
+    learned: Any = None
+    run: tuple[_Run, ...] = ()
+
+
+FIELDS = _Run.__struct_fields__
+
+
+def runs_in(table: Mapping[str, Any]) -> list[dict[str, Any]]:
+    where = "[calibration] in --devices"
+    check_version(table, VERSION, where, "calibration")
+    return [structs.asdict(run) for run in convert(table, _Calibration, where).run]
+
 
 # Times that agree to this many digits are one measurement, however it was typed or stored.
 _DIGITS = 6
@@ -38,27 +79,25 @@ def _score_runs(catalogue: Catalogue) -> Iterator[dict[str, Any]]:
                 }
 
 
-def _runs(records: Iterable[dict[str, Any]], roster: Roster) -> pl.DataFrame:
-    return prepare(pl.DataFrame(list(records), RUNS), roster)
+def _runs(records: Iterable[dict[str, Any]], index: DeviceIndex) -> pl.DataFrame:
+    return prepare(pl.DataFrame(list(records), RUNS), index)
 
 
-def calibrated_runs(roster: Roster) -> pl.DataFrame:
+def calibrated_runs(index: DeviceIndex) -> pl.DataFrame:
     """The prepared runs of all calibration files, with their file's number as `origin`."""
-    from framecast.models.predict.calibration_file import runs_in
-
     files = [
-        _runs(runs_in(calibration), roster).with_columns(origin=place)
-        for place, calibration in enumerate(roster.catalogue.calibrations)
+        _runs(runs_in(calibration), index).with_columns(origin=place)
+        for place, calibration in enumerate(index.catalogue.calibrations)
     ]
-    return pl.concat(files or [_runs((), roster).with_columns(origin=0)])
+    return pl.concat(files or [_runs((), index).with_columns(origin=0)])
 
 
-def identity(roster: Roster) -> pl.Expr:
+def identity(index: DeviceIndex) -> pl.Expr:
     """What a run shares with its copy in another file.
 
     A capture's median is its own signature, under any name. A typed figure needs its workload.
     """
-    keys = pl.Series([device.key for device in roster.devices], dtype=pl.String)
+    keys = pl.Series([device.key for device in index.devices], dtype=pl.String)
     return pl.struct(
         pl.lit(keys).gather(pl.col("dev")).alias("key"),
         pl.col("frame_ms").round_sig_figs(_DIGITS),
@@ -68,20 +107,20 @@ def identity(roster: Roster) -> pl.Expr:
     ).alias("identity")
 
 
-def stored_runs(known: pl.DataFrame, roster: Roster, *, join: bool) -> pl.DataFrame:
+def stored_runs(known: pl.DataFrame, index: DeviceIndex, *, join: bool) -> pl.DataFrame:
     """The catalogue's runs that `known` lacks, with groups that follow its own.
 
     Two sheets may use one name for different builds. So a stored workload joins one in `known`
     only where it is a GFXBench test, or where the two have a run in common.
     """
-    records = list(_score_runs(roster.catalogue))
-    if not (records or roster.catalogue.calibrations):
+    records = list(_score_runs(index.catalogue))
+    if not (records or index.catalogue.calibrations):
         return known.clear()
-    scores = _runs(records, roster).with_columns(origin=-1)
-    runs = pl.concat([calibrated_runs(roster), scores], how="vertical_relaxed")
+    scores = _runs(records, index).with_columns(origin=-1)
+    runs = pl.concat([calibrated_runs(index), scores], how="vertical_relaxed")
     if runs.is_empty():
         return known.clear()
-    runs = runs.with_columns(identity(roster))
+    runs = runs.with_columns(identity(index))
     origin = pl.col("origin")
     workload = pl.struct(pl.when(pl.col("test").is_null()).then(origin), "topic")
     runs = runs.with_columns(stored=workload.rank("dense")).with_columns(
@@ -92,7 +131,7 @@ def stored_runs(known: pl.DataFrame, roster: Roster, *, join: bool) -> pl.DataFr
     runs = runs.with_columns(pl.col("stored").min().over("identity").alias("linked"))
     runs = runs.with_columns(stored=pl.col("linked").min().over("stored"))
     runs = runs.filter(origin == origin.max().over("identity"))
-    own = (known if join else known.clear()).with_columns(identity(roster))
+    own = (known if join else known.clear()).with_columns(identity(index))
     one_scope = (pl.col("group_scope") == pl.col("group_scope_right")).fill_null(True)
     shared = pl.concat(
         runs.select("stored", "group_scope", key)

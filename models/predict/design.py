@@ -1,32 +1,34 @@
-"""Known runs set up as the fit's problem, and the known run that lies nearest to a target."""
+"""The fit's design: training runs as its points and priors, and the run nearest to a target."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from framecast.models.devices.families import family_of
+from framecast.models.devices.speeds import family_of, implied_speeds
+from framecast.models.gfxbench import TESTS
 from framecast.models.notes import Note, warning
-from framecast.models.predict import priors
+from framecast.models.predict import formula
 from framecast.models.predict.arrays import Ints, chunks, first_known, floats, ints
 from framecast.models.predict.fit import Fit, Points, Problem
 from framecast.models.predict.formula import CORE, MEMORY, Change
 from framecast.models.predict.hardware import GPU, Hardware
-from framecast.models.predict.known import BOUND, TIMED, describe
-from framecast.models.predict.readings import SCORE_TEST, published_scores, read
+from framecast.models.predict.training import BOUND, TIMED, describe
 from framecast.models.runs import Floats, Mask
 from framecast.models.schemas import DEVICE_LOADS, LOADS, SUSTAINED_BANDWIDTH_SHARE
 
 # Runs contradict each other where their scatter, or their whole variance, is this many times the
 # priors' in deviations.
 _CONTRADICTION = 2.0
-# How far apart two devices count, in logs of speed, for each level of kinship that they lack.
-_STRANGENESS = 0.02
+# How far apart two devices count, in logs of speed, for each level at which they differ.
+_LEVEL_DISTANCE = 0.02
 # The usual ratio, which places a device that has no Manhattan score.
 _GFLOPS_PER_SCORE = 8.0
 # Runs that agree in all of these are duplicates.
 _RUN = ("dev", "gpu_mhz", "mem_gbs", "pixels", "cpu_mhz", "frame_ms", "fps", *DEVICE_LOADS)
 
 
-class Evidence:
+class Design:
     """The fit to `known`, which holds prepared runs with a `group` and a `fold`.
 
     A run that is not `own` comes from a device file: it is fitted, but is never a source.
@@ -35,7 +37,7 @@ class Evidence:
     def __init__(self, known: pl.DataFrame, hardware: Hardware) -> None:
         self.hardware, self.everything = hardware, known.filter("own")
         dev, timing = ints(known, "dev"), pl.col("timing")
-        # Each workload's first run is its anchor. Only figures decide, never the rows' order.
+        # Each workload's first run is its reference. Only figures decide, never the rows' order.
         ranked = known.with_columns(
             counters=pl.sum_horizontal(pl.col(*LOADS).is_not_null()),
             rated=hardware.rated[dev],
@@ -66,7 +68,7 @@ class Evidence:
         self._read = ranked.filter(is_reading, timing=TIMED)
         self.known = ranked.filter(~is_reading).sort("group", maintain_order=True)
         self.sources = self.known.filter("own")
-        self.anchors = self.known.with_columns(
+        self.references = self.known.with_columns(
             runs=pl.len().over("group"),
             largest=pl.col("pixels").max().over("group"),
             **{
@@ -74,13 +76,13 @@ class Evidence:
                 for name in ("clock", "bandwidth")
             },
         ).unique("group", keep="first", maintain_order=True)
-        self.loads = np.column_stack([floats(self.anchors, name) for name in LOADS])
+        self.loads = np.column_stack([floats(self.references, name) for name in LOADS])
         self.loads[:, MEMORY] /= SUSTAINED_BANDWIDTH_SHARE
         self.fit = Fit(self._problem(int(ints(known, "fold").max()) + 1), hardware)
 
     def _problem(self, folds: int) -> Problem:
         hardware, points = self.hardware, self.points(self.known)
-        fold = ints(self.anchors, "fold")
+        fold = ints(self.references, "fold")
         several = self.known.filter(pl.col("dev").n_unique().over("group") > 1)
         self.compared = np.zeros((folds, len(hardware.devices)), dtype=bool)
         for runs in (several, self._read):
@@ -94,22 +96,22 @@ class Evidence:
 
         # The weight rule takes the mean of the runs whose device has a speed, at their top clocks.
         log_ms = np.log(first_known(floats(self.known, "frame_ms"), 1.0))
-        lead = efficiency[fold[points.group], slot[points.dev]]
-        placed = hardware.rated[points.dev] | (lead != 0)
-        power = priors.speed_power(
-            log_ms + floats(self.known, "clock"), hardware.log_speed[points.dev] + lead
+        offset = efficiency[fold[points.group], slot[points.dev]]
+        placed = hardware.rated[points.dev] | (offset != 0)
+        power = formula.speed_power(
+            log_ms + floats(self.known, "clock"), hardware.log_speed[points.dev] + offset
         )
         count = np.bincount(points.group, placed)
         power = np.where(count, np.bincount(points.group, power * placed) / np.fmax(count, 1), 1)
         clock, bandwidth, from_load = (
-            floats(self.anchors, name) for name in ("clock", "bandwidth", "from_load")
+            floats(self.references, name) for name in ("clock", "bandwidth", "from_load")
         )
-        mean, sd = priors.workload_priors(self.loads, clock, bandwidth, power, from_load)
+        mean, sd = formula.workload_priors(self.loads, clock, bandwidth, power, from_load)
         return Problem(points, log_ms, mean, sd, fold, slot, efficiency, covariance)
 
     def place(self, runs: pl.DataFrame) -> Ints:
-        """The place of each run's workload among the anchors."""
-        return np.searchsorted(ints(self.anchors, "group"), ints(runs, "group"))
+        """The place of each run's workload among the references."""
+        return np.searchsorted(ints(self.references, "group"), ints(runs, "group"))
 
     def uses_bandwidth(self, runs: pl.DataFrame) -> Mask:
         """Whether memory follows the two devices' bandwidths, and not their speeds.
@@ -119,36 +121,36 @@ class Evidence:
         is, or where the GPU is the same.
         """
         hardware, group, dev = self.hardware, self.place(runs), ints(runs, "dev")
-        anchor = ints(self.anchors, "dev")[group]
-        known = np.isfinite(self.loads[:, MEMORY]) | (floats(self.anchors, "bandwidths") > 1)
-        by_itself = known[group] | hardware.same(GPU, dev, anchor)
+        reference = ints(self.references, "dev")[group]
+        known = np.isfinite(self.loads[:, MEMORY]) | (floats(self.references, "bandwidths") > 1)
+        by_itself = known[group] | hardware.same(GPU, dev, reference)
         wanted = np.where(hardware.gbs_as_asked[dev], floats(runs, "mem_gbs") > 0, by_itself)
         specified = hardware.rated & np.isfinite(hardware.max_gbs)
-        return np.asarray(wanted & specified[dev] & specified[anchor])
+        return np.asarray(wanted & specified[dev] & specified[reference])
 
     def points(self, runs: pl.DataFrame) -> Points:
-        """A clock or bandwidth that cannot be set against the anchor's is NaN."""
+        """A clock or bandwidth that cannot be set against the reference run's is NaN."""
         hardware, group, dev = self.hardware, self.place(runs), ints(runs, "dev")
-        anchor = ints(self.anchors, "dev")[group]
+        reference = ints(self.references, "dev")[group]
         unknown = np.full_like(hardware.gflops, np.nan)
         each = hardware.gflops, hardware.gflops, hardware.texels, unknown, hardware.max_gbs, unknown
         logs = np.log(np.column_stack(each))
-        peaks = logs[dev] - logs[anchor]
-        speed = hardware.log_speed[dev] - hardware.log_speed[anchor]
+        peaks = logs[dev] - logs[reference]
+        speed = hardware.log_speed[dev] - hardware.log_speed[reference]
         estimated = np.where(
-            np.isnan(self.loads[group, MEMORY]), np.nan, priors.BANDWIDTH_POWER * speed
+            np.isnan(self.loads[group, MEMORY]), np.nan, formula.BANDWIDTH_POWER * speed
         )
         peaks[:, MEMORY] = np.where(self.uses_bandwidth(runs), peaks[:, MEMORY], estimated)
         # A run that states no size is taken to have the largest that its workload states.
-        largest = floats(self.anchors, "largest")[group]
+        largest = floats(self.references, "largest")[group]
         size = first_known(floats(runs, "pixels"), largest)
-        size /= first_known(floats(self.anchors, "pixels")[group], largest)
+        size /= first_known(floats(self.references, "pixels")[group], largest)
         scale = floats(runs, "pixel_scale") if "pixel_scale" in runs else 1.0
         change = Change(
             speed,
             peaks,
-            hardware.clock(runs) - floats(self.anchors, "clock")[group],
-            hardware.bandwidth(runs) - floats(self.anchors, "bandwidth")[group],
+            hardware.clock(runs) - floats(self.references, "clock")[group],
+            hardware.bandwidth(runs) - floats(self.references, "bandwidth")[group],
             np.log(first_known(size, 1.0) * scale),
             np.broadcast_to(0.0, (len(dev), CORE + 1)),
         )
@@ -177,7 +179,7 @@ class Evidence:
                 apart = np.abs(speeds[fold, dev] - speeds[fold, theirs])
                 apart += has_gflops[dev] != has_gflops[theirs]
                 for level in range(GPU + 1):
-                    apart += _STRANGENESS * ~hardware.same(level, dev, theirs)
+                    apart += _LEVEL_DISTANCE * ~hardware.same(level, dev, theirs)
                 chosen = np.take_along_axis(theirs, apart.argmin(axis=1)[:, None], axis=1)
                 away = np.nansum(np.abs(here[rows, None] - there[runs]), axis=2)
                 first[rows] += np.where(theirs == chosen, away, np.inf).argmin(axis=1)
@@ -185,8 +187,8 @@ class Evidence:
 
     def notes(self) -> list[Note]:
         fit, group = self.fit, self.fit.problem.points.group
-        scattered = fit.noise_sd > _CONTRADICTION * priors.NOISE_SD
-        off = scattered[group] & (np.abs(fit.misfit) > _CONTRADICTION * priors.NOISE_SD)
+        scattered = fit.noise_sd > _CONTRADICTION * formula.NOISE_SD
+        off = scattered[group] & (np.abs(fit.misfit) > _CONTRADICTION * formula.NOISE_SD)
         off |= (fit.inflation > _CONTRADICTION**2)[group]
         found = {
             "duplicate-runs": ("duplicate known runs count once", self._copies),
@@ -209,3 +211,61 @@ class Evidence:
 def _conditions(runs: pl.DataFrame, points: Points) -> Floats:
     change, cpu = points.change, np.log(floats(runs, "cpu_mhz"))
     return np.column_stack([change.clock, change.bandwidth, change.pixels, cpu])
+
+
+SCORE_TEST = "gl_manhattan_off"
+# A reading on a device that has a speed. Alone, a score says less: its law has the deviation.
+_READING_SD = 0.07
+# A phone that reads more deviations than this from the catalogue is a case apart: throttled, say.
+_APART_SDS = 2.0
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The score that each device is expected to get. Speed follows score to this `power`."""
+
+    log_fps: Floats
+    power: float
+    sd: Floats
+
+
+def published_scores(hardware: Hardware) -> Floats:
+    """At each device's highest clock. NaN where there is none, or the test's family is hidden."""
+    scores = np.array([device.scores.get(SCORE_TEST, np.nan) for device in hardware.devices])
+    scores *= first_known(hardware.max_mhz / hardware.each("score_mhz"), 1.0)
+    return np.where(hardware.hidden == family_of(SCORE_TEST), np.nan, scores)
+
+
+def expected_scores(hardware: Hardware) -> Scores:
+    """Its GPU's published score, else the one that its speed stands for."""
+    at_1, at_e = (implied_speeds({SCORE_TEST: fps}, None)[hardware.hidden] for fps in (1, np.e))
+    power = np.log(at_e.value / at_1.value)
+    implied = (hardware.log_speed - np.log(at_1.value)) / power
+    sd = np.where(hardware.rated, _READING_SD, at_1.sd)
+    return Scores(first_known(np.log(published_scores(hardware)), implied), power, sd)
+
+
+def read(
+    runs: pl.DataFrame, hardware: Hardware, slot: Ints, mean: Floats, covariance: Floats
+) -> Ints:
+    """Updates each fold's prior on the efficiencies, and returns the devices that read apart."""
+    if runs.is_empty():
+        return slot[:0]
+    scores, test, dev = expected_scores(hardware), TESTS[SCORE_TEST], ints(runs, "dev")
+    size = floats(runs, "pixels") / ((test.width or 1) * (test.height or 1))
+    score = np.log(1000 * size**formula.USUAL_PIXEL_POWER / floats(runs, "frame_ms"))
+    offset = scores.power * (score - hardware.clock(runs) - scores.log_fps[dev])
+    each = (
+        runs.select("fold", "dev", offset=offset).group_by("fold", "dev").mean().sort("fold", "dev")
+    )
+    fold, dev, offset = ints(each, "fold"), ints(each, "dev"), floats(each, "offset")
+    at, variance = slot[dev], scores.sd[dev] ** 2
+    # What the priors cannot account for is that phone's own, and says nothing of its kin.
+    excess = np.maximum(offset**2 - _APART_SDS**2 * (covariance[fold, at, at] + variance), 0)
+    covariance[fold, at, at] += excess
+    precision, pull = np.zeros_like(mean), np.zeros_like(mean)
+    precision[fold, at], pull[fold, at] = 1 / variance, offset / variance
+    system = np.eye(mean.shape[1]) + covariance * precision[:, None, :]
+    covariance[:] = np.linalg.solve(system, covariance)
+    mean[:] = (covariance @ pull[..., None])[..., 0]
+    return dev[excess > 0]

@@ -20,11 +20,12 @@ from framecast.models.measure.frame_rate import (
     at_cap,
 )
 from framecast.models.measure.pace import MISS
-from framecast.models.predict import priors, ranges
+from framecast.models.predict import formula
 from framecast.models.predict.arrays import first_known, floats
+from framecast.models.predict.gpu_time import longest_ms
 from framecast.models.predict.hardware import CHIP
-from framecast.models.predict.known import BOUND
-from framecast.models.predict.question import Question, Range
+from framecast.models.predict.query import Query, Range
+from framecast.models.predict.training import BOUND
 from framecast.models.runs import Floats, Mask
 
 LIMITS = (GPU_BOUND, CAPPED, ELSEWHERE)
@@ -36,7 +37,7 @@ _CPU_POWER, _CPU_POWER_SD, _OTHER_CPU_SD = 0.71, 0.2, 0.3
 
 
 @dataclass(frozen=True)
-class Pace:
+class FrameRate:
     fps: Range
     # A place in `LIMITS`, or NaN.
     limited_by: Floats
@@ -57,7 +58,7 @@ def gpu_fps(time_ms: Floats, overhead_ms: Floats, refresh_hz: Floats) -> Floats:
     return np.asarray(np.minimum(1000 / (time_ms + overhead_ms), left_ms / time_ms))
 
 
-def _of_devices(q: Question) -> pl.DataFrame:
+def _of_devices(q: Query) -> pl.DataFrame:
     """For each source, what its workload's runs on its device say about all but the GPU."""
     runs, device = q.sources, ("group", "dev")
     allowed = gpu_fps(
@@ -99,7 +100,7 @@ def _of_devices(q: Question) -> pl.DataFrame:
     )
 
 
-def _overhead_ms(q: Question) -> Floats:
+def _overhead_ms(q: Query) -> Floats:
     """On the source's chip its own, else the target headset's. It follows the clock."""
     own = q.of_source("overhead_ms") * np.exp(-q.log_clock)
     usual = q.of_target("usual_overhead_ms")
@@ -107,7 +108,7 @@ def _overhead_ms(q: Question) -> Floats:
     return np.where(kept, own, usual * (q.of_source("with_compositor") == 0))
 
 
-def pace(q: Question, time: Range) -> Pace:
+def frame_rate(q: Query, time: Range) -> FrameRate:
     found, same = _of_devices(q), q.same(CHIP)
     duty, limited, unexplained, ceiling, least, least_anywhere, seen, top_mhz = (
         floats(found, name)[q.source] for name in found.columns
@@ -119,8 +120,8 @@ def pace(q: Question, time: Range) -> Pace:
     # Another chip has another CPU, so only a limit that the source really met is carried there.
     ceiling = np.where(same | (limited > 0), ceiling, np.nan) * np.exp(_CPU_POWER * moved)
     spread = np.exp(
-        priors.RANGE_SDS
-        * np.where(same, np.hypot(priors.REPEAT_SD, _CPU_POWER_SD * moved), _OTHER_CPU_SD)
+        formula.RANGE_SDS
+        * np.where(same, np.hypot(formula.REPEAT_SD, _CPU_POWER_SD * moved), _OTHER_CPU_SD)
     )
     slowest, fastest = ceiling / spread, np.where(same, ceiling * spread, np.nan)
     slowest = np.where(same & (moved >= 0), np.maximum(slowest, seen), slowest)
@@ -134,7 +135,7 @@ def pace(q: Question, time: Range) -> Pace:
 
     cap, overhead = q.of_target("fps_cap"), _overhead_ms(q)
     refresh = first_known(q.of_source("refresh_hz"), cap)
-    shown = np.round(1000 / ranges.longest_ms(q), 9) * (not q.is_baseline)
+    shown = np.round(1000 / longest_ms(q), 9) * (not q.is_baseline)
 
     def rate(time_ms: Floats, duty: Floats, cpu_fps: Floats) -> Floats:
         allowed = np.minimum(
@@ -152,7 +153,7 @@ def pace(q: Question, time: Range) -> Pace:
     fps = np.where(bound, np.where(fps >= cap * (1 - CAP_TOLERANCE), cap, np.nan), fps)
     wanted = q.targets.target_fps or np.nan
     limits = [fps == cap, fps >= ceiling * (1 - ROUNDING), np.isfinite(fps)]
-    return Pace(
+    return FrameRate(
         Range(fps, low, np.where(bound, cap, high)),
         np.select(limits, [LIMITS.index(each) for each in (CAPPED, ELSEWHERE, GPU_BOUND)], np.nan),
         *(

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from framecast.models.predict.arrays import first_known, floats, ints
-from framecast.models.predict.evidence import Evidence
+from framecast.models.predict.design import Design
 from framecast.models.predict.formula import ALU, TERMS
 from framecast.models.predict.hardware import CHIP
-from framecast.models.predict.known import timed
 from framecast.models.predict.targets import GFLOPS_MODEL, Targets
+from framecast.models.predict.training import timed
 from framecast.models.runs import Floats, Mask
 
 # The `alu` rate counts a half-precision instruction as half a slot.
@@ -28,11 +28,11 @@ class Range:
     given: Mask | bool = True
 
 
-class Question:
+class Query:
     """`asked` on `evidence`. `source` is each target's place in `sources`."""
 
-    def __init__(self, evidence: Evidence, asked: pl.DataFrame, targets: Targets) -> None:
-        self.evidence, self.hardware = evidence, evidence.hardware
+    def __init__(self, evidence: Design, asked: pl.DataFrame, targets: Targets) -> None:
+        self.design, self.hardware = evidence, evidence.hardware
         self.asked, self.targets, self.is_baseline = asked, targets, targets.model == GFLOPS_MODEL
         self.sources = evidence.sources
         if self.is_baseline:  # it knows nothing of a sampled load
@@ -53,8 +53,8 @@ class Question:
     def of_target(self, name: str) -> Floats:
         return floats(self.asked, name)
 
-    def of_anchor(self, name: str) -> Floats:
-        return floats(self.evidence.anchors, name)[self.points.group]
+    def of_reference(self, name: str) -> Floats:
+        return floats(self.design.references, name)[self.points.group]
 
     def same(self, level: int) -> Mask:
         return self.hardware.same(level, self.dev, self.source_dev)

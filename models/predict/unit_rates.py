@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from framecast.models.predict import priors
+from framecast.models.predict import formula
 from framecast.models.predict.arrays import Ints, first_known, floats
 from framecast.models.predict.fit import Points
 from framecast.models.predict.hardware import CHIP, GPU
-from framecast.models.predict.question import HALF_SLOT, Question, Range
+from framecast.models.predict.query import HALF_SLOT, Query, Range
 from framecast.models.quantities import QUANTITIES, UNIT_RATES
 from framecast.models.runs import Floats, Mask
 
@@ -15,7 +15,7 @@ from framecast.models.runs import Floats, Mask
 _SHADING_SDS, _TRAFFIC_SDS = (0.03, 0.1, 0.1), (0.06, 0.3, 0.2)
 
 
-def what_if_factor(q: Question, rate: str) -> Floats:
+def what_if_factor(q: Query, rate: str) -> Floats:
     """The what-if's factor on the work behind `rate`."""
     work = q.targets.work
     alu = work.factor("alu") * (1 - q.moved_to_fp16 * (1 - HALF_SLOT))
@@ -26,7 +26,7 @@ def what_if_factor(q: Question, rate: str) -> Floats:
     return alu if rate == "alu" else np.full(len(alu), factor)
 
 
-def carries(q: Question, rate: str) -> Mask:
+def carries(q: Query, rate: str) -> Mask:
     """Whether `rate` means anything on the target. Vertices and fragments are the scene's own,
     but the work of a unit is not given for a GPU of which no peak is known."""
     unit, hardware = QUANTITIES[rate].gpu_unit, q.hardware
@@ -35,8 +35,8 @@ def carries(q: Question, rate: str) -> Mask:
     return np.asarray(has_peak | q.same(GPU) | (unit == "geometry" or rate == "fragment"))
 
 
-def unit_rates(q: Question, fps: Range) -> dict[str, Range]:
-    sources, found = q.evidence.points(q.sources), {}
+def unit_rates(q: Query, fps: Range) -> dict[str, Range]:
+    sources, found = q.design.points(q.sources), {}
     source_fps = first_known(floats(q.sources, "fps"), 1000 / floats(q.sources, "time_ms"))
     down, up = np.log(fps.predicted / fps.low) ** 2, np.log(fps.high / fps.predicted) ** 2
     for rate in (rate for rate in UNIT_RATES if q.sources[rate].count()):
@@ -49,7 +49,7 @@ def unit_rates(q: Question, fps: Range) -> dict[str, Range]:
             each = work[q.source] * np.exp(q.log_pixels)
         variance = variance + power_variance * q.log_pixels**2 + gpu_sd**2 * ~q.same(GPU)
         value = np.where(carries(q, rate), each * what_if_factor(q, rate) * fps.predicted, np.nan)
-        reach = priors.RANGE_SDS**2 * variance
+        reach = formula.RANGE_SDS**2 * variance
         low, high = value * np.exp(-np.sqrt(down + reach)), value * np.exp(np.sqrt(up + reach))
         found[rate] = Range(value, low, high, np.isfinite(each))
     return found
@@ -76,14 +76,14 @@ def _learned(runs: Points, work: Floats, usual: float, noise_sd: float, power_sd
     information = total(x * x, group) + (noise_sd / power_sd) ** 2
     slope = total(x * y, group) / information
     squares, freedom = total((y - slope * x) ** 2, group), total(x * 0 + 1 - 1 / count, group)
-    noise = (priors.PRIOR_RUNS * noise_sd**2 + squares) / (priors.PRIOR_RUNS + freedom)
-    at_anchor = work / np.exp((usual + slope) * pixels)
-    level = first_known(mean(at_anchor, device), mean(at_anchor, group))
+    noise = (formula.PRIOR_RUNS * noise_sd**2 + squares) / (formula.PRIOR_RUNS + freedom)
+    at_reference = work / np.exp((usual + slope) * pixels)
+    level = first_known(mean(at_reference, device), mean(at_reference, group))
     variance = np.maximum(noise, noise_sd**2) * (1 + 1 / np.maximum(count, 1))
     return np.array([level, usual + slope, variance, noise_sd**2 / information])
 
 
-def cycles(q: Question, time: Range, fps: Range) -> dict[str, Range]:
+def cycles(q: Query, time: Range, fps: Range) -> dict[str, Range]:
     source, max_mhz = q.of_source("cycles_per_frame"), q.hardware.max_mhz
     if np.isnan(source).all():
         return {}
@@ -92,7 +92,7 @@ def cycles(q: Question, time: Range, fps: Range) -> dict[str, Range]:
     given = np.isfinite(source) & (np.isfinite(per_ms) | np.isnan(time.predicted))
     each = Range(per_ms * time.predicted, per_ms * time.low, per_ms * time.high, given)
     # A slower frame has more cycles and a lower rate, so the two ends pair off.
-    busy, noise = each.predicted * fps.predicted, np.exp(priors.RANGE_SDS * priors.REPEAT_SD)
+    busy, noise = each.predicted * fps.predicted, np.exp(formula.RANGE_SDS * formula.REPEAT_SD)
     ends = np.array([each.high * fps.low, each.low * fps.high, busy / noise, busy * noise])
     clock_hz = 1e6 * first_known(q.of_target("gpu_mhz"), max_mhz[q.dev], np.inf)
     busiest = np.minimum(ends.max(axis=0), np.maximum(clock_hz, busy))

@@ -1,0 +1,157 @@
+"""GPU time per frame, with its range, under each model."""
+
+import numpy as np
+import polars as pl
+
+from framecast.models.predict import formula
+from framecast.models.predict.arrays import chunks, first_known, floats, ints
+from framecast.models.predict.design import Design
+from framecast.models.predict.formula import ALU, CORE, MEMORY, TERMS, Change
+from framecast.models.predict.hardware import CHIP, GPU, PHONE
+from framecast.models.predict.query import Query, Range
+from framecast.models.predict.training import UNTIMED
+from framecast.models.predict.unit_rates import what_if_factor
+from framecast.models.runs import Floats, Mask
+from framecast.models.schemas import LOADS, UNITS
+
+# A speed that is still this uncertain after the fit is no basis for a prediction.
+USABLE_SD = 1.5
+
+
+def times(q: Query) -> tuple[Range, Floats]:
+    """The time, and the place in `TERMS` of what limits it. NaN where there is no prediction."""
+    return _by_gflops(q) if q.is_baseline else _by_units(q)
+
+
+def _by_gflops(q: Query) -> tuple[Range, Floats]:
+    """Instructions per frame over the full-load throughput, which follows peak GFLOPS."""
+    gflops = q.hardware.gflops
+    peak = np.where(q.same(CHIP), 1.0, gflops[q.dev] / gflops[q.source_dev])
+    work = what_if_factor(q, "instructions") * np.exp(q.log_pixels)
+    time = q.of_source("frame_ms") * work / (peak * np.exp(q.log_clock))
+    return Range(time, time, time), np.where(np.isnan(time), np.nan, ALU)
+
+
+def _by_units(q: Query) -> tuple[Range, Floats]:
+    log_ms, variance, device_variance = q.design.fit.predict(q.points)
+    fold = q.design.fit.problem.fold[q.points.group]
+    placed = q.hardware.rated | q.design.compared
+    linked = (placed[fold, q.dev] & placed[fold, q.source_dev]) | q.same(PHONE)
+    usable = linked & (device_variance < USABLE_SD**2) & (q.of_source("timing") != UNTIMED)
+    time = np.where(usable, np.exp(log_ms), np.nan)
+    spread = np.exp(formula.RANGE_SDS * np.sqrt(variance + allowance(q)))
+    found = bounded(q, Range(time, time / spread, time * spread))
+    return found, np.where(np.isfinite(time), _bottleneck(q), np.nan)
+
+
+def _bottleneck(q: Query) -> Floats:
+    """Time that no counter explains is the core's, unless the ALU was measured: then the busiest
+    of the measured units is named, however low its load."""
+    counted = q.of_reference("counters") > 0
+    swept = (q.of_reference("clocks") > 1) | (q.of_reference("bandwidths") > 1)
+    has_peaks = q.same(GPU) | np.isfinite(q.hardware.gflops[q.dev])
+    limit = np.full(len(q.dev), np.nan)
+    for rows in chunks(np.flatnonzero((counted | swept) & has_peaks), len(TERMS)):
+        points = q.points[rows]
+        _, each = formula.times(q.design.fit.parameters(points.group), points.change)
+        loads = q.design.loads[points.group]
+        each[CORE] *= np.isnan(loads[:, ALU])
+        if MEMORY in each:
+            each[MEMORY] *= ~counted[rows] | np.isfinite(loads[:, MEMORY])
+        limit[rows] = np.take([*each], np.argmax([*each.values()], axis=0))
+    return limit
+
+
+def summed(frame: Query, draws: pl.DataFrame) -> tuple[Range, Floats]:
+    """A frame's time as the sum of its draws, each scaled by its own loads.
+
+    The draws share their device and their errors, so their ranges add as their times do.
+    """
+    each = draws.select(*LOADS, group=pl.row_index().cast(pl.Int64))
+    parts = frame.sources.head(1).drop(each.columns).join(each, how="cross")
+    asked = frame.asked.drop("group").join(
+        each.select("group"), how="cross", maintain_order="left_right"
+    )
+    found, limit = times(Query(Design(parts, frame.hardware), asked, frame.targets))
+    cycles = first_known(floats(draws, "cycles_per_frame"), 0.0)
+    time, low, high = (
+        end.reshape(-1, draws.height) * cycles / cycles.sum()
+        for end in (found.predicted, found.low, found.high)
+    )
+    limit = limit.reshape(time.shape)
+    limited = np.array([np.where(limit == term, time, 0).sum(axis=1) for term in range(len(TERMS))])
+    total = Range(time.sum(axis=1), low.sum(axis=1), high.sum(axis=1))
+    return total, np.where(limited.max(axis=0) > 0, limited.argmax(axis=0), np.nan)
+
+
+# The formula's own error, for each e-fold of clock or bandwidth from the nearest known run, and
+# for each e-fold of pixels.
+_CLOCK_DRIFT_SD, _PIXEL_DRIFT_SD = 0.04, 0.1
+# A governor may move the memory clock with the GPU's, in steps. Where nothing says what memory
+# does, this deviation is reached once the GPU clock has moved by about this much.
+_MEMORY_CLOCK_SD, _MEMORY_CLOCK_STEP = 0.24, 0.3
+_ASSUMED_CLOCK_SD = 0.08
+# On a GPU that the workload has not run on, for each unit whose load was not measured.
+_NO_COUNTER_SD = 0.025
+# For each e-fold of a what-if, on a unit whose load was measured and on one whose load was not.
+_WHAT_IF_SD, _BLIND_WHAT_IF_SD = 0.1, 0.3
+
+
+def memory_clock_unknown(q: Query) -> Mask:
+    """No run states its bandwidth, and neither a counter nor a sweep says how much it matters."""
+    blind = np.isnan(q.design.loads[q.points.group, MEMORY]) & (q.of_reference("clocks") == 1)
+    return np.asarray(blind & np.isnan(q.of_source("mem_gbs")) & (q.log_clock != 0))
+
+
+def allowance(q: Query) -> Floats:
+    """The variance that the fit cannot see."""
+    stepped = _MEMORY_CLOCK_SD * np.tanh(q.log_clock / _MEMORY_CLOCK_STEP)
+    what_if_sd = np.where(np.isnan(q.design.loads), _BLIND_WHAT_IF_SD, _WHAT_IF_SD)
+    memory_load = np.nan_to_num(q.design.loads[q.points.group, MEMORY]).clip(0, 1)
+    estimated = ~q.same(GPU) & ~q.design.uses_bandwidth(q.asked)
+    return np.asarray(
+        _CLOCK_DRIFT_SD**2 * (q.log_clock**2 + q.log_bandwidth**2)
+        + (_PIXEL_DRIFT_SD * q.log_pixels) ** 2
+        + stepped**2 * memory_clock_unknown(q)
+        + _NO_COUNTER_SD**2 * (len(UNITS) - q.of_reference("counters")) * ~q.same(GPU)
+        + (formula.BANDWIDTH_SD * memory_load) ** 2 * estimated
+        + _ASSUMED_CLOCK_SD**2 * q.on_assumed_clock
+        + ((what_if_sd[q.points.group] * q.points.change.work[:, :CORE]) ** 2).sum(axis=1)
+    )
+
+
+def bounded(q: Query, time: Range) -> Range:
+    """Asked for more in every way, a phone is no faster than in its one run; for less, no slower.
+
+    With further runs the fit knows better, and they may disagree.
+    """
+    low, high, longest = time.low.copy(), time.high.copy(), longest_ms(q)
+    rows = np.flatnonzero((q.of_reference("runs") == 1) & q.same(PHONE) & ~q.on_assumed_clock)
+    source = q.design.points(q.sources).change[q.source[rows]]
+    demands, was_ms = _demands(q.points.change[rows], source), q.of_source("frame_ms")[rows]
+    noise = np.exp(formula.RANGE_SDS * formula.REPEAT_SD)
+    low[rows] = np.maximum(low[rows], np.where((demands >= 0).all(axis=1), was_ms / noise, 0))
+    high[rows] = np.minimum(
+        high[rows], np.where((demands <= 0).all(axis=1), was_ms * noise, np.inf)
+    )
+    predicted = np.minimum(time.predicted, longest)
+    return Range(predicted, low * predicted / time.predicted, np.minimum(high, longest))
+
+
+def longest_ms(q: Query) -> Floats:
+    """A run at its cap took at most the cap's frame time, and time grows no faster than demand."""
+    capped, longest = q.design.capped, np.full(len(q.dev), np.inf)
+    if capped.height:
+        asked = q.asked.select("group", "dev", target=pl.row_index())
+        pairs = asked.join(capped.select("group", "dev", held=pl.row_index()), on=["group", "dev"])
+        target, held = ints(pairs, "target"), ints(pairs, "held")
+        more = _demands(q.points.change[target], q.design.points(capped).change[held]).clip(0)
+        growth = more[:, :2].max(axis=1) + more[:, 2] + more[:, 3:].max(axis=1)
+        np.fmin.at(longest, target, 1000 / floats(capped, "fps_cap")[held] * np.exp(growth))
+    return longest
+
+
+def _demands(target: Change, run: Change) -> Floats:
+    """In logs, how much more the target asks of clock, memory, pixels and each unit (last axis)."""
+    own = (run.clock - target.clock, run.bandwidth - target.bandwidth, target.pixels - run.pixels)
+    return np.column_stack([*own, target.work])
