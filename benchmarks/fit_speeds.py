@@ -38,6 +38,18 @@ ROUNDS = 25
 POWERS = {"AnTuTu": 1.0, "Manhattan": 0.95, "Sling Shot": 1.07, "T-Rex": 0.85, "Wild Life": 1.17}
 # The tests that a device file's `scores` can name.
 SCORES = {"Manhattan 3.0 Offscreen": "gl_manhattan_off", "T-Rex Offscreen": "gl_trex_off"}
+# Where each measurer's results were read.
+READ_AT = {
+    "Kishonti": ("lsgmasa33/modoki-engine/tree/145bae5",),
+    "Notebookcheck": (
+        "dbfranco07/phone-recommender/tree/2699061",
+        "micgamesstudio/Bechmark/tree/0448a26",
+    ),
+    **dict.fromkeys(
+        ("UL", "nanoreview"),
+        ("pippy360/benchmarkScraper/tree/9df8c17", "Darren38/tech-comparison-hub/tree/7d1d53e"),
+    ),
+}
 
 CHIPS = list(builtin_catalogue().rows.values())
 PLACES = {chip.key: place for place, chip in enumerate(CHIPS)}
@@ -66,7 +78,7 @@ def effects():
     """The matrix from (s_gpu, d_chip) to ln S, and each chip's clock term."""
     # A Mali with an unknown number of cores shares its s_gpu with no other chip.
     names = [
-        chip.gpu if chip.gpu and (chip.maker != "Arm" or " MC" in chip.gpu) else chip.key
+        chip.gpu if chip.gpu and ("Mali" not in chip.gpu or " MC" in chip.gpu) else chip.key
         for chip in CHIPS
     ]
     _, gpu = np.unique(names, return_inverse=True)
@@ -136,7 +148,9 @@ def tables(results):
     for chip in CHIPS:
         kin = (r for r in results if CHIPS[place(r)].key == chip.key or r["gpu"] == chip.gpu)
         measurers = sorted({result["measured_by"] for result in kin}, key=str.casefold)
-        speeds.append({"chip": chip.key, "measured_by": ", ".join(measurers)})
+        read_at = dict.fromkeys(f"https://github.com/{at}" for m in measurers for at in READ_AT[m])
+        about = {"measured_by": ", ".join(measurers), "sources": " ".join(read_at)}
+        speeds.append({"chip": chip.key} | about)
     laws = []
     for hidden, suffix in FITS.items():
         found = fit([result for result in results if result["family"] != hidden])

@@ -35,18 +35,14 @@ def chip_records() -> dict[str, dict[str, str]]:
 
 
 def chip_names(key: str, record: Mapping[str, str]) -> Iterator[Name]:
-    old = record["since"] == "0.1"
-    yield from (Name(name, key, "soc", reserved=old) for name in soc_names(record["soc"]) if name)
-    yield from (Name(name, key, "soc") for name in listed(record["aliases"]))
-    parts = record["part_number"].split("/")
-    yield from (Name(name, key, "part", reserved=old) for name in parts if name)
+    socs = (*soc_names(record["soc"]), *listed(record["aliases"]))
+    yield from (Name(name, key, "soc") for name in socs if name)
+    yield from (Name(name, key, "part") for name in record["part_number"].split("/") if name)
     design, cores, _ = record["gpu"].partition(" MC")
-    if cores or design.startswith("Mali"):
-        if cores:
-            yield Name(record["gpu"], key, "gpu")
-        yield Name(design, key, "design")
-    elif design:
-        yield Name(design, key, "gpu", reserved=old)
+    if cores:
+        yield Name(record["gpu"], key, "gpu")
+    if design:
+        yield Name(design, key, "design" if cores or design.startswith("Mali") else "gpu")
 
 
 @cache
@@ -82,16 +78,9 @@ def headset_index() -> Index:
     index: Index = {}
     for record in records("headsets.csv"):
         width, height = (int(record[side] or 0) or None for side in ("eye_width", "eye_height"))
-        name = Name(
-            record["name"],
-            chip_key(record["soc"]),
-            "product",
-            tuple(record["sources"].split()),
-            headset=Headset(
-                number(record["app_mhz"]), width, height, number(record["compositor_ms"])
-            ),
-            reserved=record["since"] == "0.1",
-        )
+        headset = Headset(number(record["app_mhz"]), width, height, number(record["compositor_ms"]))
+        sources = tuple(record["sources"].split())
+        name = Name(record["name"], chip_key(record["soc"]), "product", sources, headset=headset)
         spellings = _spellings(record, record["name"], *listed(record["aliases"]))
         index |= dict.fromkeys(spellings, (name,))
     return index

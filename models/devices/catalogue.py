@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from framecast.models.devices.builtin import (
     Index,
@@ -21,18 +21,22 @@ from framecast.models.devices.builtin import (
 from framecast.models.devices.names import (
     Headset,
     Name,
+    architecture,
     folded,
     folded_glob,
     is_glob,
-    lineage,
     spellings,
 )
-from framecast.models.devices.speeds import CHIP_SD, Speed, Speeds, fitted_speeds, widened
+from framecast.models.devices.speeds import (
+    CHIP_SD,
+    Speed,
+    Speeds,
+    fitted_speeds,
+    speed_records,
+    widened,
+)
 from framecast.models.errors import InputError
 from framecast.models.notes import Note
-
-if TYPE_CHECKING:
-    import polars as pl
 
 ALL = "all"
 # A lane finishes one fused multiply-add each cycle, which counts as two operations.
@@ -42,13 +46,7 @@ _SUGGESTIONS = 3
 _SLIP = 0.75
 
 Match = Literal["phone", "chip", "gpu"]
-_MATCHES: dict[str, Match] = {
-    "product": "phone",
-    "soc": "chip",
-    "part": "chip",
-    "gpu": "gpu",
-    "design": "gpu",
-}
+_MATCHES: dict[str, Match] = {"product": "phone", "soc": "chip", "part": "chip"}
 
 
 @dataclass(frozen=True)
@@ -59,8 +57,7 @@ class Device:
     key: str
     gpu: str | None = None
     soc: str | None = None
-    # Who designs the GPU, and its architecture.
-    maker: str | None = None
+    # The GPU's architecture.
     generation: str | None = None
     max_mhz: float | None = None
     # The highest clock known of any bin or mode, so a higher one points to another device.
@@ -84,6 +81,7 @@ class Device:
     part_number: str | None = None
     memory_type: str | None = None
     remarks: str | None = None
+    measured_by: str | None = None
     sources: tuple[str, ...] = ()
 
     @property
@@ -118,12 +116,13 @@ class Catalogue:
     def whole_index(self) -> Index:
         return {**self.index, **phone_index(), **self.index}
 
-    def meanings(self, name: str) -> tuple[tuple[Name, ...], bool]:
-        """All that `name` may mean, and whether a suffix of it had to be dropped."""
+    def meanings(self, name: str) -> tuple[tuple[Name, ...], str | None]:
+        """All that `name` may mean, and a remark if a suffix of it had to be dropped."""
         for known, shortened in spellings(name):
             if meanings := self.listed(known):
-                return meanings, shortened
-        return (), False
+                remark = f"{name.strip()} is matched without its suffix, as {meanings[0].spelling}"
+                return meanings, remark if shortened else None
+        return (), None
 
     def find(self, name: str, *, slowest: bool = False) -> Device | None:
         """The device that a name, model code, part number or renderer string means.
@@ -141,21 +140,18 @@ class Catalogue:
         return {}
 
     def _find(self, name: str, slowest: bool) -> Device | None:
-        meanings, shortened = self.meanings(name)
+        meanings, remark = self.meanings(name)
         if not meanings:
             return None
         device = self.device(meanings, slowest=slowest)
-        if shortened:
-            taken = f"{name.strip()} is matched without its suffix, as {device.name}"
-            return replace(device, note="; ".join(filter(None, (taken, device.note))))
-        return device
+        return replace(device, note="; ".join(filter(None, (remark, device.note))) or None)
 
     def device(self, meanings: Sequence[Name], *, slowest: bool = False) -> Device:
         """The device for a name with these meanings, and a note of the choice among them."""
         meant = self._chosen(meanings, slowest)
         row = self.rows[meant.key]
         rivals = [self.rows[other.key] for other in meanings if other.key != meant.key]
-        matched_by = _MATCHES[meant.kind]
+        matched_by = _MATCHES.get(meant.kind, "gpu")
         speeds = row.speeds
         if matched_by != "phone":
             least = CHIP_SD if matched_by == "gpu" else 0.0
@@ -248,11 +244,6 @@ class Catalogue:
     def names(self) -> list[str]:
         return list(dict.fromkeys(names[0].spelling for names in self.whole_index().values()))
 
-    def table(self) -> "pl.DataFrame":
-        from framecast.models.devices.table import device_table
-
-        return device_table(self, self.rows.values())
-
 
 def peak_gflops(fp32_lanes: float | None, mhz: float | None) -> float | None:
     return round(fp32_lanes * mhz * GFLOPS_PER_LANE_MHZ, 6) if fp32_lanes and mhz else None
@@ -287,18 +278,16 @@ def _boost_mhz(record: Mapping[str, str]) -> float | None:
 
 @cache
 def _row(key: str) -> Device:
-    record = chip_records()[key]
+    record, fitted = chip_records()[key], speed_records().get(key, {})
     scores = _scores().get(record["gpu"], {})
     max_mhz, lanes = number(record["max_mhz"]), number(record["fp32_lanes"])
-    maker, generation = lineage(record["gpu"])
     own = next(name for name in chip_names(key, record) if chip_key(name.spelling) == key)
     return Device(
         name=own.spelling,
         key=key,
         gpu=record["gpu"] or None,
         soc=record["soc"] or None,
-        maker=maker,
-        generation=generation,
+        generation=architecture(record["gpu"]),
         max_mhz=max_mhz,
         boost_mhz=_boost_mhz(record),
         fp32_lanes=lanes,
@@ -310,12 +299,13 @@ def _row(key: str) -> Device:
         dvfs_mhz=clock_steps(map(float, record["dvfs_mhz"].split()), max_mhz),
         scores=scores,
         score_mhz=number(chip_records()[chip_key(record["gpu"])]["max_mhz"]) if scores else None,
-        speeds=fitted_speeds(key, max_mhz),
-        matched_by=_MATCHES[own.kind],
+        speeds=fitted_speeds(fitted, max_mhz),
+        matched_by=_MATCHES.get(own.kind, "gpu"),
         part_number=record["part_number"] or None,
         memory_type=record["memory_type"] or None,
         remarks=record["remarks"] or None,
-        sources=tuple(record["sources"].split()),
+        measured_by=fitted.get("measured_by") or None,
+        sources=tuple(f"{record['sources']} {fitted.get('sources', '')}".split()),
     )
 
 

@@ -18,7 +18,7 @@ from framecast.models.devices.catalogue import (
     clock_steps,
     peak_gflops,
 )
-from framecast.models.devices.names import Name, folded, lineage
+from framecast.models.devices.names import Name, architecture, folded
 from framecast.models.devices.speeds import GFLOPS, Speeds, implied_speeds
 from framecast.models.errors import InputError
 from framecast.models.gfxbench import TESTS, canonical_test
@@ -157,7 +157,9 @@ def with_device_file(catalogue: Catalogue, file: str, content: Mapping[str, Any]
         if row.key not in rows:
             _add_name(index, record, row, merged)
         rows[row.key] = row
-        _add_aliases(index, record, row)
+        for alias in map(folded, record.aliases):
+            if alias not in index or index[alias][0].key != row.key:
+                index[alias] = (Name(row.name, row.key, "product"),)
     return Catalogue(rows, index, (*catalogue.calibrations, *added), tuple(notes))
 
 
@@ -219,23 +221,15 @@ def _base(record: Record, catalogue: Catalogue) -> Device:
     if gpu is None or folded(gpu) == folded(base.gpu or ""):
         return base
     # Scores, speeds and the generation belong to a GPU, so they follow a change of GPU.
-    maker, generation = lineage(gpu)
-    known = catalogue.find(gpu) or Device(gpu, gpu, maker=maker, generation=generation)
-    return replace(
-        base,
-        gpu=known.gpu or gpu,
-        maker=known.maker,
-        generation=known.generation,
-        scores=known.scores,
-        score_mhz=known.score_mhz,
-        speeds=known.speeds,
-    )
+    known = catalogue.find(gpu) or Device(gpu, gpu, generation=architecture(gpu))
+    of_gpu = {key: getattr(known, key) for key in ("generation", "scores", "score_mhz", "speeds")}
+    return replace(base, gpu=known.gpu or gpu, **of_gpu)
 
 
 def _is_code(typed: str, meant: Name) -> bool:
     """Whether `typed` is a phone's model code, which names one model and not the phone."""
     stem = folded(meant.spelling).removesuffix("5g")
-    return not meant.reserved and stem not in folded(typed)
+    return not meant.headset and stem not in folded(typed)
 
 
 def _changed(base: Device, record: Record) -> Device:
@@ -283,23 +277,10 @@ def _speeds(row: Device, base: Device, record: Record) -> Speeds:
 
 
 def _add_name(index: Index, record: Record, row: Device, catalogue: Catalogue) -> None:
-    own = (Name(row.name, row.key, "product", reserved=True),)
+    own = (Name(row.name, row.key, "product"),)
     meant = _meant(record.name, catalogue)
     # Every spelling of a built-in phone, such as the one with its maker, moves with it.
     if meant and meant.spelling == row.name:
         known = index if meant.headset else phone_index() | index
         index.update({each: own for each, meanings in known.items() if meanings[0] == meant})
     index[folded(record.name)] = own
-
-
-def _add_aliases(index: Index, record: Record, row: Device) -> None:
-    for alias in record.aliases:
-        meant, *_ = index.get(folded(alias), (None,))
-        if meant and meant.key == row.key:
-            continue
-        if meant and meant.reserved:
-            raise InputError(
-                f'{record.where}: the alias "{alias}" already names another device. '
-                "Drop it, or give that name a [[device]] of its own"
-            )
-        index[folded(alias)] = (Name(row.name, row.key, "product", reserved=True),)

@@ -1,10 +1,9 @@
 """From the rows of a device list to the catalogue's devices, each distinct one once."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import polars as pl
 
@@ -52,11 +51,6 @@ class DeviceList:
         return pl.Series([*places, None], dtype=pl.UInt32)
 
 
-class _Match(NamedTuple):
-    meanings: Meanings
-    remark: str | None = None
-
-
 def matched(listed: pl.DataFrame, catalogue: Catalogue, own: Sequence[str] = ()) -> DeviceList:
     """A name that may mean several chips takes the slowest. `own` are measured devices' names."""
     matcher = _Matcher(catalogue, own)
@@ -72,7 +66,12 @@ def matched(listed: pl.DataFrame, catalogue: Catalogue, own: Sequence[str] = ())
         distinct.hstack(found), on=clues.columns, nulls_equal=True, maintain_order="left"
     )
     table = _table(listed, matcher.devices, found["target"], found["remark"])
-    return DeviceList(_with_suggestions(table, catalogue), matcher.devices, list(_notes(table)))
+    text = (
+        f"Unknown, so with no prediction: {table['target'].null_count():,} of the {len(table):,} "
+        "listed devices. A column with each one's chip or GPU helps, and so does --devices FILE."
+    )
+    notes = [note("unknown-devices", text)] * table["target"].has_nulls()
+    return DeviceList(_with_suggestions(table, catalogue), matcher.devices, notes)
 
 
 def of_devices(devices: Sequence[Device], names: Sequence[str] = ()) -> DeviceList:
@@ -95,9 +94,9 @@ class _Matcher:
     def __init__(self, catalogue: Catalogue, own: Sequence[str]) -> None:
         self.devices: list[Device] = []
         self._catalogue = catalogue
-        self._named = cache(self._meanings)
-        strangers = (name for name in own if not catalogue.find(name))
-        self._own = {folded(name): Device(name, name, matched_by="phone") for name in strangers}
+        self._named = cache(catalogue.meanings)
+        unknown = (name for name in own if not catalogue.find(name))
+        self._own = {folded(name): Device(name, name, matched_by="phone") for name in unknown}
         self._places: dict[Meanings | Device, int] = {}
 
     def place(
@@ -117,27 +116,21 @@ class _Matcher:
             )
         return self._places[meant], remark
 
-    def _meanings(self, name: str | None) -> _Match:
-        meanings, shortened = self._catalogue.meanings(name or "")
-        if shortened:
-            return _Match(
-                meanings, f"{name} is matched without its suffix, as {meanings[0].spelling}"
-            )
-        return _Match(meanings)
-
-    def _match(self, spellings: Sequence[str], chip: str | None, gpu: str | None) -> _Match:
-        hardware = self._named(chip) if self._named(chip).meanings else self._named(gpu)
-        for found in map(self._named, spellings):
-            if agreed := self._agreeing(found.meanings, hardware.meanings):
-                return found._replace(meanings=agreed)
+    def _match(
+        self, spellings: Sequence[str], chip: str | None, gpu: str | None
+    ) -> tuple[Meanings, str | None]:
+        hardware, remark = self._named(chip or "")
+        if not hardware:
+            hardware, remark = self._named(gpu or "")
+        for phone, said in map(self._named, spellings):
+            if agreed := self._agreeing(phone, hardware):
+                return agreed, said
             # No phone of the catalogue has an unknown GPU, whatever its name.
-            if found.meanings and not hardware.meanings and not gpu:
-                unchecked = chip and f"its listed chip, {chip}, is unknown, so its name decides"
-                return found._replace(remark=unchecked or found.remark)
-        if hardware.meanings:
-            return hardware
+            if phone and not hardware and not gpu:
+                unchecked = f"its listed chip, {chip}, is unknown, so its name decides"
+                return phone, unchecked if chip else said
         parts = " and ".join(filter(None, (chip, gpu)))
-        return _Match((), f"the catalogue lacks {parts or 'this name'}")
+        return hardware, remark if hardware else f"the catalogue lacks {parts or 'this name'}"
 
     def _agreeing(self, phone: Meanings, hardware: Meanings) -> Meanings:
         """The models of a phone that have the listed chip, or at least its GPU."""
@@ -218,12 +211,3 @@ def _with_suggestions(table: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame
     return table.with_columns(
         remark=pl.col("remark") + pl.when(only_named).then(hint).otherwise(pl.lit(""))
     )
-
-
-def _notes(table: pl.DataFrame) -> Iterator[Note]:
-    if unknown := table["target"].null_count():
-        yield note(
-            "unknown-devices",
-            f"Unknown, so with no prediction: {unknown:,} of the {len(table):,} listed devices. "
-            "A column with each one's chip or GPU helps, and so does --devices FILE.",
-        )

@@ -14,19 +14,18 @@ Kind = Literal["soc", "part", "gpu", "design", "product"]
 IGNORED = r"\(tm\)|\(r\)|qualcomm|mobile\s*platform|[™®\s_()\-\u2010-\u2015]"
 _IGNORED = re.compile(IGNORED)
 _CHARACTER_CLASS = re.compile(r"(\[[^\]]+\])")
-# A folded GPU name, who designs it, and its architecture.
+# A folded GPU name, and its architecture.
 _ARCHITECTURES = (
-    (r"adreno(\d)\d\d[a-z]?", "Qualcomm", r"Adreno \1xx"),
-    (r"adrenox(\d)\d\d", "Qualcomm", r"Adreno X\1"),
-    (r"adreno.*", "Qualcomm", ""),
-    (r"malit\d+(m[cp]\d+)?", "Arm", "Mali Midgard"),
-    (r"malig(31|51|52|71|72|76)(m[cp]\d+)?", "Arm", "Mali Bifrost"),
-    (r"malig(57|68|77|78|[3567]1[05])(m[cp]\d+)?", "Arm", "Mali Valhall"),
-    (r"malig([679]2[05]|1[a-z]+)(m[cp]\d+)?", "Arm", "Mali 5th Gen"),
-    (r"powervrg.*", "Imagination", "PowerVR Rogue"),
-    (r"powervr(?:bxm|dxt).*", "Imagination", "PowerVR B and D"),
-    (r"xclipse\d+", "Samsung", "Xclipse"),
-    (r"maleoon\d+", "Huawei", "Maleoon"),
+    (r"adreno(\d)\d\d[a-z]?", r"Adreno \1xx"),
+    (r"adrenox(\d)\d\d", r"Adreno X\1"),
+    (r"malit\d+(m[cp]\d+)?", "Mali Midgard"),
+    (r"malig(31|51|52|71|72|76)(m[cp]\d+)?", "Mali Bifrost"),
+    (r"malig(57|68|77|78|[3567]1[05])(m[cp]\d+)?", "Mali Valhall"),
+    (r"malig([679]2[05]|1[a-z]+)(m[cp]\d+)?", "Mali 5th Gen"),
+    (r"powervrg.*", "PowerVR Rogue"),
+    (r"powervr(?:bxm|dxt).*", "PowerVR B and D"),
+    (r"xclipse\d+", "Xclipse"),
+    (r"maleoon\d+", "Maleoon"),
 )
 
 
@@ -53,9 +52,6 @@ class Name:
     sources: tuple[str, ...] = ()
     screen: tuple[int, int] | None = None
     headset: Headset | None = None
-    # A device file's alias may take over any other name. Those joined the catalogue after
-    # release 0.1, when stored files may already have used them.
-    reserved: bool = False
 
 
 @lru_cache(maxsize=4096)
@@ -83,12 +79,12 @@ def soc_names(soc: str) -> list[str]:
 
 
 @lru_cache(maxsize=256)
-def lineage(gpu: str | None) -> tuple[str | None, str | None]:
-    """A GPU's maker and architecture, such as `Adreno 6xx`; None where the name does not say."""
-    for pattern, maker, architecture in _ARCHITECTURES:
+def architecture(gpu: str | None) -> str | None:
+    """Such as `Adreno 6xx`; None where the GPU's name does not say."""
+    for pattern, name in _ARCHITECTURES:
         if found := re.fullmatch(pattern, folded(gpu or "")):
-            return maker, found.expand(architecture) or None
-    return None, None
+            return found.expand(name)
+    return None
 
 
 _ADRENO = r"(?:adreno\W*(?:tm\W*)?|\bfd)(?P<adreno>\d{3}l?|a\d\d|x\d-?\d\d)(?:v\d)?"

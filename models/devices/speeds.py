@@ -34,18 +34,6 @@ CHIP_SD = 0.08
 GFLOPS = "gflops"
 # Each fit by the family that it leaves out, and the suffix of its columns.
 FITS = {None: ""} | {family: f" without {family}" for family in FAMILIES}
-# Where each measurer's results were read.
-_READ_AT = {
-    "Kishonti": ("lsgmasa33/modoki-engine/tree/145bae5",),
-    "Notebookcheck": (
-        "dbfranco07/phone-recommender/tree/2699061",
-        "micgamesstudio/Bechmark/tree/0448a26",
-    ),
-    **dict.fromkeys(
-        ("UL", "nanoreview"),
-        ("pippy360/benchmarkScraper/tree/9df8c17", "Darren38/tech-comparison-hub/tree/7d1d53e"),
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -67,26 +55,16 @@ Speeds = Mapping[str | None, Speed]
 
 
 @cache
-def _fitted() -> dict[str, dict[str, str]]:
+def speed_records() -> dict[str, dict[str, str]]:
     return {record["chip"]: record for record in records("speeds.csv")}
 
 
-def fitted_speeds(key: str, mhz: float | None) -> Speeds:
-    record = _fitted().get(key, {})
+def fitted_speeds(record: Mapping[str, str], mhz: float | None) -> Speeds:
     return {
         hidden: Speed(value, float(record[f"sd{fit}"]), mhz, record[f"basis{fit}"])
         for hidden, fit in FITS.items()
         if (value := number(record.get(f"speed{fit}", "")))
     }
-
-
-def measured_by(key: str) -> str | None:
-    return _fitted().get(key, {}).get("measured_by") or None
-
-
-def speed_sources(key: str) -> list[str]:
-    measurers = (measured_by(key) or "").split(", ")
-    return [f"https://github.com/{at}" for each in measurers for at in _READ_AT.get(each, ())]
 
 
 @cache

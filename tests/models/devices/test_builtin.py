@@ -9,7 +9,6 @@ import sys
 import pytest
 
 from framecast.models.devices.catalogue import builtin_catalogue
-from framecast.models.devices.speeds import speed_sources
 from framecast.models.errors import InputError
 from framecast.models.gfxbench import canonical_test
 from support import ROOT
@@ -51,7 +50,7 @@ def check_row(device):
     assert list(device.dvfs_mhz) == sorted(set(device.dvfs_mhz))
     assert all(step <= device.max_mhz for step in device.dvfs_mhz)
     assert all(canonical_test(test) == test and fps > 0 for test, fps in device.scores.items())
-    assert device.sources or speed_sources(device.key), device.key
+    assert device.sources, device.key
     assert all(re.match(r"https?://", source) for source in device.sources)
     assert CATALOGUE.resolve(device.name).key == device.key
 

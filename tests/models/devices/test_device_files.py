@@ -98,6 +98,13 @@ def test_what_follows_from_a_value_is_worked_out_again(load):
     assert (scored.scores, scored.score_mhz) == ({"gl_manhattan_off": 200}, 599)
 
 
+@pytest.mark.parametrize("alias", ["Quest 2", "Snapdragon 865", "Pixel 6"])
+def test_an_alias_wins_over_any_built_in_name(load, alias):
+    catalogue = load(PHONE + f'aliases = ["{alias}"]')
+    assert catalogue.resolve(alias).name == "Mine"
+    assert catalogue.resolve("Mi 10").soc == "Snapdragon 865"
+
+
 def test_a_file_saved_by_notepad(load):
     text = (PHONE + "max_mhz = 500\n").replace("\n", "\r\n")
     assert load(text.encode("utf-8-sig")).resolve("mine").max_mhz == 500
@@ -125,7 +132,6 @@ def test_a_file_saved_by_notepad(load):
         *[(PHONE + f"mem_gbs = {bad}", "finite number above 0") for bad in (0, -1, "nan", "inf")],
         (PHONE + "dvfs_mhz = [300, 0]", "dvfs_mhz item 2 must be a finite"),
         (PHONE + 'aliases = "x"', "aliases must be a list"),
-        (PHONE + 'aliases = ["Quest 2"]', '"Quest 2" already names another device'),
         (PHONE + "scores = 5", "scores must be a table"),
         (PHONE + "scores = { speed = 5 }", '"speed" is no GFXBench test'),
         (PHONE + "scores = { gl_manhattan_off = -5 }", "finite number above 0"),

@@ -23,7 +23,7 @@ def test_one_device_needs_no_quotes_and_shows_its_sources():
 
 
 def test_the_function_gives_the_commands_rows():
-    assert rows("devices") == devices().to_dicts() == builtin_catalogue().table().to_dicts()
+    assert rows("devices") == devices().to_dicts()
     (quest,) = rows("devices", "Quest 3")
     assert (quest["gflops"], quest["products"]) == (1840.128, "Quest 3, Quest 3S, Pico 4 Ultra")
     assert run("devices", "--format", "csv").out.startswith("name,gpu,soc,")
