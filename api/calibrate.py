@@ -9,9 +9,9 @@ from typing import Any, Unpack
 import tomli_w
 
 from framecast.api.files import replacing
-from framecast.api.load import LoadedSheet, load, setting_of
+from framecast.api.load import setting_of
 from framecast.api.options import OnDevice
-from framecast.api.predict import known_runs
+from framecast.api.predict import known_runs, load_sheet
 from framecast.api.results import Result, public
 from framecast.models.errors import InputError
 from framecast.models.predict.calibration import calibration
@@ -34,20 +34,15 @@ def run(sheet: Input, output: Path | str | None = None, **options: Unpack[OnDevi
     GFXBench results came from.
     """
     given = options.get("devices") or ()
-    devices = [Path(each) for each in ([given] if isinstance(given, Path | str) else given)]
+    devices = [*map(Path, [given] if isinstance(given, Path | str) else given)]
     if output is not None:
         _check_output(Path(output), devices)
     conditions, catalogue = setting_of(options)
-    loaded = load([sheet], conditions, catalogue)
-    if not isinstance(loaded, LoadedSheet):
-        raise InputError(
-            f"{loaded.name} is one capture, which says nothing about a device by itself. "
-            "Give a run sheet or GFXBench results"
-        )
-    found = calibration(known_runs(loaded), catalogue)
+    loaded = load_sheet(sheet, conditions, catalogue)
+    found, content = calibration(known_runs(loaded), catalogue)
     if output is not None:
         with replacing(Path(output)) as stream:
-            stream.write(_document(found.file).encode())
+            stream.write(_document(content).encode())
     files = [] if output is None else [*devices, Path(output)]
     return Calibration(table=found.table, notes=[*loaded.notes, *found.notes], files=files)
 

@@ -22,6 +22,7 @@ from framecast.models.devices.names import folded, folded_glob, is_glob
 from framecast.models.errors import InputError
 from framecast.models.findings.table import run_record
 from framecast.models.gfxbench import canonical_test
+from framecast.models.notes import log_warnings
 from framecast.models.predict.targets import Targets
 from framecast.models.runs import Run
 from framecast.models.schemas import RUNS, Schema
@@ -248,7 +249,7 @@ def _forecasts(
     known = [run for run in runs if run.device or not to]
     if not (cases and known):
         return {}, reason
-    from framecast.api.predict import predict_runs
+    from framecast.models.predict.predictions import predictions
 
     targets = Targets(
         to,
@@ -261,11 +262,12 @@ def _forecasts(
     found: dict[Case, list[tuple[Run, Forecast]]] = {}
     for firsts, table in _each_setting(known, by_device=not to):
         try:
-            predicted = predict_runs(table, targets, catalogue)
+            predicted = predictions(table, targets, catalogue)
         except InputError as error:
             return {}, str(error)
+        log_warnings(predicted.notes)
         scopes: dict[tuple[Case, str | None], dict[str, Any]] = {}
-        for row in predicted.iter_rows(named=True):
+        for row in predicted.table.iter_rows(named=True):
             topic = _topic(row["workload"] or "")
             first = firsts.get((topic, None if to else row["device"]))
             if first and (case := wanted.get((topic, row["device"]))):

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from framecast.api.options import DeviceFiles
 from framecast.api.results import Result, public
 from framecast.models.devices.catalogue import ALL, Catalogue, builtin_catalogue
+from framecast.models.devices.lists import DeviceList, matched
+from framecast.models.devices.table import device_table
 from framecast.models.text import as_text
 from framecast.parsers.io.inputs import Input
 from framecast.parsers.io.toml import read_toml
-
-if TYPE_CHECKING:
-    from framecast.models.devices.lists import DeviceList
 
 
 def load_catalogue(paths: Sequence[Path | str] | Path | str | None = None) -> Catalogue:
@@ -32,8 +31,6 @@ def run(name: str | None = None, **options: Unpack[DeviceFiles]) -> Result:
 
     `devices` lists TOML files that add or override entries.
     """
-    from framecast.models.devices.table import device_table
-
     catalogue = load_catalogue(options.get("devices"))
     chosen = catalogue.select([ALL if name is None else name])
     return Result(table=device_table(catalogue, chosen), notes=list(catalogue.notes))
@@ -44,9 +41,8 @@ devices = public("devices", run)
 
 def load_device_list(
     given: Input, catalogue: Catalogue, own: Sequence[str] = (), encoding: str | None = None
-) -> "DeviceList":
+) -> DeviceList:
     """`own` names the measured devices, which a list may hold although the catalogue lacks them."""
-    from framecast.models.devices.lists import matched
     from framecast.parsers.device_list import read_device_list
 
     listed, notes = read_device_list(given, encoding)

@@ -6,28 +6,30 @@ from typing import Unpack
 
 import polars as pl
 
+from framecast.api.devices import load_device_list
 from framecast.api.load import Loaded, LoadedCapture, LoadedSheet, load, setting_of
 from framecast.api.options import several
 from framecast.api.results import Result, public
 from framecast.api.target_options import CaptureAndTarget
 from framecast.api.targets import targets_of
 from framecast.models.devices.catalogue import Catalogue
+from framecast.models.devices.lists import joined, of_devices
 from framecast.models.devices.names import folded
 from framecast.models.errors import InputError
-from framecast.models.findings.pacing import UNSEEN
 from framecast.models.gfxbench import canonical_test
-from framecast.models.notes import log_warnings, warnings_in
 from framecast.models.predict.design import SCORE_TEST
-from framecast.models.predict.predictions import Rows, for_each_listed, predictions
+from framecast.models.predict.predictions import for_each_listed, predictions
 from framecast.models.predict.targets import Targets, Work
-from framecast.models.predict.training import KNOWN
-from framecast.models.runs import Run
+from framecast.models.predict.training import KNOWN, source_flaws
+from framecast.models.runs import Conditions
 from framecast.parsers.io.inputs import Input
 
 
 @dataclass(frozen=True, kw_only=True)
 class Prediction(Result):
     targets: Targets
+    # What went wrong in the source runs themselves.
+    flaws: Sequence[str]
 
 
 def run(
@@ -47,85 +49,46 @@ def run(
     """
     factors = scale.items() if isinstance(scale, Mapping) else map(_factor, several(scale))
     targets = targets_of(options, work=Work(tuple(factors), fp16), sweep=sweep, solve=solve)
-    conditions, catalogue = setting_of(options)
+    conditions, catalogue = setting_of(options, targets.target_fps)
     loaded = load([file], conditions, catalogue)
-    runs = known_runs(loaded)
-    if (
-        (targets.to or to_file is not None)
-        and isinstance(loaded, LoadedCapture)
-        and runs["device"].is_null().all()
-    ):
-        raise InputError(
-            f"{loaded.name} does not say what it ran on, which --to needs. Give --device"
-        )
-    named = conditions.device
-    # Only a result of the score's own test can place a device that nothing else knows.
-    if (
-        (targets.to or to_file is not None)
-        and named
-        and not catalogue.find(named)
-        and runs["device"].n_unique() == 1
-    ):
-        tests = {canonical_test(name) for name in runs["workload"].drop_nulls().unique()}
-        elsewhere = to_file is not None or any(folded(name) != folded(named) for name in targets.to)
-        if SCORE_TEST not in tests and elsewhere:
-            raise InputError(catalogue.unknown(named))
-    if to_file is None:
-        found = predictions(runs, targets, catalogue, loaded.draws)
-    else:
-        found = _listed(to_file, runs, targets, catalogue, loaded.draws, options.get("encoding"))
-    return Prediction(table=found.table, notes=[*loaded.notes, *found.notes], targets=targets)
+    runs, listed = known_runs(loaded), None
+    own = runs["device"].drop_nulls().unique().sort().to_list()
+    if to_file is not None or {*map(folded, targets.to)} - {*map(folded, own)}:
+        if not own and isinstance(loaded, LoadedCapture):
+            raise InputError(
+                f"{loaded.name} does not say what it ran on, which --to needs. Give --device"
+            )
+        # Only a result of the score's own test can place a device that nothing else knows.
+        if own == [conditions.device] and SCORE_TEST not in map(canonical_test, runs["workload"]):
+            catalogue.resolve(own[0])
+    if to_file is not None:
+        listed = load_device_list(to_file, catalogue, own, conditions.encoding)
+        listed = joined(of_devices(catalogue.select(targets.to)), listed)
+    found = predictions(
+        runs, targets, catalogue, loaded.draws, devices=listed.devices if listed else None
+    )
+    table = for_each_listed(found.table, listed) if listed else found.table
+    notes = [*loaded.notes, *(listed.notes if listed else ()), *found.notes]
+    return Prediction(table=table, notes=notes, targets=targets, flaws=source_flaws(runs))
 
 
 predict = public("predict", run)
 
 
-def _listed(
-    to_file: Input,
-    runs: pl.DataFrame,
-    targets: Targets,
-    catalogue: Catalogue,
-    draws: pl.DataFrame | None,
-    encoding: str | None,
-) -> Rows:
-    from framecast.api.devices import load_device_list
-    from framecast.models.devices.lists import joined, of_devices
-
-    own = runs["device"].drop_nulls().unique().sort().to_list()
-    listed = load_device_list(to_file, catalogue, own, encoding)
-    listed = joined(of_devices(catalogue.select(targets.to)), listed)
-    found = predictions(runs, targets, catalogue, draws, devices=listed.devices)
-    return Rows(for_each_listed(found.table, listed), [*listed.notes, *found.notes])
-
-
-def predict_runs(
-    runs: pl.DataFrame, targets: Targets, catalogue: Catalogue, draws: pl.DataFrame | None = None
-) -> pl.DataFrame:
-    """The rows of `predict`, from every run whose role is not `check`.
-
-    Runs of one workload are evidence for one prediction on each target, which carries the labels
-    of the nearest. `draws` are the parts of a lone Snapshot.
-    """
-    found = predictions(runs, targets, catalogue, draws)
-    log_warnings(found.notes)
-    return found.table
+def load_sheet(sheet: Input, conditions: Conditions, catalogue: Catalogue) -> LoadedSheet:
+    loaded = load([sheet], conditions, catalogue)
+    if not isinstance(loaded, LoadedSheet):
+        raise InputError(
+            f"{loaded.name} is one capture, and this needs a run sheet: "
+            "a CSV with the columns workload, device and file, and a row for each run"
+        )
+    return loaded
 
 
 def known_runs(loaded: Loaded) -> pl.DataFrame:
     """The RUNS to learn from. Where a sheet gives no roles, all of them are known."""
-    runs = loaded.table
-    if isinstance(loaded, LoadedSheet):
-        runs = runs if loaded.has_roles else runs.with_columns(role=pl.lit(KNOWN))
-        lines = [line for line, run in loaded.measured.items() if _has_unseen_time(run)]
-        unseen = pl.col("line").is_in(lines)
-    else:
-        unseen = pl.lit(any(map(_has_unseen_time, loaded.main_runs)))
-    # Such time has no known length, and any `unlogged_s` withholds a `yes`.
-    return runs.with_columns(pl.col("unlogged_s").fill_null(pl.when(unseen).then(0.0)))
-
-
-def _has_unseen_time(run: Run) -> bool:
-    return any(each.code in UNSEEN for each in warnings_in(run.notes))
+    has_roles = isinstance(loaded, LoadedSheet) and loaded.has_roles
+    return loaded.table if has_roles else loaded.table.with_columns(role=pl.lit(KNOWN))
 
 
 def _factor(setting: str) -> tuple[str, float]:

@@ -10,20 +10,20 @@ import polars as pl
 
 from framecast.api.devices import load_device_list
 from framecast.api.files import replacing
-from framecast.api.load import LoadedSheet, load, setting_of
+from framecast.api.load import setting_of
 from framecast.api.options import SheetFiles, several
-from framecast.api.predict import known_runs
+from framecast.api.predict import known_runs, load_sheet
 from framecast.api.results import Result, public
 from framecast.models.devices.catalogue import ALL, Catalogue, Device
 from framecast.models.devices.lists import DeviceList, joined, of_devices
 from framecast.models.devices.names import folded
 from framecast.models.errors import InputError
 from framecast.models.inputs import noted_inputs
-from framecast.models.notes import Note, assumption
 from framecast.models.predict.presets import at_full_size, device_of, with_presets
 from framecast.models.predict.targets import Targets
 from framecast.models.predict.tiers import COLUMNS, assign
 from framecast.models.predict.tiers_lookup import fallbacks, lookup_table
+from framecast.models.predict.training import IS_CHECK
 from framecast.parsers.io.inputs import Input, is_path
 
 
@@ -35,7 +35,6 @@ class Tiers(Result):
     devices: Sequence[Device]
     presets: Sequence[str]
     target_fps: float
-    margin_pct: float
     native: bool
     lookup: Path | None
 
@@ -62,12 +61,10 @@ def run(
     if not 0 <= margin <= 1000:
         raise InputError(f"--margin: expected a percentage from 0 to 1000, got {margin:g}")
     conditions, catalogue = setting_of(options, target_fps)
-    loaded = load([sheet], conditions, catalogue)
-    if not isinstance(loaded, LoadedSheet):
-        raise InputError(f"{loaded.name} is one capture. Give a run sheet with a preset column")
+    loaded = load_sheet(sheet, conditions, catalogue)
     inputs = (sheet, to_file, *noted_inputs())
     shipped = None if lookup is None else _checked(Path(lookup), inputs)
-    runs = with_presets(_known(loaded), loaded.name)
+    runs = with_presets(known_runs(loaded).filter(~IS_CHECK), loaded.name)
     if native:
         runs = at_full_size(runs, catalogue, loaded.name)
     measured = runs["device"].unique(maintain_order=True).to_list()
@@ -83,26 +80,18 @@ def run(
             stream.write(json.dumps(table, indent=1).encode() + b"\n")
     return Tiers(
         table=rows.select(COLUMNS),
-        notes=[*loaded.notes, *_choices(measured, catalogue), *listed.notes, *found.notes],
+        notes=[*loaded.notes, *listed.notes, *found.notes],
         sheet=loaded.name,
         rows=rows,
         devices=listed.devices,
         presets=found.presets,
         target_fps=target_fps,
-        margin_pct=margin,
         native=native,
         lookup=shipped,
     )
 
 
 tiers = public("tiers", run)
-
-
-def _known(loaded: LoadedSheet) -> pl.DataFrame:
-    runs = known_runs(loaded).filter(pl.col("role").ne_missing("check"))
-    if runs.is_empty():
-        raise InputError(f"{loaded.name} has no known run. Give a row the role `known`")
-    return runs
 
 
 def _named(patterns: Sequence[str], measured: Sequence[str], catalogue: Catalogue) -> DeviceList:
@@ -115,12 +104,6 @@ def _named(patterns: Sequence[str], measured: Sequence[str], catalogue: Catalogu
         else:
             named |= {each.name: each for each in catalogue.select([pattern], slowest=True)}
     return of_devices(list(named.values()), list(named))
-
-
-def _choices(measured: Sequence[str], catalogue: Catalogue) -> list[Note]:
-    """Every prediction rests on which chip a measured device is taken to have."""
-    said = (device_of(name, catalogue).note for name in measured)
-    return [assumption("measured-as", f"In the sheet, {each}.") for each in said if each]
 
 
 def _checked(lookup: Path, inputs: Iterable[Input | None]) -> Path:

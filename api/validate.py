@@ -6,13 +6,13 @@ from typing import Unpack
 
 import polars as pl
 
-from framecast.api.load import LoadedSheet, load, setting_of
+from framecast.api.load import setting_of
 from framecast.api.options import SheetFiles
+from framecast.api.predict import load_sheet
 from framecast.api.results import Result, public
-from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.notes import log_warnings
-from framecast.models.predict.scoring import ROLE, check_gate, gated_error_pct, scored, summarise
+from framecast.models.predict.scoring import ROLE, gated_error_pct, scored, summarise
 from framecast.parsers.io.inputs import Input
 
 
@@ -21,12 +21,12 @@ class ErrorGate:
     """`quantity` is None for GPU time, else FPS."""
 
     quantity: str | None
-    error_pct: float | None
+    error_pct: float
     max_pct: float
 
     @property
     def failed(self) -> bool:
-        return self.error_pct is not None and self.error_pct > self.max_pct
+        return self.error_pct > self.max_pct
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,26 +54,19 @@ def run(
     `summary="model"` gives the figures that `max_error` tests, which only sets an exit code.
     """
     gate = gate and gate.casefold()
-    check_gate(gate)
     if gate and max_error is None:
         raise InputError("--gate needs a limit to test. Give --max-error")
     conditions, catalogue = setting_of(options)
-    loaded = load([sheet], conditions, catalogue)
-    if not isinstance(loaded, LoadedSheet):
-        raise InputError(
-            f"{loaded.name} is one capture, and validate needs a run sheet: "
-            "a CSV with the columns workload, device and file, and a row for each run"
-        )
+    loaded = load_sheet(sheet, conditions, catalogue)
     found = scored(loaded.table, catalogue, split)
     rows = found.table
-    try:
-        gated = (
-            None if max_error is None else ErrorGate(gate, gated_error_pct(rows, gate), max_error)
-        )
-    except InputError:
-        log_warnings(found.notes)  # they say why nothing was scored
-        raise
-    summarised = None if summary is None else summarise(rows, _columns(summary))
+    gated = None
+    if max_error is not None:
+        if rows.is_empty():
+            log_warnings(found.notes)  # they say why nothing was scored
+        gated = ErrorGate(gate, gated_error_pct(rows, gate), max_error)
+    by = summary.split(",") if isinstance(summary, str) else summary or ()
+    summarised = None if summary is None else summarise(rows, [*filter(None, map(str.strip, by))])
     return Validation(
         table=rows if summarised is None else summarised,
         notes=[*loaded.notes, *found.notes],
@@ -85,15 +78,3 @@ def run(
 
 
 validate = public("validate", run)
-
-
-def validate_runs(runs: pl.DataFrame, catalogue: Catalogue, split: str = ROLE) -> pl.DataFrame:
-    """The rows of `validate`, each with the labels of its checked run."""
-    found = scored(runs, catalogue, split)
-    log_warnings(found.notes)
-    return found.table
-
-
-def _columns(summary: Sequence[str] | str) -> list[str]:
-    names = summary.split(",") if isinstance(summary, str) else summary
-    return [name.strip() for name in names if name.strip()]

@@ -14,9 +14,8 @@ import polars as pl
 
 from framecast.api.files import replacing
 from framecast.api.load import load
-from framecast.api.validate import validate_runs
 from framecast.models.devices.catalogue import builtin_catalogue, peak_gflops
-from framecast.models.predict.scoring import RATES, TIME, measure
+from framecast.models.predict.scoring import RATES, TIME, measure, scored
 from framecast.models.runs import Conditions
 from framecast.models.schemas import LOADS
 
@@ -107,7 +106,7 @@ def figures(rows: pl.DataFrame, by: str | None = None) -> tuple[object, ...]:
 def sheet_lines(folder: Path) -> Iterator[tuple[object, ...]]:
     yield "Data", "Split", *HEADERS, "Tuned on it"
     for name, runs, split, tuned in checks(folder):
-        rows = validate_runs(runs, builtin_catalogue(), split)
+        rows = scored(runs, builtin_catalogue(), split).table
         kinds = {
             "": measure() == TIME,
             ", unit rates": measure() == RATES,
@@ -129,7 +128,7 @@ def family_lines() -> Iterator[tuple[object, ...]]:
         fps=pl.col("median") / pl.col("points_per_fps").fill_null(ANTUTU_POINTS_PER_FPS),
     )
     adrenos = results.filter(pl.col("gpu").str.starts_with("Adreno"))["line"].to_list()
-    rows = validate_runs(runs, builtin_catalogue(), "pairs")
+    rows = scored(runs, builtin_catalogue(), "pairs").table
     rows = rows.filter(pl.col("source_line").is_in(adrenos)).sort("family_name")
     yield "Targets", "Family hidden", *HEADERS
     to_adreno = pl.col("line").is_in(adrenos)

@@ -19,8 +19,8 @@ import numpy as np
 import polars as pl
 from timing import side_by_side
 
-from framecast.api.predict import predict_runs
 from framecast.models.devices.catalogue import builtin_catalogue
+from framecast.models.predict.predictions import predictions
 from framecast.models.predict.targets import Targets
 from framecast.models.schemas import LOADS, RUNS, UNIT_RATES, conform
 
@@ -57,7 +57,7 @@ def seconds(job: Callable[[], object]) -> float:
 
 
 def predict_to(table: pl.DataFrame, path: Path) -> None:
-    predict_runs(table, EVERYWHERE, CATALOGUE).write_parquet(path)
+    predictions(table, EVERYWHERE, CATALOGUE).table.write_parquet(path)
 
 
 def polars_to(table: pl.DataFrame, one: pl.DataFrame, path: Path) -> None:
@@ -95,7 +95,7 @@ def main() -> int:
         path = Path(folder) / "predictions.parquet"
         for counters in (False, True):
             table = runs(WORKLOADS, counters=counters)
-            one = predict_runs(table.head(1), EVERYWHERE, CATALOGUE)
+            one = predictions(table.head(1), EVERYWHERE, CATALOGUE).table
             own = seconds(partial(predict_to, table, path))
             floor = seconds(partial(polars_to, table, one, path))
             worst = max(worst, own / floor)

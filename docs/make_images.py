@@ -14,7 +14,7 @@ from framecast.api.analyze import run as run_analysis
 from framecast.api.validate import validate
 from framecast.reports import drawing
 from framecast.reports.analyze import build
-from framecast.reports.validate_charts import agreement
+from framecast.reports.validate import agreement
 from framecast.reports.writers.table import show
 
 ROOT = Path(__file__).resolve().parent.parent

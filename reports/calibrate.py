@@ -8,7 +8,9 @@ _COLUMNS: Columns = {
     "Device": "device",
     "New": lambda row: "yes" if row["added"] else "",
     "Runs": "runs",
-    "Efficiency": lambda row: None if row["efficiency"] is None else f"{row['efficiency']:.2f}",
+    "Real over listed speed": lambda row: (
+        None if row["efficiency"] is None else f"{row['efficiency']:.2f}"
+    ),
     "Manhattan FPS": "score_fps",
     "90% range": lambda row: span(row["score_low"], row["score_high"]),
 }
@@ -23,21 +25,15 @@ def build(result: Calibration) -> Report:
     options = " ".join(f"--devices {file}" for file in files)
     said += f" Use it with {options}." if files else " Give -o FILE.toml to store it."
     remarks = [
-        "Efficiency is the real speed over the catalogue's. Manhattan FPS is the "
-        "score that such a speed stands for."
-    ]
-    if placed < table.height:
-        remarks.append(
-            "A device gets a speed from 1080p Manhattan Offscreen, or from a workload that also "
-            "ran on a device that has one."
-        )
+        "A device gets a speed from 1080p Manhattan Offscreen, or from a workload that also "
+        "ran on a device that has one."
+    ] * (placed < table.height)
     for row in table.drop_nulls("next_workload").iter_rows(named=True):
         clock = f" at {row['next_gpu_mhz']:g} MHz" if row["next_gpu_mhz"] else ""
-        remarks.insert(
-            0,
+        remarks.append(
             f"The most useful next run is {row['next_workload']} on {row['device']}{clock}. It "
             f"would narrow the average range from {row['half_width_pct']:.1f}% to "
-            f"{row['next_half_width_pct']:.1f}% each way.",
+            f"{row['next_half_width_pct']:.1f}% each way."
         )
     listed = Table.of(table, _COLUMNS, table.height, left=2)
     return Report("calibrate", [Headline(said), listed, *noted(result.notes, *remarks)])

@@ -18,7 +18,7 @@ from framecast.reports import predict
 from framecast.reports.charts import Mark, Ranges
 from framecast.reports.fleet_sections import BRIEF_ROWS, section
 from framecast.reports.formatting import percent
-from framecast.reports.predict_targets import by_target, target_charts, target_line
+from framecast.reports.predict import by_target, target_charts, target_line
 from framecast.reports.report import (
     MOST_ROWS,
     Case,
@@ -28,8 +28,7 @@ from framecast.reports.report import (
     Notes,
     Part,
 )
-from framecast.reports.validate import ERRORS
-from framecast.reports.validate_charts import error_charts
+from framecast.reports.validate import ERRORS, error_charts
 
 _BREAKDOWNS = {
     "device": "device",

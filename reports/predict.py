@@ -1,244 +1,331 @@
-"""The report of `predict`."""
+"""The report of `predict`: a sentence for one target, and a chart and a table for many."""
 
+from collections import Counter
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import polars as pl
 
 from framecast.api.predict import Prediction
 from framecast.models.compare import verdicts
-from framecast.models.findings.limit import UNIT_NAMES
-from framecast.models.measure.frame_rate import CAPPED, ELSEWHERE
+from framecast.models.measure.frame_rate import CAPPED
 from framecast.models.predict.basis import NO_PREDICTION, SEPARATOR
 from framecast.models.predict.estimator import LARGEST_SCALE
-from framecast.models.predict.holds import NO, TAIL_PCT, UNDECIDED, YES
+from framecast.models.predict.fps import CPU_BOUND
+from framecast.models.predict.holds import NO, UNDECIDED, YES
 from framecast.models.predict.targets import SOLVE_CLOCK, SOLVE_PIXELS, Targets
-from framecast.models.predict.training import BAD_SOURCE, TAKEN_AS_GPU_BOUND
-from framecast.reports.formatting import number, span
-from framecast.reports.predict_targets import assumptions, by_target, target_charts
-from framecast.reports.report import Case, Details, Headline, Part, Report, Row, Table, noted
+from framecast.models.predict.training import TAIL_PCT
+from framecast.reports.charts import Level, Mark, Ranges, colour_of
+from framecast.reports.formatting import number, shortened, span
+from framecast.reports.report import (
+    Abbreviated,
+    Case,
+    Chart,
+    Columns,
+    Details,
+    Gauge,
+    Headline,
+    Part,
+    Report,
+    Row,
+    Table,
+    Verdict,
+    noted,
+)
 
-_MOST_NAMED = 6
+_MOST_TABLES, _MOST_CHARTS = 10, 4
+# A table's rows: before some are chosen, and on a page that can be searched.
+_MOST_SHOWN, _MOST_ROWS = 30, 25_000
+_MOST_ASSUMED, _SUBJECT_WIDTH = 5, 120
 _VERDICTS = {YES: verdicts.PASS, NO: verdicts.FAIL}
+_LIMITS = {CAPPED: "its cap", CPU_BOUND: "limited by the CPU"}
+_ABBREVIATIONS = "SD is Snapdragon, and the brackets name the GPU; a number is an Adreno."
 
 
 def build(result: Prediction) -> Report:
     table, targets = result.table, result.targets
-    rows = by_target(table)
-    # A prediction is of the median frame, so a source that ran badly is said to have, first.
-    flaws = [_sentence(note.text) for note in result.notes if note.code in BAD_SOURCE]
-    caveats = [note.text for note in result.notes if note.code == TAKEN_AS_GPU_BOUND]
-    notes = [note for note in result.notes if note.code != TAKEN_AS_GPU_BOUND]
-    parts: list[Part]
+    rows, flaws = by_target(table), [f"{each[0].upper()}{each[1:]}." for each in result.flaws]
+    parts: list[Part] = []
     if rows.height > 1:
-        charts, lines = target_charts(rows, targets)
-        answer = [_many_headline(rows, targets), *caveats]
-        parts = [Headline(" ".join(flaws + answer if targets.solve else answer + flaws)), *charts]
+        said, (parts, lines) = _many_headline(rows, targets), target_charts(rows, targets)
     else:
-        row, lines = rows.row(0, named=True), []
-        said = _one_headline(row, targets) + _held_back(rows, targets, "it")
-        parts = [Headline(" ".join([*flaws, said, *caveats]))]
-        if table["low"].is_not_null().any() or table["predicted"].is_not_null().any():
-            parts += [Details(lambda: target_charts(rows, targets)[0]), _quantities(table)]
-            lines = [*_findings(row, targets), *assumptions(rows["basis"])]
-    judged = cases(rows, targets) if targets.target_fps else None
-    return Report("predict", [*parts, *noted(notes, *lines)], _sources(table), judged)
+        row = rows.row(0, named=True)
+        said, lines = _one_headline(row, targets), [*_units(row), *assumptions(rows["basis"])]
+        shown = table.filter(pl.any_horizontal(pl.col("predicted", "low", "high").is_not_null()))
+        columns: Columns = {"Quantity": "quantity", "Unit": "unit", "Predicted": "predicted"}
+        if shown.height:
+            parts = [Details(lambda: target_charts(rows, targets)[0])]
+            parts.append(Table.of(shown, {**columns, "90% range": _range}, left=2))
+    held_back = rows.filter(pl.col("fps") < (targets.target_fps or 0), limited_by=CAPPED)
+    if held_back.height and targets.to_fps_cap is None:
+        said += " The source's cap is below that; --to-fps-cap 0 lifts it."
+    sources = pl.concat(table[name] for name in ("workload", "file", "source_device")).drop_nulls()
+    subject = shortened(", ".join(sources.unique(maintain_order=True)), _SUBJECT_WIDTH)
+    parts = [Headline(" ".join([*flaws, said])), *parts, *noted(result.notes, *lines)]
+    return Report("predict", parts, subject, cases(rows, targets) if targets.target_fps else None)
 
 
-def _sentence(clause: str) -> str:
-    return f"{clause[0].upper()}{clause[1:]}."
+def by_target(table: pl.DataFrame) -> pl.DataFrame:
+    """One row for each target, whose rows in `table` start with `fps`. `gpu_fps` has no cap."""
+    is_first, figures = (
+        pl.col("quantity") == "fps",
+        {
+            "gpu_fps": ("fps_uncapped", "predicted"),
+            "gpu_low": ("fps_uncapped", "low"),
+            "time_ms": ("time_ms", "predicted"),
+            "over_budget_pct": ("over_budget_pct", "predicted"),
+        },
+    )
+    table = table.with_columns(place=is_first.cum_sum())
+    rows = table.filter(is_first).rename({"predicted": "fps"})
+    for name, (quantity, end) in figures.items():
+        each = table.filter(quantity=quantity).select("place", pl.col(end).alias(name))
+        rows = rows.drop(name, strict=False).join(
+            each, on="place", how="left", maintain_order="left"
+        )
+    # A label may bear the name of a list's column.
+    return (
+        rows.with_columns(device="name", gpu=None)
+        if "matched_by" in rows
+        else rows.with_columns(installs=pl.lit(None, pl.Float64))
+    )
 
 
 def cases(rows: pl.DataFrame, targets: Targets) -> Iterator[Case]:
     """Whether each target holds the frame rate. `rows` are those of `by_target`."""
     for row in rows.iter_rows(named=True):
-        name = row.get("name") or row["device"] or "the same device"
-        name += f" at {row['gpu_mhz']:g} MHz" if targets.sweep and row["gpu_mhz"] else ""
         unknown = row["basis"].startswith(NO_PREDICTION)
         verdict = verdicts.MISSING if unknown else _VERDICTS.get(row["holds"], verdicts.UNDECIDED)
+        name = f"{_name(row, targets.sweep)}: FPS >= {targets.target_fps:g}"
         yield Case(
-            row["workload"] or "",
-            f"{name}: FPS >= {targets.target_fps:g}",
-            verdict,
-            _one_headline(row, targets),
-            [row["basis"]],
+            row["workload"] or "", name, verdict, _one_headline(row, targets), [row["basis"]]
         )
 
 
-def _quantities(table: pl.DataFrame) -> Table:
-    named = {name.capitalize(): name for name in ("quantity", "unit", "predicted")}
-    table = table.filter(pl.any_horizontal(pl.col("predicted", "low", "high").is_not_null()))
-    return Table.of(
-        table, {**named, "90% range": lambda row: span(row["low"], row["high"])}, left=2
-    )
+def _name(row: Row, with_clock: bool) -> str:
+    clock = f" at {row['gpu_mhz']:g} MHz" if with_clock and row["gpu_mhz"] else ""
+    return f"{row['device'] or 'the same device'}{clock}"
+
+
+def _range(row: Row) -> str:
+    return span(row["low"], row["high"])
 
 
 def _one_headline(row: Row, targets: Targets) -> str:
-    where = f"on {row['device']}" if row["device"] else "on the same device"
-    where += f" at {row['gpu_mhz']:g} MHz" if row["gpu_mhz"] else ""
+    where, goal = f"on {_name(row, True)}", f"{targets.target_fps or 0:g} FPS"
     if row["basis"].startswith(NO_PREDICTION):
         return f"No prediction {where}: {row['basis'].removeprefix(NO_PREDICTION)}."
-    where += f" (CPU {row['cpu_mhz']:g} MHz)" if targets.to_cpu_mhz and row["cpu_mhz"] else ""
     if row["pixel_scale"] != 1:
-        where += f" with {_setting(row, row['pixel_scale'], SOLVE_PIXELS)}"
+        size = f" ({row['width']:.0f}x{row['height']:.0f})" if row["width"] else ""
+        where += f" with {row['pixel_scale']:.3g} x the pixels{size}"
     # A lone capture's workload is only its process or file name.
-    where = f"{row['workload']} {where}" if row["source_line"] else f"O{where[1:]}"
-    said = f"{where}: {_figure(row)}."
-    clockless = row["gpu_mhz"] is None and (targets.sweep or targets.solve == SOLVE_CLOCK)
-    if clockless:
+    said = f"{row['workload']} {where}" if row["source_line"] else f"O{where[1:]}"
+    said += f": {_figure(row)}."
+    if row["gpu_mhz"] is None and targets.sets_clock:
         said += " Its clocks are unknown, so no other was tried."
+    elif targets.solve:
+        said = f"{_solution(row, targets)} {said}"
     if targets.target_fps is None:
         return said
-    if targets.solve and not clockless:
-        if row["holds"] != YES and row["likely"] is None and _median_holds(row, targets):
-            said = f"{where}, the median frame would reach it, but {_obstacle(row, targets)}."
-        return f"{_solution(row, targets)} {said}"
-    goal = f"{targets.target_fps:g} FPS"
-    tail = _tail(row, targets.target_fps)
+    # It may be the slowest seconds, and not the median, that stand in the way.
+    if (over := row["over_budget_pct"] or 0) >= TAIL_PCT and (
+        row["fps"] or 0
+    ) >= targets.target_fps:
+        goal += f": its GPU time is over budget for about {over:.0f}% of the run"
     if row["holds"] == UNDECIDED:
-        settle = f"To settle it, {row['next_run']}."
-        return f"{said} Whether it holds {goal} is undecided{tail}. {settle}"
-    return f"{said} It {'holds' if row['holds'] == YES else 'does not hold'} {goal}{tail}."
-
-
-def _median_holds(row: Row, targets: Targets) -> bool:
-    return bool((row["fps"] or 0) >= (targets.target_fps or 0))
-
-
-def _obstacle(row: Row, targets: Targets) -> str:
-    """What no setting cures, though the median frame is fast enough."""
-    tail = _tail(row, targets.target_fps or 0).removeprefix(": ")
-    return tail or str(row["basis"].partition(SEPARATOR)[0])
+        return f"{said} Whether it holds {goal} is undecided. To settle it, {row['next_run']}."
+    return f"{said} It {'holds' if row['holds'] == YES else 'does not hold'} {goal}."
 
 
 def _figure(row: Row) -> str:
     if row["fps"] is None:
-        least = f"at least {number(row['low'])} FPS" if row["low"] else "an unknown frame rate"
-        return f"{least}. The source ran at its cap with no GPU time, which is only a bound"
-    why = {CAPPED: ["its cap"], ELSEWHERE: ["not limited by the GPU"]}.get(row["limited_by"], [])
-    if row["high"] and (ends := span(row["low"], row["high"])) != number(row["fps"]):
-        why.append(f"90% range {ends}")
+        return f"at least {number(row['low'])} FPS" if row["low"] else "an unknown frame rate"
+    why = [_LIMITS[row["limited_by"]]] if row["limited_by"] in _LIMITS else []
+    if row["high"] and _range(row) != number(row["fps"]):
+        why.append(f"90% range {_range(row)}")
     said = f"{number(row['fps'])} FPS" + f" ({'; '.join(why)})" * bool(why)
-    if row["time_ms"]:
-        least = "at least " * (row["alone_high"] is not None and row["alone_low"] is None)
-        said += f", with {least}{number(row['time_ms'])} ms of GPU time a frame"
-    return said
-
-
-def _tail(row: Row, goal: float) -> str:
-    """Where it is the slowest seconds, and not the median, that stand in the way."""
-    over = row["over_budget_pct"]
-    if over is None or over < TAIL_PCT or (row["fps"] or 0) < goal:
-        return ""
-    return f": its GPU time is over budget for about {over:.0f}% of the run"
-
-
-def _setting(row: Row, value: float, solve: str) -> str:
-    if solve == SOLVE_CLOCK:
-        return f"{value:g} MHz"
-    said = f"{value:.3g} x the pixels"
-    if row["width"]:
-        side = (value / row["pixel_scale"]) ** 0.5
-        said += f" ({row['width'] * side:.0f}x{row['height'] * side:.0f})"
-    return said
+    return said + f", with {number(row['time_ms'])} ms of GPU time a frame" * bool(row["time_ms"])
 
 
 def _solution(row: Row, targets: Targets) -> str:
     """The safe setting, and the likely one beside it."""
-    by_clock, goal = targets.solve == SOLVE_CLOCK, f"{targets.target_fps:g} FPS"
-    name, end = ("clock", "lowest") if by_clock else ("pixel scale", "highest")
-    safe, likely = row["gpu_mhz" if by_clock else "pixel_scale"], row["likely"]
-    probable = _setting(row, likely or 0, targets.solve or "")
+    by_clock, goal, likely = (
+        targets.solve == SOLVE_CLOCK,
+        f"{targets.target_fps:g} FPS",
+        row["likely"],
+    )
+    name, end, unit = ("clock", "lowest", " MHz") if by_clock else ("pixel scale", "highest", "")
+    safe = row["gpu_mhz" if by_clock else "pixel_scale"]
+    if row["holds"] != YES and likely is None:
+        return f"No {name} is likely to hold {goal}."
     if row["holds"] != YES:
-        if likely is None:
-            return f"No {name} is likely to hold {goal}. The most favourable is shown."
-        settle = f"To settle it, run that on {row['device'] or 'the device'}."
-        return f"No {name} is sure to hold {goal}, but {probable} is likely to. {settle}"
+        return f"No {name} is sure to hold {goal}, but {likely:g}{unit} is likely to."
     if not by_clock and safe == LARGEST_SCALE:
-        return f"It holds {goal}, and no higher pixel scale was tried."
-    said = f"{safe:g}{' MHz' * by_clock} is the {end} {name} that holds {goal}"
-    return said + (f" safely; {probable} is likely to." if likely not in (None, safe) else ".")
+        return "No higher pixel scale was tried."
+    said = f"{safe:g}{unit} is the {end} {name} that holds {goal}"
+    return said + (
+        f" safely; {likely:g}{unit} is likely to." if likely not in (None, safe) else "."
+    )
 
 
-def _findings(row: Row, targets: Targets) -> list[str]:
-    found = []
-    if row["bottleneck"] in UNIT_NAMES:
-        found.append(f"The busiest unit there is {UNIT_NAMES[row['bottleneck']]}.")
-    elif row["bottleneck"]:
-        found.append(
-            "No measured unit limits it there; its time is taken to follow the shader core."
-        )
-    if row["shader_gain"] and (targets.to or targets.to_mhz or targets.solve == SOLVE_CLOCK):
-        source = row["source_device"] or "the source"
-        gain = f"{row['shader_gain']:.2f}"
-        found.append(f"At full load, shader throughput would be {gain} x that of {source}.")
-    return found
+def _units(row: Row) -> Iterator[str]:
+    if row["bottleneck"] not in (None, "core"):
+        yield f"The busiest unit there is {row['bottleneck']}."
+    if row["shader_gain"] and (gain := f"{row['shader_gain']:.2f}") != "1.00":
+        yield f"At full load, shader throughput would be {gain} x that of the source."
 
 
 def _many_headline(rows: pl.DataFrame, targets: Targets) -> str:
-    noun = "clock steps" if targets.sweep else "targets"
-    if rows["workload"].n_unique() > 1:
-        noun = "cases"  # each workload on each of them
-    predicted = rows.filter(~pl.col("basis").str.starts_with(NO_PREDICTION))
-    unknown = rows.height - predicted.height
-    rest = f" {unknown:,} cannot be predicted." if unknown else ""
-    if targets.target_fps is not None:
-        yes, no, undecided = ((predicted["holds"] == each).sum() for each in (YES, NO, UNDECIDED))
-        goal, rest = f"{targets.target_fps:g} FPS", rest + _held_back(rows, targets, "some")
-        if "installs" in rows and (total := rows["installs"].sum()):
-            share = float(rows.filter(holds=YES)["installs"].sum()) / float(total)
-            rest = f" Those that hold it have {share:.0%} of the installs.{rest}"
-        if targets.solve:
-            setting = "lowest clock" if targets.solve == SOLVE_CLOCK else "highest pixel scale"
-            return f"{yes} of {rows.height} {noun} can hold {goal}; each has its {setting}.{rest}"
-        return (
-            f"{yes:,} of {rows.height:,} {noun} hold{'s' * (yes == 1)} {goal}, {no:,} "
-            f"{'does' if no == 1 else 'do'} not, and for {undecided:,} it is undecided.{rest}"
-            + _next_run(predicted)
-        )
-    known = predicted.drop_nulls("fps").sort("fps")
-    if known.is_empty():
-        return f"No frame rate can be predicted on these {rows.height} {noun}."
-    rates = span(known["fps"][0], known["fps"][-1])
-    count = f"{known.height} of the" if known.height < rows.height else "the"
-    return f"The predicted frame rate is {rates} FPS over {count} {rows.height} {noun}.{rest}"
-
-
-def _next_run(rows: pl.DataFrame) -> str:
-    """The most installed undecided target, else the middle one: it says most about the others."""
-    undecided = rows.filter(holds=UNDECIDED).sort("alone", "device", nulls_last=True)
-    if undecided.is_empty():
-        return ""
-    most = undecided["installs"].arg_max() if "installs" in rows else None
-    row = undecided.row(undecided.height // 2 if most is None else most, named=True)
-    which = f" for {row['workload']}" if rows["workload"].n_unique() > 1 else ""
-    lead = "To settle it" if undecided.height == 1 else "To narrow that"
-    return f" {lead}{which}, {row['next_run']}."
-
-
-def _held_back(rows: pl.DataFrame, targets: Targets, whom: str) -> str:
-    """What keeps targets below the frame rate that their GPUs would reach, if anything does."""
-    goal = targets.target_fps or 0
-    held = rows.filter(pl.col("fps") < goal, pl.col("alone").fill_null(goal) >= goal)
-    if CAPPED in held["limited_by"] and targets.to_fps_cap is None:
-        return f" The source's cap holds {whom} back; --to-fps-cap 0 lifts it."
-    if ELSEWHERE in held["limited_by"]:
-        return (
-            f" The source was not limited by its GPU, which holds {whom} back. "
-            "If a cap did that, give --fps-cap and --to-fps-cap 0."
-        )
-    return ""
-
-
-def _sources(table: pl.DataFrame) -> str:
-    workloads, files, devices = (
-        _some(table[name].drop_nulls().unique(maintain_order=True).to_list())
-        for name in ("workload", "file", "source_device")
+    noun = (
+        "cases"
+        if rows["workload"].n_unique() > 1
+        else "clock steps"
+        if targets.sweep
+        else "targets"
     )
-    on = f" on {devices}" if devices else ""
-    of = f" of {workloads}" if workloads != files else ""
-    return f"The {table['model'][0]} model{of}, from {files or 'typed runs'}{on}"
+    known = rows.filter(~pl.col("basis").str.starts_with(NO_PREDICTION)).sort("fps", "gpu_fps")
+    rest = f" {rows.height - known.height:,} cannot be predicted." * (known.height < rows.height)
+    if targets.target_fps is None:
+        if (fps := known["fps"].drop_nulls()).is_empty():
+            return f"No frame rate can be predicted on these {rows.height} {noun}."
+        return (
+            f"The predicted frame rate is {span(fps[0], fps[-1])} FPS over {len(fps)} {noun}.{rest}"
+        )
+    yes, no, undecided = (known.filter(holds=each) for each in (YES, NO, UNDECIDED))
+    if total := rows["installs"].sum():
+        share = float(yes["installs"].sum()) / float(total)
+        rest = f" Those that hold it have {share:.0%} of the installs.{rest}"
+    said = f"{yes.height:,} of {rows.height:,} {noun}"
+    if targets.solve:
+        setting = "lowest clock" if targets.solve == SOLVE_CLOCK else "highest pixel scale"
+        return f"{said} can hold {targets.target_fps:g} FPS; each has its {setting}.{rest}"
+    if undecided.height:
+        # The most installed, else the middle one, says most about the others.
+        most = undecided["installs"].arg_max()
+        row = undecided.row(undecided.height // 2 if most is None else most, named=True)
+        which = f" for {row['workload']}" * (noun == "cases")
+        rest += f" To narrow that{which}, {row['next_run']}."
+    counts = f"no for {no.height:,}, undecided for {undecided.height:,}"
+    return f"{said} hold{'s' * (yes.height == 1)} {targets.target_fps:g} FPS ({counts}).{rest}"
 
 
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
+def assumptions(bases: pl.Series) -> list[str]:
+    """The commonest, and why some rows have no prediction."""
+    counts: Counter[str] = Counter()
+    reasons: Counter[str] = Counter()
+    for basis, count in bases.value_counts().sort(bases.name).iter_rows():
+        if basis.startswith(NO_PREDICTION):
+            reasons[basis.removeprefix(NO_PREDICTION).partition(SEPARATOR)[0].rstrip(".?")] += count
+        elif basis:
+            counts.update(dict.fromkeys(basis.split(SEPARATOR), count))
+    top = [
+        text + " (for some)" * (2 * n < len(bases) - reasons.total())
+        for text, n in counts.most_common(_MOST_ASSUMED)
+    ]
+    rest = " The `basis` column of -o FILE.csv has the rest." * (len(counts) > _MOST_ASSUMED)
+    return [f"Basis: {SEPARATOR.join(top)}.{rest}"] * bool(top) + [
+        f"No prediction for {count:,}: {why}." for why, count in reasons.most_common(_MOST_ASSUMED)
+    ]
+
+
+def target_charts(rows: pl.DataFrame, targets: Targets) -> tuple[list[Part], list[str]]:
+    """A chart for each workload, and the lines that say what they rest on."""
+    if not targets.sweep:
+        order = ["installs", *["pixel_scale"] * bool(targets.solve), "fps", "gpu_fps", "gpu_low"]
+        first = pl.row_index().min().over("workload", "scope")
+        rows = rows.sort(
+            -first.cast(int), *order, descending=True, nulls_last=True, maintain_order=True
+        )
+    sections = rows.partition_by("workload", "scope")
+    if len(sections) == rows.height:  # each workload has just one target
+        sections = [rows]
+    parts: list[Part] = []
+    for place, section in enumerate(sections[:_MOST_TABLES]):
+        workload, scope = section.select("workload", "scope").row(0)
+        title = [f"{workload}{f' ({scope} scope)' if scope else ''}"] * (len(sections) > 1)
+        if section.height > _MOST_SHOWN:
+            count = f"{_MOST_SHOWN} of {section.height:,}"
+            section, which = _chosen(section, targets)
+            title.append(f"{count}: {which}")
+        chart = _chart(section, targets, ", ".join(title))
+        parts.append(chart if place < _MOST_CHARTS else chart.table)
+    said = []
+    if sum(min(each.height, _MOST_SHOWN) for each in sections[:_MOST_TABLES]) < rows.height:
+        every = partial(_table, rows, targets, "Every target", searchable=True)
+        parts.append(Details(lambda: [every()]))
+        said.append(
+            f"-o FILE.csv gives all {rows.height:,} targets, and FILE.html a list to search."
+        )
+    return parts, [*said, *assumptions(rows["basis"])]
+
+
+def target_line(target_fps: float | None) -> Level | None:
+    return Level(target_fps, f"target of {target_fps:g} FPS") if target_fps else None
+
+
+def _chosen(rows: pl.DataFrame, targets: Targets) -> tuple[pl.DataFrame, str]:
+    """The targets that say most, in their order, and which they are."""
+    if rows["installs"].count():
+        return rows.head(_MOST_SHOWN), "the most installed"
+    known = rows.drop_nulls("fps") if rows["fps"].count() >= _MOST_SHOWN else rows
+    if targets.target_fps and not targets.solve and rows["gpu_fps"].count() >= _MOST_SHOWN:
+        away = (pl.col("gpu_fps") / targets.target_fps).log().abs().rank("ordinal")
+        return rows.filter(away <= _MOST_SHOWN), f"those nearest to {targets.target_fps:g} FPS"
+    places = [round(each * (known.height - 1) / (_MOST_SHOWN - 1)) for each in range(_MOST_SHOWN)]
+    return known[places], "an even sample"
+
+
+def _chart(rows: pl.DataFrame, targets: Targets, title: str) -> Chart:
+    by_workload = rows["workload"].n_unique() > 1
+
+    def mark(row: Row) -> Mark:
+        name = f"{row['workload']}, " * by_workload + _name(row, targets.sweep)
+        ring = row["gpu_fps"] if row["limited_by"] in _LIMITS else None
+        return Mark(name, row["fps"], row["low"], row["high"], colour_of(row["holds"]), ring)
+
+    marks = list(map(mark, rows.iter_rows(named=True)))
+    return Chart(
+        f"Predicted FPS of {title}" if title else "Predicted FPS",
+        Ranges(marks, "FPS", target_line(targets.target_fps), most=_MOST_SHOWN),
+        _table(rows, targets, title),
+        "A dot is the prediction, its band the 90% range, and a ring what the GPU alone allows."
+        + " Green holds the target, red does not, and grey is undecided."
+        * bool(targets.target_fps),
+    )
+
+
+def _table(rows: pl.DataFrame, targets: Targets, title: str, searchable: bool = False) -> Table:
+    by_workload, goal = rows["workload"].n_unique() > 1, targets.target_fps or 0
+    # Each header, with its cell and whether it is wanted.
+    columns: dict[str, tuple[Any, object]] = {
+        "Workload": ("workload", by_workload),
+        "Device": (_device, True),
+        "MHz": ("gpu_mhz", targets.sets_clock or not goal),
+        "Pixels": (lambda row: f"{row['pixel_scale']:.2f}", targets.solve == SOLVE_PIXELS),
+        "Likely": ("likely", targets.solve),
+        "FPS": ("fps", True),
+        "90% range": (_range, rows["low"].count()),
+        "GPU ms": ("time_ms", True),
+        "Busiest": ("bottleneck", not goal and rows["bottleneck"].count()),
+        f"vs {goal:g} FPS": (
+            lambda row: Gauge(goal, row["fps"], row["low"], row["high"], row["holds"]),
+            goal and not targets.solve,
+        ),
+        "Holds": (lambda row: Verdict(row["holds"]), goal),
+    }
+    kept = {header: cell for header, (cell, wanted) in columns.items() if wanted}
+    return Table.of(
+        rows, kept, _MOST_ROWS, left=1 + by_workload, title=title, searchable=searchable
+    )
+
+
+def _device(row: Row) -> object:
+    """In the terminal, a chip with its GPU's number: `SD 865 (650)`."""
+    name, gpu = row["device"], row["gpu"]
+    if not name:
+        return None
+    short = name.replace("Snapdragon", "SD")
+    if gpu and gpu != name and "(" not in name:
+        short += f" ({gpu.removeprefix('Adreno ')})"
+    return Abbreviated(name, short, _ABBREVIATIONS if "Snapdragon" in name else "")

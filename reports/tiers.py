@@ -1,9 +1,8 @@
 """The report of `tiers`."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import accumulate
-from typing import Any
+from collections.abc import Iterator
+from functools import partial
+from itertools import cycle
 
 import polars as pl
 
@@ -38,125 +37,93 @@ _PAGE_ROWS = 30_000
 _NAME_WIDTH = 26
 
 
-@dataclass(frozen=True)
-class _Tier:
-    label: str
-    colour: str
-    devices: int
-    # Of the list's installs, and of its devices.
-    installed: float
-    listed: float
-
-
 def build(result: Tiers) -> Report:
-    tiers = list(_tiers(result))
+    rows = result.rows.with_columns(weight=weights(result.rows))
     parts: list[Part] = [
-        Headline(_headline(result, tiers)),
-        _shares(result, tiers),
-        *_near(result),
-        *_next(result),
-        _each_device(result.rows),
-        *_unknown(result.rows),
+        *_shares(result, rows),
+        *_near(rows),
+        *_next(result, rows),
+        _each_device(rows),
+        *_unknown(rows),
         *noted(result.notes, *_remarks(result)),
     ]
-    return Report(
-        "tiers", parts, subject=result.sheet, cases=map(_case, result.table.iter_rows(named=True))
-    )
+    return Report("tiers", parts, result.sheet, map(_case, result.table.iter_rows(named=True)))
 
 
 def _case(row: Row) -> Case:
     """An unknown phone is no failure."""
     verdict = {YES: "pass", NO: "fail"}.get(row["holds"], UNDECIDED)
-    said = f"{number(row['fps'])} FPS ({span(row['low'], row['high'])})" if row["fps"] else "no FPS"
+    said = f"{number(row['fps'])} FPS ({_range(row)})" if row["fps"] else "no FPS"
     return Case(row["preset"] or "unknown", row["name"], verdict, said, [row["basis"]])
 
 
-def _tiers(result: Tiers) -> Iterator[_Tier]:
-    """The heaviest first."""
-    rows = result.rows.with_columns(weight=weights(result.rows))
-    kinds: list[tuple[str | None, str, str]] = [
-        (preset, preset, _COLOURS[place % len(_COLOURS)])
-        for place, preset in enumerate(reversed(result.presets))
+def _shares(result: Tiers, rows: pl.DataFrame) -> Iterator[Part]:
+    """The headline and its chart, the heaviest preset first."""
+    tiers: list[tuple[str | None, str, str]] = [
+        *((name, name, colour) for name, colour in zip(reversed(result.presets), cycle(_COLOURS))),
+        (NO_PRESET, f"below {result.presets[0]}", RED),
+        (None, "unknown", GREY),
     ]
-    kinds += [(NO_PRESET, f"below {result.presets[0]}", RED), (None, "unknown", GREY)]
-    for preset, label, colour in kinds:
+    whole, said, table, spans, end = _whole(rows), [], [], [], 0.0
+    for preset, label, colour in tiers:
         own = rows.filter(pl.col("preset").eq_missing(preset))
-        installed = float(own["weight"].sum()) / float(rows["weight"].sum())
-        yield _Tier(label, colour, len(own), installed, len(own) / len(rows))
+        share = float(own["weight"].sum()) / float(rows["weight"].sum())
+        table.append([label, f"{len(own):,}", Share(share)])
+        if len(own):
+            said.append(f"{label} {percent(100 * share)}")
+            spans.append(Span(end, end := end + 100 * share, label, colour))
+    answer = f"by share of {whole}: {', '.join(said)}"
+    if len(rows) == 1 and (preset := rows["preset"][0]):
+        answer = (
+            f"{rows['name'][0]} {'holds no preset' if preset == NO_PRESET else f'gets {preset}'}"
+        )
+    yield Headline(f"At {number(result.target_fps)} FPS, {answer}.")
+    yield Chart(
+        "Tiers",
+        Gantt({"": {whole: spans}}, "%"),
+        Table(["Preset", "Devices", f"Of {whole}"], table),
+    )
 
 
-def _headline(result: Tiers, tiers: Sequence[_Tier]) -> str:
-    at = f"At {number(result.target_fps)} FPS"
-    if len(result.rows) == 1 and (row := result.rows.row(0, named=True))["preset"]:
-        gets = "holds no preset" if row["preset"] == NO_PRESET else f"gets {row['preset']}"
-        return f"{at}, {row['name']} {gets}."
-    whole = "installs" if has_installs(result.rows) else "devices"
-    shares = (f"{tier.label} {percent(100 * tier.installed)}" for tier in tiers if tier.devices)
-    return f"{at}, by share of {whole}: {', '.join(shares)}."
-
-
-def _shares(result: Tiers, tiers: Sequence[_Tier]) -> Chart:
-    installs = has_installs(result.rows)
-    lanes = {"installs": [tier.installed for tier in tiers]} if installs else {}
-    lanes["devices"] = [tier.listed for tier in tiers]
-    stacked = {
-        lane: [
-            Span(100 * (end - share), 100 * end, tier.label, tier.colour)
-            for tier, share, end in zip(tiers, shares, accumulate(shares), strict=True)
-            if share
-        ]
-        for lane, shares in lanes.items()
-    }
-    rows = [
-        [tier.label, f"{tier.devices:,}", Share(tier.listed), *[Share(tier.installed)] * installs]
-        for tier in tiers
-    ]
-    table = Table(["Preset", "Devices", "Of devices", *["Of installs"] * installs], rows)
-    return Chart("Tiers", Gantt({"": stacked}, "%"), table)
+def _whole(rows: pl.DataFrame) -> str:
+    return "installs" if has_installs(rows) else "devices"
 
 
 def _columns(rows: pl.DataFrame) -> Columns:
-    columns: Columns = {
-        "Device": _name,
-        "Preset": "preset",
-        "Installs": "installs",
-        "FPS": "fps",
-        "90% range": lambda row: span(row["low"], row["high"]),
-        "Holds": lambda row: Verdict(row["holds"]),
-    }
-    return {
-        name: cell for name, cell in columns.items() if name != "Installs" or has_installs(rows)
-    }
+    installs = {"Installs": "installs"} if has_installs(rows) else {}
+    return {"Device": _name, "Preset": "preset", **installs}
 
 
-def _near(result: Tiers) -> Iterator[Table]:
-    rows, gap, reach = result.rows, pl.col("doubt_gap"), pl.col("doubt_reach")
-    ends = {"fps": gap, "low": gap - reach, "high": gap + reach}
+def _near(rows: pl.DataFrame) -> Iterator[Table]:
+    fps, reach = pl.col("doubt_fps"), pl.col("doubt_reach").exp()
+    order = (
+        -pl.col("weight"),
+        pl.col("matched_by") != "phone",
+        (fps / pl.col("doubt_goal")).log().abs(),
+    )
     near = (
         rows.drop_nulls("doubt")
-        .sort(-pl.col("installs"), pl.col("matched_by") != "phone", gap.abs(), nulls_last=True)
-        .with_columns((result.target_fps * end.exp()).alias(name) for name, end in ends.items())
+        .sort(order, nulls_last=True)
+        .with_columns(low=fps / reach, high=fps * reach)
     )
-    if near.is_empty():
-        return
-    usual = _columns(rows)
-    columns = {name: usual[name] for name in ("Device", "Installs", "Preset") if name in usual}
-    columns |= {"In doubt": "doubt", "Uncapped": "fps", "90% range": usual["90% range"]}
-    first = "most installed" if has_installs(rows) else "nearest"
-    some = f": the {_NEAR_ROWS} {first} of {len(near):,}" * (len(near) > _NEAR_ROWS)
-    yield Table.of(near.head(_NEAR_ROWS), columns, title=f"Near a boundary{some}")
+    columns = {**_columns(rows), "In doubt": "doubt", "Uncapped": "doubt_fps", "90% range": _range}
+    some = f": {_NEAR_ROWS} of {len(near):,}" * (len(near) > _NEAR_ROWS)
+    if len(near):
+        yield Table.of(near.head(_NEAR_ROWS), columns, left=2, title=f"Near a boundary{some}")
 
 
-def _next(result: Tiers) -> Iterator[Table]:
-    rows = result.rows
+def _range(row: Row) -> str:
+    return span(row["low"], row["high"])
+
+
+def _next(result: Tiers, rows: pl.DataFrame) -> Iterator[Table]:
     picks = next_phones(rows, result.devices)
-    total = rows.with_columns(weight=weights(rows))["weight"].sum()
-    settles = "Settles, of installs" if has_installs(rows) else "Settles, of devices"
+    picks = picks.with_columns(settles_pct=100 * pl.col("settles") / rows["weight"].sum())
     columns: Columns = {
         "Device": _name,
         "Chip": "soc",
         "Run": "doubt",
-        settles: lambda row: percent(100 * row["settles"] / total),
+        f"Settles, of {_whole(rows)}": "settles_pct",
     }
     if len(picks):
         yield Table.of(picks, columns, left=3, title="Buy or borrow next")
@@ -164,12 +131,16 @@ def _next(result: Tiers) -> Iterator[Table]:
 
 def _each_device(rows: pl.DataFrame) -> Part:
     """The terminal has room for a short list only."""
-    how: dict[str, Any] = {"title": "Each device", "searchable": True}
+    figures: Columns = {
+        "FPS": "fps",
+        "90% range": _range,
+        "Holds": lambda row: Verdict(row["holds"]),
+    }
+    table = partial(Table.of, rows, most=_PAGE_ROWS, title="Each device", searchable=True)
     if len(rows) <= _SHORT_LIST:
-        return Table.of(rows, {**_columns(rows), "Match": "matched_by"}, left=2, **how)
-    names = {"Device": "name", "Taken as": "device", "Match": "matched_by"}
-    columns = {**names, **_columns(rows), "Device": "name"}
-    return Details(lambda: [Table.of(rows, columns, _PAGE_ROWS, left=4, **how)])
+        return table({**_columns(rows), **figures, "Match": "matched_by"}, left=2)
+    names = {**_columns(rows), "Device": "name", "Taken as": "device", "Match": "matched_by"}
+    return Details(lambda: [table({**names, **figures}, left=len(names))])
 
 
 def _name(row: Row) -> object:
@@ -180,8 +151,7 @@ def _name(row: Row) -> object:
 def _unknown(rows: pl.DataFrame) -> Iterator[Table]:
     """Phones that share an unknown chip are one gap in the catalogue, so they share a row."""
     gaps = (
-        rows.with_columns(weight=weights(rows))
-        .filter(pl.col("preset").is_null())
+        rows.filter(pl.col("preset").is_null())
         .group_by(part=pl.coalesce("chip", "gpu", "name"), maintain_order=True)
         .agg(pl.col("weight").sum(), pl.col("basis").first(), devices=pl.len())
         .sort("weight", "devices", descending=True, maintain_order=True)
@@ -193,29 +163,10 @@ def _unknown(rows: pl.DataFrame) -> Iterator[Table]:
 
 def _remarks(result: Tiers) -> Iterator[str]:
     rows = result.rows
-    yield (
-        f"Each device gets the heaviest preset whose likely FPS is {result.margin_pct:g}% or more "
-        f"above the target. Lightest first, they are {', '.join(result.presets)}."
-    )
-    yield (
-        "Each phone renders at its own screen's size; a preset that renders less keeps its share."
-        if result.native
-        else "The render size is the measured one on every phone. --native uses each one's screen."
-    )
-    if result.native and (blind := rows.drop_nulls("preset")["pixels"].null_count()):
+    if not result.native:
+        yield "Every phone renders at the measured size. --native uses each one's screen."
+    elif blind := rows.drop_nulls("preset")["pixels"].null_count():
         yield f"Devices with no known screen keep the measured size: {blind:,}."
-    counts = dict(rows["matched_by"].value_counts().iter_rows())
-    kinds = {"phone": "by phone", "chip": "by chip", "gpu": "only by GPU"}
-    if found := [f"{counts[kind]:,} {words}" for kind, words in kinds.items() if kind in counts]:
-        yield f"Matched: {', '.join(found)}. A looser match has a wider range."
-    if not result.native and any(device.headset for device in result.devices):
-        yield "Where the sheet gives no size, a headset renders at its default eye buffer."
     remarks = rows.filter(matched_by="phone")["remark"].drop_nulls().unique(maintain_order=True)
     yield from (f"{each}." for each in remarks.head(_NEAR_ROWS))
-    if len(remarks) > _NEAR_ROWS:
-        yield f"{len(remarks) - _NEAR_ROWS:,} more phones have such a remark in the column basis."
-    if measured := rows.filter("is_measured")["device"].unique(maintain_order=True).to_list():
-        yield f"Measured, not predicted: {', '.join(measured)}."
-    yield "Speeds across GPUs come from benchmarks, not games, and take no account of heat."
-    if result.lookup:
-        yield f"The table for your game is in {result.lookup}."
+    yield "The `basis` column of -o FILE.csv has what each row assumes."

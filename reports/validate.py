@@ -1,30 +1,34 @@
-"""The report of `validate`."""
+"""The report of `validate`, and predictions against their measurements for `fleet`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from operator import itemgetter
 
+import numpy as np
 import polars as pl
 
 from framecast.api.validate import ErrorGate, Validation
-from framecast.models.compare.verdicts import FAIL, MISSING, PASS
-from framecast.models.predict.scoring import RATES, TIME, summarise
+from framecast.models.compare.verdicts import FAIL, PASS
+from framecast.models.predict.scoring import COMPARISON, RATES, TIME, measure, summarise
 from framecast.models.predict.targets import GFLOPS_MODEL, MODELS, UNITS_MODEL
 from framecast.reports import formatting
-from framecast.reports.formatting import percent
-from framecast.reports.predict_targets import assumptions
+from framecast.reports.charts import BLUE, GREY, ORANGE, XY, Bars, Mark, Series
+from framecast.reports.formatting import label, percent
+from framecast.reports.predict import assumptions
 from framecast.reports.report import (
     MOST_ROWS,
     Case,
+    Chart,
     Columns,
     Details,
     Headline,
     Paragraph,
     Part,
     Report,
+    Row,
     Table,
     noted,
 )
-from framecast.reports.validate_charts import error_charts, side_by_side
 
 _GRID_COLUMNS, _MOST_COLUMNS = 4, 24
 _MEASURES = {TIME: "time", RATES: "unit rates"}
@@ -33,10 +37,7 @@ ERRORS = {
     **{name.capitalize(): f"{name}_error_pct" for name in ("mean", "median", "worst")},
     "In range": "coverage_pct",
 }
-_NOTHING = (
-    "Nothing was scored. A workload needs a known run and a check run with a GPU time "
-    "or an uncapped FPS."
-)
+_NOTHING = "Nothing was scored. It takes a known and a checked run that no cap held."
 
 
 def build(result: Validation) -> Report:
@@ -59,8 +60,6 @@ def build(result: Validation) -> Report:
 def gate_case(sheet: str, gate: ErrorGate) -> Case:
     of = f"the mean error of {gate.quantity or 'time'}"
     name = f"{of} <= {gate.max_pct:g}%"
-    if gate.error_pct is None:
-        return Case(sheet, name, MISSING, f"{of} is unknown: nothing was scored")
     verdict, side = (FAIL, "above") if gate.failed else (PASS, "within")
     return Case(sheet, name, verdict, f"{of} is {gate.error_pct:.2f}%, {side} {gate.max_pct:g}%")
 
@@ -125,3 +124,103 @@ def _by_workload_and_device(rows: pl.DataFrame) -> Iterator[Part]:
 def _pair(own: float | None, baseline: float | None) -> str:
     first = formatting.MISSING if own is None else f"{own:.1f}"
     return first if baseline is None else f"{first} ({baseline:.1f})"
+
+
+MOST_POINTS = 400
+# Of more points than that, these largest errors are all drawn. Ranges are drawn for this many.
+_WORST_POINTS = 40
+# Up to this many comparisons are all listed; beyond it, the worst few.
+_ALL_ROWS, _WORST_ROWS = 40, 10
+_HEIGHT_PT = 330
+_COLOURS = {GFLOPS_MODEL: ORANGE, UNITS_MODEL: BLUE}
+_WORST_FIRST = -pl.col("error_pct").abs()
+_OUTSIDE = pl.col("measured").is_between("low", "high").not_().fill_null(False)
+
+
+def error_charts(rows: pl.DataFrame) -> Iterator[Part]:
+    timed, rates = (rows.filter(measure() == kind) for kind in (TIME, RATES))
+    for (quantity,), part in timed.partition_by("quantity", as_dict=True).items():
+        caption = "On the dashed line, the prediction equals the measurement. Bars are 90% ranges."
+        if part.filter(model=UNITS_MODEL).height > MOST_POINTS:
+            caption += (
+                f" Drawn are the {_WORST_POINTS} largest errors, and an even spread of the rest."
+            )
+        title = f"Predicted against measured: {label(quantity)}"
+        yield Chart(title, partial(agreement, part), _comparisons(part, title), caption)
+    if rates.height:
+        yield Details(lambda: [_rates(summarise(rates, ["quantity"]))])
+        yield _comparisons(rates, "Predicted against measured: unit rates")
+    if pl.concat([timed, rates]).select(_OUTSIDE.any()).item():
+        yield Paragraph("* The measurement lies outside the 90% range.")
+
+
+def agreement(rows: pl.DataFrame) -> XY:
+    """Both models' predictions of one quantity against its measurements."""
+    name = label(rows["quantity"][0])
+    rows = rows.filter(pl.col("predicted") > 0, pl.col("measured") > 0)
+    series, figures = [], [rows["measured"].to_numpy(), rows["predicted"].to_numpy()]
+    for model, colour in _COLOURS.items():
+        own = _spread(rows.filter(model=model))
+        x, y, *ends = (own[each].to_numpy() for each in ("measured", "predicted", "low", "high"))
+        ends = ends if own.height <= _WORST_POINTS else []
+        figures += ends
+        if own.height:
+            series.append(
+                Series(model, x, y, "dots" if model == UNITS_MODEL else "crosses", colour, *ends)
+            )
+    drawn = np.concatenate(figures)
+    drawn = drawn[np.isfinite(drawn) & (drawn > 0)]
+    reach = (drawn.min() / 1.1, drawn.max() * 1.1) if drawn.size else (1.0, 10.0)
+    equal = Series("", np.array(reach), np.array(reach), "dashed", GREY)
+    axes = f"measured {name} (log scales)", f"predicted {name}"
+    return XY([equal, *series], *axes, log=(reach, reach), height_pt=_HEIGHT_PT)
+
+
+def side_by_side(rows: pl.DataFrame, keys: Sequence[str], error: str) -> pl.DataFrame:
+    """The rows of `units`, each with the baseline's `error` beside it as `baseline_pct`."""
+    baseline = rows.filter(model=GFLOPS_MODEL).select(*keys, baseline_pct=error)
+    return rows.filter(model=UNITS_MODEL).join(
+        baseline, on=keys, how="left", nulls_equal=True, maintain_order="left"
+    )
+
+
+def _spread(rows: pl.DataFrame) -> pl.DataFrame:
+    if rows.height <= MOST_POINTS:
+        return rows
+    rest = np.linspace(_WORST_POINTS, rows.height - 1, MOST_POINTS - _WORST_POINTS).astype(int)
+    return rows.sort(_WORST_FIRST)[[*range(_WORST_POINTS), *rest.tolist()]]
+
+
+def _comparisons(rows: pl.DataFrame, title: str) -> Table:
+    joined = side_by_side(rows, (*COMPARISON, "quantity"), "error_pct").with_columns(out=_OUTSIDE)
+    names = [name for name in ("workload", "device", "quantity") if rows[name].n_unique() > 1]
+    names = names or ["quantity"]
+    most = _ALL_ROWS
+    if joined.height > _ALL_ROWS:
+        joined, most = joined.sort(_WORST_FIRST), _WORST_ROWS
+        title += ", the largest errors first"
+
+    def error(row: Row) -> str:
+        return f"{'*' * row['out']}{percent(row['error_pct'], signed=True)}"
+
+    columns: Columns = {
+        **{name.capitalize(): name for name in (*names, "line")},
+        **{"From": "source_line", "Measured": "measured", "Predicted": "predicted"},
+        "Error": error,
+        GFLOPS_MODEL: lambda row: percent(row["baseline_pct"], signed=True),
+    }
+    return Table.of(joined, columns, _ALL_ROWS, left=len(names), title=title, brief=most)
+
+
+def _rates(summary: pl.DataFrame) -> Chart:
+    errors = {(r["quantity"], r["model"]): r["mean_error_pct"] for r in summary.to_dicts()}
+    quantities = dict.fromkeys(quantity for quantity, _ in errors)
+    marks = [
+        Mark(f"{quantity}: {model}", errors[quantity, model], colour=_COLOURS[model])
+        for quantity in quantities
+        for model in MODELS
+        if (quantity, model) in errors
+    ]
+    lines = [[name, *(percent(errors.get((name, each))) for each in MODELS)] for name in quantities]
+    plot = Bars(marks, "mean error", percent=True)
+    return Chart("Error of each unit's rate", plot, Table(["quantity", *MODELS], lines))

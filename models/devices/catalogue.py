@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from typing import Any, Literal
@@ -41,6 +42,9 @@ from framecast.models.notes import Note
 ALL = "all"
 # A lane finishes one fused multiply-add each cycle, which counts as two operations.
 GFLOPS_PER_LANE_MHZ = 2 / 1000
+# The columns of devices.csv that are fields of `Device` as they stand.
+_TEXTS = ("gpu", "soc", "part_number", "memory_type", "remarks")
+_FIGURES = ("max_mhz", "fp32_lanes", "fp16_ratio", "texels_per_clk", "pixels_per_clk", "mem_gbs")
 _SUGGESTIONS = 3
 # From this similarity a name is taken for a slip: one wrong letter in `Mi 10` leaves this much.
 _SLIP = 0.75
@@ -91,6 +95,10 @@ class Device:
             return self.headset.eye_width * self.headset.eye_height
         return math.prod(self.screen) if self.screen else None
 
+    @property
+    def is_headset(self) -> bool:
+        return self.headset is not None
+
     def speed(self, hidden: str | None = None) -> Speed | None:
         """The speed that was fitted without the family of benchmarks called `hidden`."""
         return self.speeds.get(hidden)
@@ -131,20 +139,17 @@ class Catalogue:
         many cores it has, means the slowest that it can be.
         """
         if (name, slowest) not in self._found:
-            self._found[name, slowest] = self._find(name, slowest)
+            meanings, remark = self.meanings(name)
+            device = self.device(meanings, slowest=slowest) if meanings else None
+            if device and remark:
+                device = replace(device, note="; ".join(filter(None, (remark, device.note))))
+            self._found[name, slowest] = device
         return self._found[name, slowest]
 
     @cached_property
     def _found(self) -> dict[tuple[str, bool], Device | None]:
         """A fleet asks for the same few names with every file."""
         return {}
-
-    def _find(self, name: str, slowest: bool) -> Device | None:
-        meanings, remark = self.meanings(name)
-        if not meanings:
-            return None
-        device = self.device(meanings, slowest=slowest)
-        return replace(device, note="; ".join(filter(None, (remark, device.note))) or None)
 
     def device(self, meanings: Sequence[Name], *, slowest: bool = False) -> Device:
         """The device for a name with these meanings, and a note of the choice among them."""
@@ -198,8 +203,6 @@ class Catalogue:
 
     def suggestions(self, name: str) -> list[str]:
         """Names that hold `name`, then names that resemble it."""
-        from difflib import get_close_matches
-
         wanted, index = folded(name), self.whole_index()
         own = (known for known, (meant, *_) in index.items() if known == folded(meant.spelling))
         holding = sorted((known for known in own if wanted and wanted in known), key=len)
@@ -208,8 +211,6 @@ class Catalogue:
 
     def near_miss(self, name: str, devices: Iterable[Device]) -> Device | None:
         """The one of `devices` that `name`, which is not known, looks like a slip for."""
-        from difflib import get_close_matches
-
         if self.find(name):
             return None
         wanted = {device.name: device for device in devices}
@@ -282,28 +283,20 @@ def _row(key: str) -> Device:
     scores = _scores().get(record["gpu"], {})
     max_mhz, lanes = number(record["max_mhz"]), number(record["fp32_lanes"])
     own = next(name for name in chip_names(key, record) if chip_key(name.spelling) == key)
+    copied: dict[str, Any] = {name: record[name] or None for name in _TEXTS}
+    copied |= {name: number(record[name]) for name in _FIGURES}
     return Device(
+        **copied,
         name=own.spelling,
         key=key,
-        gpu=record["gpu"] or None,
-        soc=record["soc"] or None,
         generation=architecture(record["gpu"]),
-        max_mhz=max_mhz,
         boost_mhz=_boost_mhz(record),
-        fp32_lanes=lanes,
-        fp16_ratio=number(record["fp16_ratio"]),
         gflops=peak_gflops(lanes, max_mhz),
-        texels_per_clk=number(record["texels_per_clk"]),
-        pixels_per_clk=number(record["pixels_per_clk"]),
-        mem_gbs=number(record["mem_gbs"]),
         dvfs_mhz=clock_steps(map(float, record["dvfs_mhz"].split()), max_mhz),
         scores=scores,
         score_mhz=number(chip_records()[chip_key(record["gpu"])]["max_mhz"]) if scores else None,
         speeds=fitted_speeds(fitted, max_mhz),
         matched_by=_MATCHES.get(own.kind, "gpu"),
-        part_number=record["part_number"] or None,
-        memory_type=record["memory_type"] or None,
-        remarks=record["remarks"] or None,
         measured_by=fitted.get("measured_by") or None,
         sources=tuple(f"{record['sources']} {fitted.get('sources', '')}".split()),
     )

@@ -108,21 +108,6 @@ def _record(file: str, entry: _Entry) -> Record:
     return Record(where, checked_name(f"{where}: name", entry.name), entry.like, aliases, values)
 
 
-def device_file(
-    file: str, content: Mapping[str, Any]
-) -> tuple[list[Record], Mapping[str, Any] | None]:
-    """The records and the calibration of the device file called `file`."""
-    check_version(content, VERSION, file, "device")
-    document = convert(content, _File, file)
-    records = [_record(file, entry) for entry in document.device]
-    owners: dict[str, Record] = {}
-    for record in records:
-        for name in (record.name, *record.aliases):
-            if owners.setdefault(folded(name), record) is not record:
-                raise InputError(f'{file}: two devices are called "{name}". Rename or merge them')
-    return records, document.calibration
-
-
 def unit_warnings(record: Record, base: Device) -> Iterator[Note]:
     """For values that look to be in another unit. `base` is what the record builds on."""
     for key, span in _SPANS.items():
@@ -146,9 +131,15 @@ def unit_warnings(record: Record, base: Device) -> Iterator[Note]:
 
 def with_device_file(catalogue: Catalogue, file: str, content: Mapping[str, Any]) -> Catalogue:
     """`catalogue` with the devices and the calibration of the file called `file`."""
-    records, calibration = device_file(file, content)
+    check_version(content, VERSION, file, "device")
+    document = convert(content, _File, file)
+    records = [_record(file, entry) for entry in document.device]
+    owners: dict[str, Record] = {}
+    for name, record in ((name, each) for each in records for name in (each.name, *each.aliases)):
+        if owners.setdefault(folded(name), record) is not record:
+            raise InputError(f'{file}: two devices are called "{name}". Rename or merge them')
     rows, index, notes = dict(catalogue.rows), dict(catalogue.index), list(catalogue.notes)
-    added = () if calibration is None else (calibration,)
+    added = () if document.calibration is None else (document.calibration,)
     for record in _bases_first(file, records, catalogue):
         merged = Catalogue(rows, index)  # a new one, since a catalogue remembers what it has found
         base = _base(record, merged)

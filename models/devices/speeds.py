@@ -32,6 +32,8 @@ def family_of(workload: str) -> str | None:
 # The deviation of ln S between chips that share a GPU.
 CHIP_SD = 0.08
 GFLOPS = "gflops"
+# The tests whose score gives a speed by itself.
+TESTS_WITH_LAWS = ("gl_manhattan_off", "gl_trex_off")
 # Each fit by the family that it leaves out, and the suffix of its columns.
 FITS = {None: ""} | {family: f" without {family}" for family in FAMILIES}
 

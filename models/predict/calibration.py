@@ -4,7 +4,6 @@ The file keeps the runs, not only the figures fitted to them. A later fit can th
 with its own runs, leave out a test that it is predicting, and recognise a run it has seen.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,9 +20,10 @@ from framecast.models.predict.design import SCORE_TEST, expected_scores
 from framecast.models.predict.estimator import Estimator, clock_steps
 from framecast.models.predict.gpu_time import USABLE_SD
 from framecast.models.predict.hardware import DeviceIndex
+from framecast.models.predict.predictions import Rows
 from framecast.models.predict.targets import Targets
 from framecast.models.predict.training import (
-    CHECK,
+    IS_CHECK,
     TARGET,
     TIMED,
     describe,
@@ -34,17 +34,10 @@ from framecast.models.predict.training import (
 from framecast.models.runs import Floats
 
 
-@dataclass(frozen=True)
-class Calibration:
-    table: pl.DataFrame
-    # The content of the device file.
-    file: dict[str, Any]
-    notes: list[Note]
-
-
-def calibration(runs: pl.DataFrame, catalogue: Catalogue) -> Calibration:
+def calibration(runs: pl.DataFrame, catalogue: Catalogue) -> tuple[Rows, dict[str, Any]]:
+    """A row for each device, and the content of the device file."""
     index = DeviceIndex(catalogue)
-    known = prepare(runs, index).filter(pl.col("role").ne_missing(CHECK))
+    known = prepare(runs, index).filter(~IS_CHECK)
     usable = (pl.col("timing") == TIMED) & pl.col("device").is_not_null()
     known, unused = known.filter(usable), known.filter(~usable)
     if known.is_empty():
@@ -70,7 +63,7 @@ def calibration(runs: pl.DataFrame, catalogue: Catalogue) -> Calibration:
             "run": _records(kept),
         },
     }
-    return Calibration(table, {key: value for key, value in file.items() if value}, notes)
+    return Rows(table, notes), {key: value for key, value in file.items() if value}
 
 
 def _records(table: pl.DataFrame) -> list[dict[str, Any]]:
@@ -101,41 +94,32 @@ def _devices(known: pl.DataFrame, index: DeviceIndex) -> tuple[pl.DataFrame, lis
         },
         nan_to_null=True,
     )
-    advice = advise(known, index)
-    advised = pl.Series(dev == (advice.dev if advice else -1))
-    columns = {
-        "next_workload": ("workload", pl.String),
-        "next_gpu_mhz": ("gpu_mhz", pl.Float64),
-        "half_width_pct": ("before_pct", pl.Float64),
-        "next_half_width_pct": ("after_pct", pl.Float64),
-    }
-    table = table.with_columns(
-        pl.when(advised).then(pl.lit(getattr(advice, field, None), dtype)).alias(name)
-        for name, (field, dtype) in columns.items()
+    table = table.with_columns(dev=dev).join(
+        _next_run(known, index), on="dev", how="left", maintain_order="left"
     )
-    return table, [*input_warnings(known, index), *estimator.notes()]
+    return table.drop("dev"), [*input_warnings(known, index), *estimator.notes()]
 
 
 # Each candidate costs a fit, so only the least certain of each kind are tried.
 _CANDIDATES = 8
 _MOST_WORKLOADS, _MOST_DEVICES = 40, 60
 _ANY_TIME_MS = 10.0
+_NEXT_RUN = {"dev": pl.Int64, "next_workload": pl.String} | dict.fromkeys(
+    ("next_gpu_mhz", "half_width_pct", "next_half_width_pct"), pl.Float64
+)
 
 
-@dataclass(frozen=True)
-class Advice:
-    workload: str
-    dev: int
-    gpu_mhz: float | None
-    # The mean half-width of the ranges now, and with that run.
-    before_pct: float
-    after_pct: float
+def _next_run(known: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
+    """The run, if any, that would most narrow the ranges of each workload and of one yet to come.
 
-
-def advise(known: pl.DataFrame, index: DeviceIndex) -> Advice | None:
-    """The ranges are those of each workload on each device, and of a workload yet to come."""
+    A range hardly depends on how a run turns out, only on its having been made. So each candidate
+    is added with the time that is predicted for it, and the ranges are worked out again.
+    """
     devices = known.select("dev").unique(maintain_order=True).head(_MOST_DEVICES)
-    future = _run(index, "", _yardstick(known, index), ints(known, "group").max() + 1)
+    # A future workload is taken to be captured on the first device that has a speed.
+    rated = (device for dev in devices["dev"] if (device := index.devices[dev]).speed())
+    source = index.add(next(rated, index.catalogue.resolve("Snapdragon 865")))
+    future = _run(index, "", source, ints(known, "group").max() + 1)
     runs = pl.concat([known, future], how="diagonal_relaxed")
     about = ("workload", *(name for name in TARGET if name != "dev"))
     workloads = runs.filter(pl.col("test").ne_missing(SCORE_TEST)).unique(
@@ -168,25 +152,20 @@ def advise(known: pl.DataFrame, index: DeviceIndex) -> Advice | None:
         )["dev"][:_CANDIDATES]
     ]
     if not candidates:
-        return None
+        return pl.DataFrame(schema=_NEXT_RUN)
     folds = pl.DataFrame({"fold": np.arange(len(candidates))})
     tried = [run.with_columns(fold=fold) for fold, run in enumerate(candidates)]
-    with_each = pl.concat([folds.join(runs, how="cross"), *tried], how="diagonal_relaxed")
-    in_each = folds.join(asked, how="cross", maintain_order="left_right")
+    with_each = pl.concat(
+        [folds.join(runs.drop("fold"), how="cross"), *tried], how="diagonal_relaxed"
+    )
+    in_each = folds.join(asked.drop("fold"), how="cross", maintain_order="left_right")
     _, narrowed = _deviations(Estimator(with_each, asked, index, Targets()), in_each)
     after = narrowed.reshape(len(candidates), -1).mean(axis=1)
-    if after.min() >= sd.mean():
-        return None
-    best = candidates[int(np.argmin(after))].row(0, named=True)
-    before_pct, after_pct = 100 * np.sinh(formula.RANGE_SDS * np.array([sd.mean(), min(after)]))
-    return Advice(best["workload"], best["dev"], best["gpu_mhz"], before_pct, after_pct)
-
-
-def _yardstick(known: pl.DataFrame, index: DeviceIndex) -> int:
-    """Where a future workload is taken to be captured: the best-known device at hand."""
-    own = (index.devices[dev] for dev in known["dev"].unique(maintain_order=True))
-    rated = (device for device in own if device.speed())
-    return index.add(next(rated, index.catalogue.resolve("Snapdragon 865")))
+    best = candidates[int(np.argmin(after))]["dev", "workload", "gpu_mhz"].row(0)
+    widths_pct = 100 * np.sinh(formula.RANGE_SDS * np.array([sd.mean(), after.min()]))
+    return pl.DataFrame(
+        [(*best, *widths_pct)] * int(after.min() < sd.mean()), _NEXT_RUN, orient="row"
+    )
 
 
 def _run(

@@ -13,7 +13,7 @@ from framecast.models.predict.arrays import Ints, chunks, first_known, floats, i
 from framecast.models.predict.fit import Fit, Points, Problem
 from framecast.models.predict.formula import CORE, MEMORY, Change
 from framecast.models.predict.hardware import GPU, Hardware
-from framecast.models.predict.training import BOUND, TIMED, describe
+from framecast.models.predict.training import TIMED, describe
 from framecast.models.runs import Floats, Mask
 from framecast.models.schemas import DEVICE_LOADS, LOADS, SUSTAINED_BANDWIDTH_SHARE
 
@@ -35,7 +35,7 @@ class Design:
     """
 
     def __init__(self, known: pl.DataFrame, hardware: Hardware) -> None:
-        self.hardware, self.everything = hardware, known.filter("own")
+        self.hardware, self.runs = hardware, known.filter("own")
         dev, timing = ints(known, "dev"), pl.col("timing")
         # Each workload's first run is its reference. Only figures decide, never the rows' order.
         ranked = known.with_columns(
@@ -55,10 +55,6 @@ class Design:
         ranked = ranked.sort(*dict.fromkeys(order + ties), descending=True, nulls_last=True)
         telling = ranked.filter(timing == timing.min().over("group")).filter(
             (timing == TIMED) | pl.col("group").is_first_distinct()
-        )
-        # The runs that are not fitted, but still say that their phone held its cap.
-        self.capped = ranked.filter("own", timing=BOUND).join(
-            telling, on=["run", "group"], how="anti"
         )
         self._copies = telling.filter("own", pl.struct("group", *_RUN).is_duplicated())
         ranked = telling.unique(["group", *_RUN], keep="first", maintain_order=True)

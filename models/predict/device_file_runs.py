@@ -1,14 +1,13 @@
 """Runs that come with device files: those of a `[calibration]` table, and scores of other tests."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
 from typing import Annotated, Any, Literal
 
 import polars as pl
 from msgspec import Meta, Struct, structs
 
 from framecast.models.devices.catalogue import Catalogue
-from framecast.models.devices.speeds import implied_speeds
+from framecast.models.devices.speeds import TESTS_WITH_LAWS
 from framecast.models.predict.hardware import DeviceIndex
 from framecast.models.predict.training import ABSURD, prepare
 from framecast.models.records import check_version, convert
@@ -57,11 +56,6 @@ def runs_in(table: Mapping[str, Any]) -> list[dict[str, Any]]:
 _DIGITS = 6
 
 
-@cache
-def _has_law(test: str) -> bool:
-    return bool(implied_speeds({test: 1.0}, None))
-
-
 def _score_runs(catalogue: Catalogue) -> Iterator[dict[str, Any]]:
     """The scores that no speed rests on."""
     seen = set()
@@ -69,14 +63,10 @@ def _score_runs(catalogue: Catalogue) -> Iterator[dict[str, Any]]:
         for test, fps in device.scores.items():
             # The rows of one GPU, and a device that is `like` another, repeat one result.
             result = (device.gpu or device.key, test, fps)
-            if result not in seen and not _has_law(test):
+            if result not in seen and test not in TESTS_WITH_LAWS:
                 seen.add(result)
-                yield {
-                    "workload": test,
-                    "device": device.name,
-                    "gpu_mhz": device.score_mhz,
-                    "time_ms": 1000 / fps,
-                }
+                run = {"workload": test, "device": device.name, "time_ms": 1000 / fps}
+                yield run | {"gpu_mhz": device.score_mhz}
 
 
 def _runs(records: Iterable[dict[str, Any]], index: DeviceIndex) -> pl.DataFrame:

@@ -1,38 +1,44 @@
 """From training runs and a table of targets to a table of predictions, sweeps and solutions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from framecast.models.notes import Note
+from framecast.models.notes import Note, warning
 from framecast.models.predict.arrays import first_known, nulled
-from framecast.models.predict.basis import as_found, basis
+from framecast.models.predict.basis import basis
 from framecast.models.predict.design import SCORE_TEST, Design
 from framecast.models.predict.device_file_runs import stored_runs
 from framecast.models.predict.formula import TERMS
 from framecast.models.predict.fps import LIMITS, frame_rate
 from framecast.models.predict.gpu_time import summed, times
 from framecast.models.predict.hardware import CHIP, DeviceIndex, Hardware
-from framecast.models.predict.holds import MEDIAN_PCT, VERDICTS, YES, verdicts
+from framecast.models.predict.holds import HOLDS, YES, holds
 from framecast.models.predict.query import Query, Range
 from framecast.models.predict.targets import SOLVE_CLOCK, Targets
-from framecast.models.predict.training import BOUND, asked_as_found, known_as_found
+from framecast.models.predict.training import (
+    BOUND,
+    MEDIAN_PCT,
+    asked_with_defaults,
+    known_with_defaults,
+)
 from framecast.models.predict.unit_rates import carries, cycles, unit_rates, what_if_factor
 from framecast.models.runs import Floats, Mask
 from framecast.models.schemas import QUANTITY_UNITS
 
 ENDS = ("predicted", "low", "high")
 UNITS = QUANTITY_UNITS | {"time_ms_p95": "ms", "over_budget_pct": "%"}
+_MOST_UNKNOWN = 3
 
 
 class Estimator:
     """Predicts from `known`, which holds prepared and grouped runs.
 
-    A table of targets has the columns in `TARGET`, and may have a `pixel_scale`. `asked` shows the
-    clocks that will be asked for. Where both have a `fold`, each fold is a fit of its own. With
-    `alone`, the groups teach each other nothing. `draws` are the parts of the one known run.
+    A table of targets has the columns in `TARGET`, and may have a `pixel_scale` and a `goal`.
+    `asked` shows the clocks that will be asked for. Each `fold` is a fit of its own. With `alone`,
+    the groups teach each other nothing. `draws` are the parts of a lone run.
     """
 
     def __init__(
@@ -46,13 +52,15 @@ class Estimator:
         draws: pl.DataFrame | None = None,
     ) -> None:
         self._asked, self._index, self._alone, self._draws = asked, index, alone, draws
-        known = _in_folds(known).with_columns(own=True)
-        stored = stored_runs(known, index, join=not alone).drop("fold", strict=False)
+        known = known.with_columns(own=True)
+        stored = stored_runs(known, index, join=not alone).drop("fold")
         stored = stored.join(known.select("fold").unique(), how="cross").select(known.columns)
         known = pl.concat([known, stored], how="vertical_relaxed")
         self._groups = known.select(pl.col("group").max() + 1).item()
-        self._known = known_as_found(self._numbered(known), index, targets)
+        self._known = known_with_defaults(self._numbered(known), index, targets)
         self._designs: dict[str | None, Design] = {}
+        # The devices that cost a prediction, since nothing says how fast they are.
+        self._unplaced: set[int] = set()
 
     def _numbered(self, runs: pl.DataFrame) -> pl.DataFrame:
         return runs.with_columns(pl.col("group") + self._groups * pl.col("fold"))
@@ -70,57 +78,54 @@ class Estimator:
         return self._designs[hidden]
 
     def notes(self) -> list[Note]:
-        return [note for each in self._designs.values() for note in each.notes()]
+        names = [self._index.devices[dev].name for dev in sorted(self._unplaced)]
+        catalogue = self._index.catalogue
+        unknown = [name for name in names if name and not catalogue.find(name)][:_MOST_UNKNOWN]
+        notes = [warning("unknown-device", catalogue.unknown(name)) for name in unknown]
+        return notes + [note for each in self._designs.values() for note in each.notes()]
 
-    def forecast(self, asked: pl.DataFrame, targets: Targets) -> pl.DataFrame:
-        """One row for each target, in their order, with columns such as `fps.low`."""
-        return self._answered(asked, targets, self._forecast)
-
-    def holding(self, asked: pl.DataFrame, targets: Targets) -> pl.DataFrame:
-        """Only whether each target is `sure` to hold, and whether that is `likely`."""
-
-        def answer(q: Query) -> pl.DataFrame:
-            time, _ = self._times(q)
-            judged = verdicts(q, time, frame_rate(q, time))
-            return pl.DataFrame(
-                {"sure": judged.holds == VERDICTS.index(YES), "likely": judged.likely}
-            )
-
-        return self._answered(asked, targets, answer)
-
-    def _answered(
-        self, asked: pl.DataFrame, targets: Targets, answer: Callable[[Query], pl.DataFrame]
+    def forecast(
+        self, asked: pl.DataFrame, targets: Targets, *, brief: bool = False
     ) -> pl.DataFrame:
-        asked = asked_as_found(self._numbered(_in_folds(asked)), self._known, self._index, targets)
-        parts = asked.with_row_index("place").partition_by("family")
+        """One row for each target, in their order, with columns such as `fps.low`.
+
+        With `brief`, only `holds` and `likely_holds`, which is whether the central prediction does.
+        """
+        asked = self._numbered(asked).with_row_index("place")
+        asked = asked_with_defaults(asked, self._known, self._index, targets)
         with np.errstate(all="ignore"):
             found = [
-                answer(Query(self.design(part["family"][0]), part, targets)).hstack([part["place"]])
-                for part in parts
+                self._answer(Query(self.design(part["family"][0]), part, targets), brief)
+                for part in asked.partition_by("family")
             ]
         whole = pl.concat(found, how="diagonal_relaxed")
         return (whole.sort("place") if len(found) > 1 else whole).drop("place")
 
-    def _times(self, q: Query) -> tuple[Range, Floats]:
-        return times(q) if self._draws is None else summed(q, self._draws)
-
-    def _forecast(self, q: Query) -> pl.DataFrame:
-        time, bottleneck = self._times(q)
-        paced = frame_rate(q, time)
-        judged = verdicts(q, time, paced)
+    def _answer(self, q: Query, brief: bool) -> pl.DataFrame:
+        time, bottleneck = times(q) if self._draws is None else summed(q, self._draws)
+        rate = frame_rate(q, time)
+        held = holds(q, time, rate)
+        columns = {"place": q.asked["place"], "holds": _named(HOLDS, held.holds)}
+        columns["likely_holds"] = pl.Series(held.likely)
+        if brief:
+            return pl.DataFrame(columns)
+        for dev in (q.source_dev, q.dev):
+            unplaced = ~q.hardware.rated[dev] & ~q.design.compared[q.fold, dev]
+            self._unplaced |= set(dev[unplaced & (q.dev != q.source_dev)].tolist())
         # A source at its cap gives only the slow end, and one whose timer overflowed the fast end.
-        bound, floor = q.of_source("timing") == BOUND, judged.saturated_pct >= MEDIAN_PCT
+        bound, floor = q.of_source("timing") == BOUND, held.saturated_pct >= MEDIAN_PCT
         shown = Range(
             _unless(bound, time.predicted), _unless(bound, time.low), _unless(floor, time.high)
         )
-        fps = Range(paced.fps.predicted, _unless(floor, paced.fps.low), paced.fps.high)
+        fps = replace(rate.fps, low=_unless(floor, rate.fps.low))
         ranges = {
             "fps": fps,
             "fps_uncapped": Range(1000 / shown.predicted, 1000 / shown.high, 1000 / shown.low),
             "time_ms": shown,
             **cycles(q, replace(time, high=shown.high), fps),
             **unit_rates(q, fps),
-            **judged.tail,
+            **held.tail,
+            "measured": held.measured,
         }
         instructions = np.exp(q.log_pixels) * what_if_factor(q, "instructions")
         gain = instructions * q.of_source("frame_ms") / time.predicted
@@ -132,14 +137,11 @@ class Estimator:
             "shader_gain": np.where(carries(q, "instructions"), gain, np.nan),
             **_size(q),
         }
-        columns = {name: nulled(values) for name, values in figures.items()} | {
+        columns |= {name: nulled(values) for name, values in figures.items()} | {
             "source": q.sources["run"].gather(q.source),
             "bottleneck": _named(TERMS, bottleneck),
-            "limited_by": _named(LIMITS, paced.limited_by),
-            "holds": _named(VERDICTS, judged.holds),
-            "likely_holds": pl.Series(judged.likely),
-            "as_found": as_found(q, paced),
-            "basis": basis(q, time, paced, judged, 0 if self._draws is None else len(self._draws)),
+            "limited_by": _named(LIMITS, rate.limited_by),
+            "basis": basis(q, time, rate, held),
         }
         for quantity, each in ranges.items():
             columns |= {f"{quantity}.{end}": pl.Series(getattr(each, end)) for end in ENDS}
@@ -150,16 +152,12 @@ class Estimator:
 def _size(q: Query) -> dict[str, Floats]:
     """The target's size: as stated, else a headset's default eye buffer."""
     by_eye = (q.of_target("by_eye") > 0) & np.isfinite(q.of_target("eye_width"))
-    scale = q.of_target("pixel_scale") if "pixel_scale" in q.asked else np.ones(len(q.dev))
+    scale = q.of_target("pixel_scale") if "pixel_scale" in q.asked else 1.0
     found = {"pixel_scale": np.where(by_eye, np.exp(q.log_pixels), scale)}
     for side in ("width", "height"):
         eye = np.where(by_eye, q.of_target(f"eye_{side}"), q.of_source(f"eye_{side}"))
         found[side] = np.round(first_known(q.of_target(f"size_{side}"), eye) * np.sqrt(scale))
     return found
-
-
-def _in_folds(runs: pl.DataFrame) -> pl.DataFrame:
-    return runs if "fold" in runs else runs.with_columns(fold=pl.lit(0, pl.Int64))
 
 
 def _unless(unknown: Mask, values: Floats) -> Floats:
@@ -218,19 +216,19 @@ def solved(asked: pl.DataFrame, estimator: Estimator, targets: Targets) -> pl.Da
     """
     if targets.solve == SOLVE_CLOCK:
         steps = clock_steps(asked.with_row_index("which"), estimator.hardware())
-        held = estimator.holding(steps, targets)
-        lowest = pl.when(held["likely"]).then("gpu_mhz").min().over("which")
+        held = estimator.forecast(steps, targets, brief=True)
+        lowest = pl.when(held["likely_holds"]).then("gpu_mhz").min().over("which")
         steps = steps.with_columns(likely=lowest)
-        candidates = steps.filter(held["sure"] | steps["which"].is_last_distinct())
+        candidates = steps.filter((held["holds"] == YES) | steps["which"].is_last_distinct())
         return candidates.unique("which", keep="first", maintain_order=True)
     # One bisection finds both: the first copy of the targets is for `sure`, the second `likely`.
     both, count = pl.concat([asked, asked]), asked.height
     low, high = np.full(2 * count, _LEAST_HUNDREDTHS - 1), np.full(2 * count, _MOST_HUNDREDTHS + 1)
     while (high - low > 1).any():
         middle = (low + high) // 2
-        held = estimator.holding(both.with_columns(pixel_scale=middle / 100), targets)
-        holds = np.concatenate([held["sure"][:count], held["likely"][count:]])
-        low, high = np.where(holds, middle, low), np.where(holds, high, middle)
+        held = estimator.forecast(both.with_columns(pixel_scale=middle / 100), targets, brief=True)
+        does = np.concatenate([held["holds"][:count] == YES, held["likely_holds"][count:]])
+        low, high = np.where(does, middle, low), np.where(does, high, middle)
     scales = nulled(np.where(low < _LEAST_HUNDREDTHS, np.nan, low / 100))
     return asked.with_columns(
         pixel_scale=scales[:count].fill_null(_LEAST_HUNDREDTHS / 100), likely=scales[count:]

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 
 from framecast.models.predict import formula
-from framecast.models.predict.arrays import chunks, first_known, floats, ints
+from framecast.models.predict.arrays import chunks, first_known, floats
 from framecast.models.predict.design import Design
-from framecast.models.predict.formula import ALU, CORE, MEMORY, TERMS, Change
+from framecast.models.predict.formula import ALU, CORE, MEMORY, TERMS
 from framecast.models.predict.hardware import CHIP, GPU, PHONE
 from framecast.models.predict.query import Query, Range
-from framecast.models.predict.training import UNTIMED
+from framecast.models.predict.training import AT_CAP, BOUND, TARGET, UNTIMED
 from framecast.models.predict.unit_rates import what_if_factor
 from framecast.models.runs import Floats, Mask
 from framecast.models.schemas import LOADS, UNITS
@@ -34,9 +34,8 @@ def _by_gflops(q: Query) -> tuple[Range, Floats]:
 
 def _by_units(q: Query) -> tuple[Range, Floats]:
     log_ms, variance, device_variance = q.design.fit.predict(q.points)
-    fold = q.design.fit.problem.fold[q.points.group]
     placed = q.hardware.rated | q.design.compared
-    linked = (placed[fold, q.dev] & placed[fold, q.source_dev]) | q.same(PHONE)
+    linked = (placed[q.fold, q.dev] & placed[q.fold, q.source_dev]) | q.same(PHONE)
     usable = linked & (device_variance < USABLE_SD**2) & (q.of_source("timing") != UNTIMED)
     time = np.where(usable, np.exp(log_ms), np.nan)
     spread = np.exp(formula.RANGE_SDS * np.sqrt(variance + allowance(q)))
@@ -126,32 +125,24 @@ def bounded(q: Query, time: Range) -> Range:
     With further runs the fit knows better, and they may disagree.
     """
     low, high, longest = time.low.copy(), time.high.copy(), longest_ms(q)
-    rows = np.flatnonzero((q.of_reference("runs") == 1) & q.same(PHONE) & ~q.on_assumed_clock)
-    source = q.design.points(q.sources).change[q.source[rows]]
-    demands, was_ms = _demands(q.points.change[rows], source), q.of_source("frame_ms")[rows]
+    alone = q.design.references.filter("own", runs=1).select(*TARGET, "frame_ms")
+    target, runs, more = q.beside(alone)
+    was_ms = np.where(q.on_assumed_clock[target], np.nan, floats(runs, "frame_ms"))
     noise = np.exp(formula.RANGE_SDS * formula.REPEAT_SD)
-    low[rows] = np.maximum(low[rows], np.where((demands >= 0).all(axis=1), was_ms / noise, 0))
-    high[rows] = np.minimum(
-        high[rows], np.where((demands <= 0).all(axis=1), was_ms * noise, np.inf)
-    )
+    np.fmax.at(low, target, np.where((more >= 0).all(axis=1), was_ms / noise, np.nan))
+    np.fmin.at(high, target, np.where((more <= 0).all(axis=1), was_ms * noise, np.nan))
     predicted = np.minimum(time.predicted, longest)
-    return Range(predicted, low * predicted / time.predicted, np.minimum(high, longest))
+    return Range(
+        predicted, low * predicted / time.predicted, np.minimum(high, longest) + 0 * predicted
+    )
 
 
 def longest_ms(q: Query) -> Floats:
     """A run at its cap took at most the cap's frame time, and time grows no faster than demand."""
-    capped, longest = q.design.capped, np.full(len(q.dev), np.inf)
-    if capped.height:
-        asked = q.asked.select("group", "dev", target=pl.row_index())
-        pairs = asked.join(capped.select("group", "dev", held=pl.row_index()), on=["group", "dev"])
-        target, held = ints(pairs, "target"), ints(pairs, "held")
-        more = _demands(q.points.change[target], q.design.points(capped).change[held]).clip(0)
-        growth = more[:, :2].max(axis=1) + more[:, 2] + more[:, 3:].max(axis=1)
-        np.fmin.at(longest, target, 1000 / floats(capped, "fps_cap")[held] * np.exp(growth))
+    target, runs, more = q.beside(
+        q.design.runs.filter(AT_CAP, timing=BOUND).select(*TARGET, "fps_cap")
+    )
+    more, longest = more.clip(0), np.full(len(q.dev), np.inf)
+    growth = more[:, :2].max(axis=1) + more[:, 2] + more[:, 3:].max(axis=1)
+    np.fmin.at(longest, target, 1000 / floats(runs, "fps_cap") * np.exp(growth))
     return longest
-
-
-def _demands(target: Change, run: Change) -> Floats:
-    """In logs, how much more the target asks of clock, memory, pixels and each unit (last axis)."""
-    own = (run.clock - target.clock, run.bandwidth - target.bandwidth, target.pixels - run.pixels)
-    return np.column_stack([*own, target.work])

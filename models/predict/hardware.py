@@ -1,6 +1,6 @@
 """The devices of one prediction: their numbers, their figures as arrays, and what they share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -43,10 +43,9 @@ class DeviceIndex:
     def names(self) -> pl.Series:
         return pl.Series([device.name or None for device in self.devices], dtype=pl.String)
 
-    def headset(self, name: str) -> pl.Expr:
-        """A field of `Headset` for the device of each row."""
-        values = _array(getattr(device.headset, name, None) for device in self.devices)
-        return pl.lit(nulled(values)).gather(pl.col("dev"))
+    def each(self, name: str) -> pl.Expr:
+        """A figure of each row's device."""
+        return pl.lit(nulled(_figures(self.devices, name))).gather(pl.col("dev"))
 
     def is_catalogued(self, number: int) -> bool:
         return self.devices[number].key in self.catalogue.rows
@@ -66,7 +65,6 @@ class Hardware:
         hidden: str | None,
     ) -> None:
         self.devices, self.hidden = devices, hidden
-        self._fields: dict[str, Floats] = {}
         has_runs = np.bincount(ints(known, "dev"), minlength=len(devices)) > 0
         lanes = self.each("fp32_lanes")
         # Lanes give GFLOPS at any clock, and a stated bandwidth needs no maximum beside it.
@@ -79,14 +77,13 @@ class Hardware:
         self.gbs_as_asked = np.isnan(self.each("mem_gbs")) & ~has_runs
         self.gflops = first_known(self.each("gflops"), lanes * self.max_mhz * GFLOPS_PER_LANE_MHZ)
         self.texels = self.each("texels_per_clk") * self.max_mhz
-        self.is_headset = np.array([device.headset is not None for device in devices])
         self.speeds = [
             device.speed(hidden)
             or (implied_speeds({GFLOPS: gflops}, None).get(hidden) if gflops > 0 else None)
             for device, gflops in zip(devices, self.gflops, strict=True)
         ]
         value, sd, mhz = (
-            _array(getattr(speed, name, None) for speed in self.speeds)
+            np.array([getattr(speed, name, None) for speed in self.speeds], float)
             for name in ("value", "sd", "mhz")
         )
         self.rated = np.isfinite(value)
@@ -99,9 +96,7 @@ class Hardware:
         self._levels = np.unique(levels, return_inverse=True)[1].reshape(len(devices), -1).T
 
     def each(self, name: str) -> Floats:
-        if name not in self._fields:
-            self._fields[name] = _array(getattr(device, name) for device in self.devices)
-        return self._fields[name]
+        return _figures(self.devices, name)
 
     def _most(self, runs: pl.DataFrame, name: str) -> Floats:
         most = np.full(len(self.devices), np.nan)
@@ -141,5 +136,6 @@ class Hardware:
         )
 
 
-def _array(values: Iterable[float | None]) -> Floats:
-    return np.array(list(values), dtype=np.float64)
+def _figures(devices: Sequence[Device], name: str) -> Floats:
+    """A field of `Device` or of `Headset`."""
+    return np.array([getattr(d, name, getattr(d.headset, name, None)) for d in devices], float)

@@ -1,4 +1,4 @@
-"""Whether a target holds a frame rate: in its median, in its tail, and where its source missed."""
+"""Whether a target holds a frame rate: by its own runs' verdicts, else by the prediction."""
 
 from dataclasses import dataclass
 
@@ -9,31 +9,30 @@ from framecast.models.findings.budget import budget_ms
 from framecast.models.measure.frame_rate import GPU_BOUND_SHARE
 from framecast.models.measure.pace import MISS
 from framecast.models.predict.arrays import Ints, first_known, floats
-from framecast.models.predict.fps import ROUNDING, FrameRate
-from framecast.models.predict.hardware import CHIP, PHONE
+from framecast.models.predict.fps import CPU_BOUND, ROUNDING, FrameRate
 from framecast.models.predict.query import Query, Range
-from framecast.models.predict.targets import Targets, Work
-from framecast.models.predict.training import TIMED
+from framecast.models.predict.training import AT_CAP, MISSES, TAIL_PCT, TARGET, TIMED
 from framecast.models.runs import Floats, Mask
 
-YES, NO, UNDECIDED = VERDICTS = ("yes", "no", "undecided")
-# A run may spend this share of its time, in percent, over its budget or below its target.
-TAIL_PCT = round(100 * MISS)
-MEDIAN_PCT = 50
+YES, NO, UNDECIDED = HOLDS = ("yes", "no", "undecided")
 # The furthest that a sample is taken to lie from its median, as a factor.
 _FURTHEST = 1e6
-_DEVICE = ["group", "dev"]
+# Conditions this close, in logs, are those of the run.
+_SAME = 0.005
+_DEVICE = ("group", "dev")
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class Holds:
     tail: dict[str, Range]
-    # A place in `VERDICTS`; and whether the central prediction holds.
+    # A place in `HOLDS`; and whether the central prediction holds.
     holds: Floats
     likely: Mask
-    # Of the source's runs: whether they missed frames that the GPU does not account for, and the
+    # The mean and the extremes of the FPS, where the target was run just so.
+    measured: Range
+    # Of the source's runs: whether they missed frames that neither processor accounts for, and the
     # largest share of samples whose GPU time is only a lower bound.
-    missed_elsewhere: Mask
+    unexplained: Mask
     saturated_pct: Floats
 
 
@@ -41,77 +40,51 @@ def _below_pct(percentiles: pl.Expr, limit: pl.Expr) -> pl.Expr:
     return 100 * (percentiles - limit).list.eval(pl.element() < 0).list.mean()
 
 
-def missed_pct(goal: pl.Expr) -> pl.Expr:
-    """The share of a run's time that it spent below `goal`. Null for a run without samples."""
-    own = pl.when(goal == pl.col("target_fps")).then("missed_pct")
-    return pl.coalesce(own, _below_pct(pl.col("fps_quantiles"), (1 - MISS) * goal))
-
-
-def froze() -> pl.Expr:
-    """Whether a run showed no frame for a hundredth of its time."""
-    return (pl.col("fps_quantiles").list.get(1, null_on_oob=True) == 0).fill_null(False)
-
-
-def unlogged() -> pl.Expr:
-    """Whether a run has time with no frame rate, in which it may have been frozen."""
-    return pl.col("unlogged_s").is_not_null()
-
-
-def _history(q: Query) -> pl.DataFrame:
-    """For each workload and device with runs, the worst that they did."""
-    runs = q.design.everything
-    wanted = first_known(q.targets.target_fps or np.nan, floats(runs, "target_fps"))
-    goal = np.fmin(wanted, floats(runs, "fps_cap"))
-    budget = budget_ms(goal, floats(runs, "overhead_ms"), floats(runs, "refresh_hz"))
-    rates, shape, missed = pl.col("fps_quantiles"), pl.col("shape"), pl.col("missed")
-    elsewhere = pl.col("elsewhere")
-    # Without a GPU time a run is taken as GPU-bound, so its frame rates give its tail.
+def _tails(runs: pl.DataFrame) -> pl.DataFrame:
+    """For each workload and device with runs: the heaviest tail, and how far it explains misses."""
+    goal = pl.min_horizontal("target_fps", "fps_cap")
+    each = (
+        floats(runs.select(goal), "target_fps"),
+        *(floats(runs, name) for name in ("overhead_ms", "refresh_hz")),
+    )
+    rates, shape, unexplained = pl.col("fps_quantiles"), pl.col("shape"), pl.col("unexplained")
+    # Without a GPU time, a run's frame rates give its tail.
     from_rates = pl.when(pl.col("time_ms").is_null(), timing=TIMED).then(
         pl.col("fps") / rates.list.reverse()
     )
-    full = 100 - _below_pct(shape, GPU_BOUND_SHARE * pl.col("budget") / pl.col("frame_ms"))
+    missed_pct = _below_pct(rates, (1 - MISS) * goal)
+    full_pct = 100 - _below_pct(shape, GPU_BOUND_SHARE * pl.col("budget") / pl.col("frame_ms"))
+    # A run may miss a target above its cap, and yet keep to that cap.
+    missed = MISSES & ((goal == pl.col("target_fps")) | (missed_pct >= TAIL_PCT))
+    missed &= pl.col("limited_by").ne_missing(CPU_BOUND)
+    gap = missed_pct - full_pct.fill_null(0) >= (missed_pct / 2).clip(None, TAIL_PCT)
     return (
         runs.with_columns(
-            pl.Series("goal", goal, nan_to_null=True),
-            pl.Series("budget", budget, nan_to_null=True),
+            budget=pl.Series(budget_ms(*each), nan_to_null=True),
             shape=pl.coalesce("time_ms_quantiles", from_rates),
         )
         .with_columns(
-            missed=missed_pct(pl.col("goal")),
             p95=shape.list.get(100 - TAIL_PCT, null_on_oob=True),
+            unexplained=pl.col("incomplete") | (missed & (gap | (rates.list.get(1) == 0))),
+            missed_at_ms=pl.when(missed, rates.is_not_null()).then("frame_ms"),
         )
-        .with_columns(elsewhere=froze() | unlogged() | (missed - full.fill_null(0) >= TAIL_PCT))
         .sort("p95", descending=True, nulls_last=True)
         .group_by(_DEVICE, maintain_order=True)
         .agg(
-            pl.col("shape", "p95").first(),
-            pl.col("elsewhere", "saturated_pct").max(),
-            timed=pl.col("time_ms_quantiles").first().is_not_null(),
-            sampled=missed.is_not_null().any(),
-            missed_at_ms=pl.col("frame_ms").filter(froze() | (missed >= TAIL_PCT)).min(),
+            pl.first("shape", "p95"),
+            pl.max("unexplained", "saturated_pct"),
+            pl.min("missed_at_ms"),
+            timed=pl.first("time_ms_quantiles").is_not_null(),
+            sampled=rates.is_not_null().any(),
         )
         # A device whose runs have no samples borrows the workload's heaviest tail and its misses.
         .with_columns(
-            *(
-                pl.when(shape.is_null())
-                .then(each.first().over("group"))
-                .otherwise(each)
-                .name.keep()
-                for each in map(pl.col, ("shape", "p95", "timed"))
-            ),
-            elsewhere=pl.when("sampled").then(elsewhere).otherwise(elsewhere.max().over("group")),
+            pl.when(shape.is_null())
+            .then(pl.first("shape", "p95", "timed").over("group"))
+            .otherwise(pl.col("shape", "p95", "timed")),
+            pl.when("sampled").then(unexplained).otherwise(unexplained.max().over("group")),
         )
     )
-
-
-def _places(q: Query, history: pl.DataFrame) -> Ints:
-    """Each target's row of `history`: its own device's, even if no source, else its source's."""
-    rows = history.select(*_DEVICE, row=pl.row_index().cast(pl.Int64))
-    own, source = (
-        runs.select(_DEVICE).join(rows, on=_DEVICE, how="left", maintain_order="left")["row"]
-        for runs in (q.asked, q.sources)
-    )
-    return own.fill_null(source.gather(q.source)).to_numpy()
 
 
 def _over_pct(shapes: pl.Series, place: Ints, room: Floats) -> Floats:
@@ -124,82 +97,78 @@ def _over_pct(shapes: pl.Series, place: Ints, room: Floats) -> Floats:
     return np.where(np.isnan(room), np.nan, 100 * above / sizes[place])
 
 
-def verdicts(q: Query, time: Range, pace: FrameRate) -> Verdicts:
-    history, fps, wanted = _history(q), pace.fps, q.targets.target_fps or np.nan
-    place = _places(q, history)
-    p95, timed, elsewhere, missed_at_ms, saturated = (
-        floats(history, name)[place]
-        for name in ("p95", "timed", "elsewhere", "missed_at_ms", "saturated_pct")
+def _by_own_runs(q: Query) -> tuple[Mask, Mask, Mask, Range]:
+    """Whether each target's device missed the goal with no more asked of it, left that open, or
+    held it with no less asked; and its FPS where it was asked just the same."""
+    about = ("fps", "fps_cap", "target_fps", "verdict", "limited_by", "incomplete")
+    runs = q.design.runs.filter(pl.col("fps").is_not_null(), bool(q.targets.target_fps))
+    target, runs, more = q.beside(runs.select(*TARGET, *about))
+    more = np.column_stack([more, np.log(floats(runs, "cpu_mhz") / q.of_target("cpu_mhz")[target])])
+    # A capture's clocks are the governor's choice, and so part of the device.
+    chosen = [0] * (not q.targets.sets_clock) + [-1] * (not q.targets.to_cpu_mhz)
+    more[np.ix_(runs["scope"].is_not_null().to_numpy(), np.array(chosen, int))] = 0
+    more[:, -1] = np.nan_to_num(more[:, -1])
+    no_less, no_more = (more > -_SAME).all(axis=1), (more < _SAME).all(axis=1)
+    goal, cap, judged_at = (
+        q.goal[target],
+        first_known(q.cap, np.inf)[target],
+        floats(runs, "target_fps"),
     )
-    goal = first_known(wanted, q.of_target("fps_cap"))
-    budget = budget_ms(goal, pace.overhead_ms, pace.refresh_hz) * (1 + ROUNDING)
+    misses, capped, incomplete = (
+        runs.select(MISSES, AT_CAP, pl.col("incomplete").fill_null(False)).to_numpy().T
+    )
+    same_cap = np.where(capped, cap == floats(runs, "fps_cap"), ~(cap < goal))
+    missed = misses & (judged_at <= goal) & no_less & (same_cap | ~capped)
+    held = ~misses & (judged_at >= goal) & no_more & (cap >= goal)
+    fps = pl.DataFrame({"target": target, "fps": runs["fps"]}).filter(no_less & no_more & same_cap)
+    fps = fps.group_by("target").agg(pl.mean("fps"), low=pl.min("fps"), high=pl.max("fps"))
+    measured = np.full((3, len(q.dev)), np.nan)
+    measured[:, fps["target"]] = fps.drop("target").to_numpy().T
+    flags = (
+        np.bincount(target, each, len(q.dev)) > 0 for each in (missed, held & incomplete, held)
+    )
+    return next(flags), next(flags), next(flags), Range(*measured)
+
+
+def holds(q: Query, time: Range, rate: FrameRate) -> Holds:
+    tails = _tails(q.design.runs).with_row_index("place")
+    # Each target takes its own device's row, even if that is no source, else its source's.
+    of_source = q.sources.join(tails, on=_DEVICE, how="left", maintain_order="left")["place"]
+    place = (
+        q.matched(tails.select(*_DEVICE, "place"), *_DEVICE)["place"]
+        .fill_null(of_source[q.source])
+        .to_numpy()
+    )
+    p95, timed, unexplained, missed_at_ms, saturated = (
+        floats(tails, name)[place]
+        for name in ("p95", "timed", "unexplained", "missed_at_ms", "saturated_pct")
+    )
+    goal, cut_short = first_known(q.goal, q.cap), saturated >= TAIL_PCT
+    budget = budget_ms(goal, rate.overhead_ms, rate.refresh_hz) * (1 + ROUNDING)
     ends, tail = (time.predicted, time.low, time.high), {}
-    cut_short = saturated >= TAIL_PCT
     if (given := ~np.isnan(p95)).any():
         middle, low, high = (end * p95 for end in ends)
         tail["time_ms_p95"] = Range(middle, low, np.where(cut_short, np.nan, high), timed > 0)
-        middle, low, high = (_over_pct(history["shape"], place, budget / end) for end in ends)
+        middle, low, high = (_over_pct(tails["shape"], place, budget / end) for end in ends)
         high = np.maximum(high, first_known(saturated, 0.0))
         tail["over_budget_pct"] = Range(middle, low, high, given & np.isfinite(goal))
 
     def reaches(fps: Floats, time_ms: Floats) -> Mask:
-        return np.asarray((fps >= wanted * (1 - ROUNDING)) & ~(time_ms * p95 > budget))
+        return np.asarray((fps >= q.goal * (1 - ROUNDING)) & ~(time_ms * p95 > budget))
 
     # What the source failed to do is not promised of a target that gives its GPU no more room.
-    doubted = cut_short | (elsewhere > 0) | (time.predicted > GPU_BOUND_SHARE * missed_at_ms)
-    likely = reaches(fps.predicted, time.predicted) & ~doubted
-    sure = reaches(fps.low, time.high) & ~doubted & (q.same(CHIP) | ~pace.cpu_limited)
-    sure &= ~pace.cpu_fell_short
-    as_before = q.same(PHONE) & ~(pace.log_cpu_clock > 0)
-    repeats_miss = as_before & (time.predicted >= missed_at_ms * (1 - ROUNDING))
-    # The run itself is a measurement, so its own figure decides.
-    unchanged = as_before & (q.of_reference("runs") == 1) & (q.targets.work == Work())
-    unchanged &= (q.log_clock == 0) & (q.log_bandwidth == 0) & (q.log_pixels == 0)
-    best_fps = np.where(unchanged, first_known(fps.predicted, fps.high), fps.high)
+    doubted = cut_short | (unexplained > 0) | (time.predicted > GPU_BOUND_SHARE * missed_at_ms)
+    fps = rate.fps
     # Dips in a frame rate alone may not be the GPU's, so they cast doubt and prove nothing.
-    best_ms = np.where(unchanged, time.predicted, time.low) * (timed > 0)
-    fails = np.isfinite(best_fps) & ~reaches(best_fps, best_ms)
-    holds = np.select(
-        [fails | repeats_miss, sure], [VERDICTS.index(NO), 0], VERDICTS.index(UNDECIDED)
+    fails = np.isfinite(fps.high) & ~reaches(fps.high, time.low * (timed > 0))
+    missed, is_open, held, measured = _by_own_runs(q)
+    held &= np.isfinite(measured.predicted) | ~doubted
+    sure = reaches(fps.low, time.high) & ~doubted
+    order = [(missed, NO), (is_open, UNDECIDED), (held, YES), (fails, NO), (sure, YES)]
+    found = np.select(
+        [where for where, _ in order],
+        [HOLDS.index(word) for _, word in order],
+        HOLDS.index(UNDECIDED),
     )
-    return Verdicts(tail, holds + 0 * wanted, likely, elsewhere > 0, saturated)
-
-
-def next_run(targets: Targets) -> pl.Expr:
-    """For rows with the columns of `predict`. Only a run on the target itself removes the luck of
-    a workload on a device, and its CPU, which are most of any range."""
-    if targets.target_fps is None:
-        return pl.lit(None, pl.String)
-
-    def whole(name: str) -> pl.Expr:
-        return pl.col(name).round().cast(pl.Int64)
-
-    scale, elsewhere = pl.col("pixel_scale"), pl.col("device").ne_missing(pl.col("source_device"))
-    size = pl.coalesce(
-        pl.format("at {}x{}", whole("width"), whole("height")),
-        pl.format("with {} x the pixels", scale.round(2)),
-    )
-    is_bound = pl.col("limited_by").is_null()
-    parts = [
-        pl.format("run it on {}", pl.col("device").fill_null("the same device")),
-        pl.when(targets.sets_clock).then(pl.format("at {} MHz", whole("gpu_mhz"))),
-        pl.when(scale != 1).then(size),
-        pl.when(targets.work != Work()).then(pl.lit("with the change made")),
-        pl.when(is_bound).then(pl.lit("with its cap lifted or its GPU time captured")),
-    ]
-    again = pl.when(~elsewhere & (scale == 1) & ~is_bound).then(pl.lit("again"))
-    changed = (
-        targets.sets_clock or targets.to_cpu_mhz or targets.to_mem_gbs or targets.work != Work()
-    )
-    if targets.to_cpu_mhz:
-        parts.append(pl.lit(f"with the CPU at {targets.to_cpu_mhz:g} MHz"))
-    if targets.to_mem_gbs:
-        parts.append(pl.lit(f"with memory at {targets.to_mem_gbs:g} GB/s"))
-    if targets.to_fps_cap is not None:
-        parts.append(
-            pl.lit(f"capped at {targets.to_fps_cap:g} FPS" if targets.to_fps_cap else "uncapped")
-        )
-    elif not changed:
-        parts.append(again)
-    words = pl.concat_str(parts, separator=" ", ignore_nulls=True)
-    return pl.when(pl.col("holds") == UNDECIDED).then(words)
+    likely = (reaches(fps.predicted, time.predicted) & ~doubted | held) & ~missed & ~is_open
+    return Holds(tail, found + 0 * q.goal, likely, measured, unexplained > 0, saturated)

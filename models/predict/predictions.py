@@ -1,33 +1,33 @@
 """The rows of `predict`: every workload on every target."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from framecast.models.devices.catalogue import ALL, Catalogue, Device
+from framecast.models.devices.lists import DeviceList
 from framecast.models.devices.names import folded, folded_glob, is_glob
 from framecast.models.errors import InputError
-from framecast.models.notes import Note, assumption
+from framecast.models.notes import Note, warning
 from framecast.models.predict.basis import NO_PREDICTION
 from framecast.models.predict.estimator import Estimator, clock_steps, solved, unpivot
 from framecast.models.predict.hardware import DeviceIndex
-from framecast.models.predict.holds import UNDECIDED, next_run
-from framecast.models.predict.targets import UNITS_MODEL, Targets
+from framecast.models.predict.holds import UNDECIDED
+from framecast.models.predict.targets import UNITS_MODEL, Targets, Work
 from framecast.models.predict.training import (
-    CHECK,
+    IS_CHECK,
     TARGET,
     UNTIMED,
-    bad_runs,
     grouped,
     input_warnings,
-    odd_targets,
     prepare,
-    unknown_devices,
+    source_flaws,
 )
 from framecast.models.schemas import RUNS
+from framecast.models.units import SPANS
 
 COLUMNS = (
     *("file", "workload", "source_device", "device", "gpu_mhz", "mem_gbs", "pixel_scale", "model"),
@@ -35,7 +35,6 @@ COLUMNS = (
     *("gpu", "scope", "source_line", "limited_by", "shader_gain"),
     *("width", "height", "cpu_mhz", "next_run", "scene"),
 )
-_MOST_HEADSETS = 6
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,16 @@ def labels(runs: pl.DataFrame, taken: tuple[str, ...]) -> pl.DataFrame:
     return runs.select(pl.col(n).alias(f"{n}_label" if n in taken else n) for n in names)
 
 
+def training_runs(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
+    """Every run whose role is not `check`, prepared and grouped."""
+    known = grouped(prepare(runs, index).filter(~IS_CHECK))
+    if known.is_empty():
+        raise InputError("no known run to predict from. Give a row the role `known`")
+    if (known["timing"] == UNTIMED).all():
+        raise InputError("no FPS and no GPU time to predict from. Give the frame rate with --fps")
+    return known
+
+
 def predictions(
     runs: pl.DataFrame,
     targets: Targets,
@@ -57,25 +66,16 @@ def predictions(
     draws: pl.DataFrame | None = None,
     *,
     devices: Sequence[Device] | None = None,
-    pixels: Sequence[float | None] | None = None,
 ) -> Rows:
-    """From every run whose role is not `check`. `draws` are the parts of a lone Snapshot.
+    """`runs` is RUNS, judged at `targets.target_fps`. `draws` are the parts of a lone Snapshot.
 
-    `devices` replace `targets.to`, each at its count of `pixels` where the workload states a size.
-    The rows then have `target`, their place in `devices`, and `likely_holds`, which is whether the
-    central prediction holds.
+    The runs of a workload make one prediction on each target, with the labels of the nearest.
+    `devices` replace `targets.to`. The rows then have `target`, their place in `devices`.
     """
     index = DeviceIndex(catalogue)
-    prepared = prepare(runs, index)
-    known = grouped(prepared.filter(pl.col("role").ne_missing(CHECK)))
-    if known.is_empty():
-        raise InputError("no known run to predict from. Give a row the role `known`")
-    if (known["timing"] == UNTIMED).all():
-        raise InputError("no FPS and no GPU time to predict from. Give the frame rate with --fps")
-    if devices is None:
-        asked = _asked(known, targets, _target_devices(targets.to, known, index))
-    else:
-        asked = _asked(known, targets, [*map(index.add, devices)], pixels)
+    known = training_runs(runs, index)
+    to = _target_devices(targets.to, known, index) if devices is None else map(index.add, devices)
+    asked = ask(known, targets, [*to])
     parts = None if draws is None or draws.is_empty() else draws
     estimator = Estimator(known, asked, index, targets, draws=parts)
     if targets.sweep:
@@ -85,90 +85,64 @@ def predictions(
     found = estimator.forecast(asked, targets)
 
     names, gpus = index.names(), pl.Series([d.gpu for d in index.devices], dtype=pl.String)
-    extra = ["likely"] * bool(targets.solve) + ["target", "likely_holds"] * bool(devices)
+    extra = ["likely"] * bool(targets.solve) + ["target"] * bool(devices)
     carried = labels(runs, (*COLUMNS, *extra)).get_columns()
-    source = prepared.select(
-        "file", "workload", "scene", source_line="line", source_device=names.gather(prepared["dev"])
-    ).hstack(carried)
+    source = runs.select("file", "workload", "scene", *carried, source_line="line")
+    source = source.with_columns(source_device=names.gather(index.numbers(runs["device"])))
     about = source[found["source"]].with_columns(
-        *found.select(name for name in (*COLUMNS, *extra) if name in found),
-        *asked.select(name for name in extra if name in asked),
+        *found.select(name for name in COLUMNS if name in found),
+        *asked.select(extra),
         scope=asked["group_scope"],
         device=names.gather(asked["dev"]),
         gpu=gpus.gather(asked["dev"]),
         model=pl.lit(targets.model),
     )
-    about = about.with_columns(next_run=next_run(targets))
+    about = about.with_columns(next_run=_next_run(targets))
     place, values = unpivot(found, ranges=targets.model == UNITS_MODEL)
     table = about[place].hstack(values)[[*COLUMNS, *extra, *(label.name for label in carried)]]
+    notes = [warning("bad-source", flaw) for flaw in source_flaws(runs)]
+    for name, value in (("gpu_mhz", targets.to_mhz), ("mem_gbs", targets.to_mem_gbs)):
+        if value and not SPANS[name].least <= value <= SPANS[name].most:
+            notes.append(warning("odd-target", SPANS[name].doubt(f"the target's {name}", value)))
+    return Rows(table, [*notes, *input_warnings(known, index), *estimator.notes()])
 
-    # A source that gives a prediction on no other device may be a misspelt one.
-    useless = (
-        found.select(
-            dev=prepared["dev"].gather(found["source"]),
-            failed=pl.col("basis").str.starts_with(NO_PREDICTION),
-        )
-        .filter(pl.col("dev") != asked["dev"])
-        .filter(pl.col("failed").all().over("dev"))
-    )
-    notes = [
-        *bad_runs(known, targets.target_fps if targets.solve or "target" not in asked else None),
-        *input_warnings(known, index),
-        *unknown_devices(useless["dev"].unique(maintain_order=True), index),
-        *(odd_targets(asked, index) if targets.to_mhz or targets.to_mem_gbs else []),
-        *estimator.notes(),
-        *_as_found(about["device"], found["as_found"]),
+
+def _next_run(targets: Targets) -> pl.Expr:
+    """What would settle an undecided row. Most of a range is the workload's effect on a device."""
+    changed = targets.to_cpu_mhz or targets.to_mem_gbs or targets.work != Work()
+    parts = [
+        pl.format("run it on {}", pl.col("device").fill_null("the same device")),
+        pl.when(targets.sets_clock).then(
+            pl.format("at {} MHz", pl.col("gpu_mhz").round().cast(int))
+        ),
+        pl.when(pl.col("pixel_scale") != 1).then(
+            pl.format("with {} x the pixels", pl.col("pixel_scale").round(2))
+        ),
+        pl.when(bool(changed) or targets.to_fps_cap is not None).then(pl.lit("as changed")),
     ]
-    return Rows(table, list(dict.fromkeys(notes)))
+    words = pl.concat_str(parts, separator=" ", ignore_nulls=True)
+    return pl.when(holds=UNDECIDED).then(words) if targets.target_fps else pl.lit(None, pl.String)
 
 
-def _as_found(devices: pl.Series, clauses: pl.Series) -> list[Note]:
-    """What each headset was taken to give a game, unless that differs from row to row."""
-    each = (
-        pl.DataFrame([devices, clauses])
-        .filter(pl.col("as_found") != "")
-        .unique(maintain_order=True)
-    )
-    each = each.filter(pl.col("device").is_unique())
-    return [
-        assumption("headset-defaults", f"On {device or 'the same device'}: {said}.")
-        for device, said in each.head(_MOST_HEADSETS).iter_rows()
-    ]
-
-
-def _asked(
-    known: pl.DataFrame,
-    targets: Targets,
-    devices: list[int],
-    pixels: Sequence[float | None] | None = None,
-) -> pl.DataFrame:
+def ask(known: pl.DataFrame, targets: Targets, devices: Sequence[int]) -> pl.DataFrame:
     """A workload's first run sets the size and the cap; with no `devices`, its first on each."""
-    asked = known.select(
-        *TARGET, "group_scope", pixel_scale=pl.lit(targets.pixel_scale or 1.0, pl.Float64)
-    )
+    asked = known.select(*TARGET, "group_scope")
+    asked = asked.filter(pl.struct("group", *["dev"] * (not devices)).is_first_distinct())
     if devices:
-        own = pl.Series(pixels or [None] * len(devices), dtype=pl.Float64)
-        each = pl.DataFrame({"dev": devices, "own": own}).with_row_index("target")
+        each = pl.DataFrame({"dev": devices}).with_row_index("target")
+        asked = asked.drop("dev").join(each, how="cross", maintain_order="left_right")
         unstated = ("scope", "gpu_mhz", "mem_gbs", "cpu_mhz")
-        asked = (
-            asked.unique("group", keep="first", maintain_order=True)
-            .drop("dev")
-            .with_columns(pl.lit(None, RUNS[name]).alias(name) for name in unstated)
-            .join(each, how="cross", maintain_order="left_right")
-            .with_columns(pl.col("pixel_scale") * (pl.col("own") / pl.col("pixels")).fill_null(1))
-        )
-    else:
-        asked = asked.unique(["group", "dev"], keep="first", maintain_order=True)
+        asked = asked.with_columns(pl.lit(None, RUNS[name]).alias(name) for name in unstated)
     given = {
         "gpu_mhz": targets.to_mhz,
         "mem_gbs": targets.to_mem_gbs,
         "cpu_mhz": targets.to_cpu_mhz,
-        "fps_cap": targets.to_fps_cap,
+        "stated_cap": math.inf if targets.to_fps_cap == 0 else targets.to_fps_cap,
+        "pixel_scale": targets.pixel_scale or 1.0,
+        "goal": targets.target_fps,
     }
     return asked.with_columns(
-        pl.lit(value or None, pl.Float64).alias(name)
-        for name, value in given.items()
-        if value is not None
+        **{name: pl.lit(float(value)) for name, value in given.items() if value}
     )
 
 
@@ -197,15 +171,12 @@ def _target_devices(
     return list(dict.fromkeys(chosen))
 
 
-if TYPE_CHECKING:
-    from framecast.models.devices.lists import DeviceList
-
 LIST_COLUMNS = ("name", "matched_by", "installs")
 _OF_WORKLOAD = ("file", "workload", "scope", "model", "quantity", "unit")
 _ALWAYS_GIVEN = ("fps", "fps_uncapped", "time_ms")
 
 
-def for_each_listed(rows: pl.DataFrame, listed: "DeviceList") -> pl.DataFrame:
+def for_each_listed(rows: pl.DataFrame, listed: DeviceList) -> pl.DataFrame:
     """`rows` are those of its distinct devices. An unknown phone gets nulls and the reason."""
     rows = rows.rename({name: f"{name}_label" for name in LIST_COLUMNS if name in rows})
     # With no known device in the list, the rows are those of the source itself.
@@ -221,7 +192,7 @@ def for_each_listed(rows: pl.DataFrame, listed: "DeviceList") -> pl.DataFrame:
         blanks.drop("target").join(phones.filter(pl.col("target").is_null()), how="cross"),
     )
     order = pl.concat(each.select("part", "phone", "place") for each in pairs).sort(pl.all())
-    table = rows.drop("target", "likely_holds", strict=False)[order["place"]]
+    table = rows.drop("target", strict=False)[order["place"]]
     phone = listed.table.select(*LIST_COLUMNS, "remark", known=pl.col("target").is_not_null())
     phone = phone.with_columns(remark=NO_PREDICTION + pl.col("remark"))[order["phone"]]
     instead = {

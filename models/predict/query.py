@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from framecast.models.predict.arrays import first_known, floats, ints
+from framecast.models.measure.pace import MISS
+from framecast.models.predict.arrays import Ints, first_known, floats, ints
 from framecast.models.predict.design import Design
 from framecast.models.predict.formula import ALU, TERMS
 from framecast.models.predict.hardware import CHIP
 from framecast.models.predict.targets import GFLOPS_MODEL, Targets
-from framecast.models.predict.training import timed
+from framecast.models.predict.training import AT_CAP, timed
 from framecast.models.runs import Floats, Mask
 
 # The `alu` rate counts a half-precision instruction as half a slot.
@@ -29,23 +30,27 @@ class Range:
 
 
 class Query:
-    """`asked` on `evidence`. `source` is each target's place in `sources`."""
+    """`asked` on `design`. `source` is each target's place in `sources`."""
 
-    def __init__(self, evidence: Design, asked: pl.DataFrame, targets: Targets) -> None:
-        self.design, self.hardware = evidence, evidence.hardware
+    def __init__(self, design: Design, asked: pl.DataFrame, targets: Targets) -> None:
+        self.design, self.hardware, self.sources = design, design.hardware, design.sources
         self.asked, self.targets, self.is_baseline = asked, targets, targets.model == GFLOPS_MODEL
-        self.sources = evidence.sources
-        if self.is_baseline:  # it knows nothing of a sampled load
-            self.sources = timed(self.sources.with_columns(gpu_load=pl.lit(None, pl.Float64)))
-        points = evidence.points(asked)
-        self.source = evidence.nearest(asked, points, baseline=self.is_baseline)
+        if self.is_baseline:  # it knows no loads, and takes an FPS with no GPU time as GPU-bound
+            loads = dict.fromkeys(("gpu_load", "cpu_load", "cpu_ms"), pl.lit(None, pl.Float64))
+            limit = pl.when(AT_CAP | pl.col("time_ms").is_not_null()).then("limited_by")
+            self.sources = timed(self.sources.with_columns(limit, **loads))
+        points = design.points(asked)
+        self.source = design.nearest(asked, points, baseline=self.is_baseline)
         self.dev, self.source_dev = points.dev, ints(self.sources, "dev")[self.source]
         self.points = replace(points, change=replace(points.change, work=self._work()))
-        own = evidence.points(self.sources).change
+        self.fold = design.fit.problem.fold[points.group]
+        own = design.points(self.sources).change
         # Logs of the target's over the source's.
         self.log_pixels = points.change.pixels - own.pixels[self.source]
         self.log_clock = points.change.clock - own.clock[self.source]
         self.log_bandwidth = points.change.bandwidth - own.bandwidth[self.source]
+        # The frame rate to hold.
+        self.goal = self.of_target("goal") if "goal" in asked else np.full(len(asked), np.nan)
 
     def of_source(self, name: str) -> Floats:
         return floats(self.sources, name)[self.source]
@@ -58,6 +63,38 @@ class Query:
 
     def same(self, level: int) -> Mask:
         return self.hardware.same(level, self.dev, self.source_dev)
+
+    def matched(self, table: pl.DataFrame, *keys: str) -> pl.DataFrame:
+        """Each target's row of `table`, or nulls."""
+        return self.asked.select(keys).join(table, on=keys, how="left", maintain_order="left")
+
+    def beside(self, runs: pl.DataFrame) -> tuple[Ints, pl.DataFrame, Floats]:
+        """Each pair of a target and a run on its own device, and how much more the target asks.
+
+        That is in logs: of the clock, the memory, the pixels and then each term's work.
+        """
+        keys = ("group", "dev")
+        pairs = self.asked.select(*keys, target=pl.row_index()).join(runs, on=keys)
+        target = ints(pairs, "target")
+        asked, ran = self.points.change[target], self.design.points(pairs).change
+        more = (ran.clock - asked.clock, ran.bandwidth - asked.bandwidth, asked.pixels - ran.pixels)
+        return target, pairs, np.column_stack([*more, asked.work])
+
+    @cached_property
+    def cap(self) -> Floats:
+        """As stated, else as inferred from the known runs.
+
+        An inferred cap may be vsync halving a game that wanted more. So a faster run lifts it, and
+        so does a higher goal, unless the target is a device as it was measured.
+        """
+        runs, inferred = self.design.runs, pl.col("cap_source") == "inferred"
+        caps = runs.group_by("group").agg(pl.col("fps_cap").filter(inferred).max(), pl.max("fps"))
+        cap, fastest = (floats(self.matched(caps, "group"), name) for name in ("fps_cap", "fps"))
+        was_run = floats(self.matched(runs.group_by("group", "dev").len(), "group", "dev"), "len")
+        as_run = (was_run > 0) & (not self.targets.has_what_if)
+        lifted = (fastest > (1 + MISS) * cap) | ((self.goal > cap) & ~as_run)
+        cap = first_known(self.of_target("stated_cap"), np.where(lifted, np.nan, cap))
+        return np.where(np.isinf(cap), np.nan, cap)
 
     @cached_property
     def on_assumed_clock(self) -> Mask:

@@ -1,74 +1,45 @@
 """`validate`: which runs predict which, the errors against what was measured, and their summary."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
-from framecast.models.measure.frame_rate import at_cap
 from framecast.models.notes import Note, warning
 from framecast.models.predict.arrays import chunks
-from framecast.models.predict.basis import NO_PREDICTION, SEPARATOR
+from framecast.models.predict.basis import NO_PREDICTION
 from framecast.models.predict.device_file_runs import calibrated_runs, identity
 from framecast.models.predict.estimator import Estimator, unpivot
 from framecast.models.predict.hardware import DeviceIndex
-from framecast.models.predict.holds import MEDIAN_PCT, TAIL_PCT
 from framecast.models.predict.predictions import Rows, labels
 from framecast.models.predict.targets import MODELS, UNITS_MODEL, Targets
 from framecast.models.predict.training import (
-    BOUND,
-    CHECK,
+    AT_CAP,
+    IS_CHECK,
+    MEDIAN_PCT,
+    TAIL_PCT,
     TARGET,
     UNTIMED,
-    check_devices,
     describe,
     grouped,
     input_warnings,
     prepare,
-    unknown_devices,
 )
 from framecast.models.schemas import QUANTITY_UNITS, UNIT_RATES, Schema
 
 ROLE, PAIRS, LEAVE_ONE_OUT = SPLITS = ("role", "pairs", "leave-one-out")
 # Each fold is a fit, and each pair a prediction of every quantity by both models.
 MOST_FOLDS, MOST_PAIRS = 200, 1_000_000
+# A checked run that agrees with its source in all of these is a copy.
+_FIGURES_OF_RUN = ("dev", "gpu_mhz", "mem_gbs", "pixels", "frame_ms")
 _SHOWN = ("run", *TARGET)
 # A fit's arrays have about this many elements for each run.
 _PER_RUN = 10
 
-
-@dataclass(frozen=True)
-class Folds:
-    """Runs with a `fold`, which are fitted at once."""
-
-    known: pl.DataFrame
-    asked: pl.DataFrame
-    alone: bool = False
-    notes: tuple[Note, ...] = ()
-
-
-def candidates(runs: pl.DataFrame, split: str) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The runs that may be known, and those that may be checked."""
-    if split not in SPLITS:
-        raise InputError(f'--split: expected {", ".join(SPLITS)}, got "{split}"')
-    if split != ROLE:
-        return runs, runs
-    is_check = pl.col("role").eq_missing(CHECK)
-    return runs.filter(~is_check), runs.filter(is_check)
-
-
-def folds(runs: pl.DataFrame, split: str) -> Iterator[Folds]:
-    """Folds of prepared runs. Each has something to predict."""
-    runs = grouped(runs)
-    found: Iterable[Folds]
-    if split == ROLE:
-        found = [_fold(*candidates(runs.with_columns(fold=pl.lit(0, pl.Int64)), split))]
-    else:
-        found = [_pairs(runs)] if split == PAIRS else _each_hidden(runs)
-    return (fold for fold in found if fold.asked.height)
+# The known runs and the targets of folds that are fitted at once.
+Folds = tuple[pl.DataFrame, pl.DataFrame]
 
 
 def _fold(known: pl.DataFrame, checked: pl.DataFrame) -> Folds:
@@ -78,7 +49,13 @@ def _fold(known: pl.DataFrame, checked: pl.DataFrame) -> Folds:
         .sort("run", "len", "group", descending=[False, True, False])
         .unique("run", keep="first", maintain_order=True)
     )
-    return Folds(known, asked.select(*_SHOWN, "fold"))
+    return known, asked.select(_SHOWN)
+
+
+def _folds(runs: pl.DataFrame, split: str, notes: list[Note]) -> Iterable[Folds]:
+    if split != ROLE:
+        return [_pairs(runs)] if split == PAIRS else _each_hidden(runs, notes)
+    return [_fold(runs.filter(~IS_CHECK), runs.filter(IS_CHECK))]
 
 
 def _pairs(runs: pl.DataFrame) -> Folds:
@@ -97,13 +74,14 @@ def _pairs(runs: pl.DataFrame) -> Folds:
         .with_columns(group="source")
     )
     known = runs.unique("run", keep="first", maintain_order=True).with_columns(group="run")
-    return Folds(known, asked.select(_SHOWN), alone=True)
+    return known, asked.select(_SHOWN)
 
 
-def _each_hidden(runs: pl.DataFrame) -> Iterator[Folds]:
+def _each_hidden(runs: pl.DataFrame, notes: list[Note]) -> Iterator[Folds]:
     """A workload that stays on one device teaches no other, so such workloads share folds."""
     teaches = (pl.col("dev").n_unique().over("topic") > 1) | pl.col("test").is_not_null()
     place = pl.col("run").rank("dense").cast(pl.Int64) - 1
+    runs = runs.drop("fold")
     hidden = (
         runs.filter(pl.col("run").n_unique().over("topic") > 1)
         .with_columns(teaches=teaches)
@@ -115,7 +93,7 @@ def _each_hidden(runs: pl.DataFrame) -> Iterator[Folds]:
         f"too many runs for one fit each, so every {MOST_FOLDS}th is hidden at once. "
         "The errors may be a little larger for it"
     )
-    notes = (warning("shared-folds", text),) if (hidden["place"] >= MOST_FOLDS).any() else ()
+    notes += [warning("shared-folds", text)] * (hidden["place"] >= MOST_FOLDS).any()
     hidden = hidden.with_columns(pl.col("place") % MOST_FOLDS)
     width = _PER_RUN * runs.height + runs["dev"].n_unique() ** 2
     # Each family has speeds of its own, so its folds go together.
@@ -125,7 +103,7 @@ def _each_hidden(runs: pl.DataFrame) -> Iterator[Folds]:
             checked = part.join(each, on="place")
             known = runs.join(each.select("fold"), how="cross", maintain_order="left_right")
             known = known.join(checked, on=["run", "fold"], how="anti", maintain_order="left")
-            yield replace(_fold(known, checked), notes=notes)
+            yield _fold(known, checked)
 
 
 SCORED = (*(name for name in QUANTITY_UNITS if name != "fps_uncapped"), "time_ms_p95")
@@ -140,10 +118,15 @@ VALIDATION: Schema = {
 
 
 def scored(runs: pl.DataFrame, catalogue: Catalogue, split: str) -> Rows:
+    """`runs` is RUNS. Each row of the result has the labels of its checked run."""
+    if split not in SPLITS:
+        raise InputError(f'--split: expected {", ".join(SPLITS)}, got "{split}"')
     index = DeviceIndex(catalogue)
     prepared = prepare(runs, index)
-    known, checked = candidates(prepared, split)
-    check_devices(checked, known, index)
+    known, checked = (prepared.filter(each | (split != ROLE)) for each in (~IS_CHECK, IS_CHECK))
+    for dev, name in checked.join(known, on="dev", how="anti")["dev", "device"].iter_rows():
+        if name and not index.is_catalogued(dev):
+            raise InputError(f"{describe(checked.filter(dev=dev))}: {catalogue.unknown(name)}")
     stored = calibrated_runs(index).select(identity(index)).unique()
     seen = checked.with_columns(identity(index)).join(stored, on="identity", how="semi")
     unseen = checked.join(seen, on="run", how="anti", maintain_order="left")
@@ -166,14 +149,10 @@ def scored(runs: pl.DataFrame, catalogue: Catalogue, split: str) -> Rows:
             f"{describe(reasons[_ACROSS_SCOPES])} cannot be checked, as {_ACROSS_SCOPES}. "
             "Capture both with the same tool"
         )
-    if (copies := _copies(prepared, rows)).height:
+    kind = prepared.select(pl.struct(_FIGURES_OF_RUN).rank("dense")).to_series()
+    if (copies := prepared[rows["run"].filter(kind[rows["run"]] == kind[rows["source"]])]).height:
         what = "checked runs are copies of the run that predicts them, which flatters the error"
         warnings.append(warning("checked-copies", f"{what}: {describe(copies)}"))
-    doubts = (
-        *input_warnings(prepared, index),
-        *unknown_devices(_unplaced(prepared, missed, found), index),
-    )
-
     names = index.names()
     own, source = prepared[rows["run"]], prepared[rows["source"]]
     carried = labels(runs, (*VALIDATION, "measure", "count"))
@@ -186,7 +165,7 @@ def scored(runs: pl.DataFrame, catalogue: Catalogue, split: str) -> Rows:
         error_pct=100 * (pl.col("predicted") / pl.col("measured") - 1),
     ).select(*VALIDATION)
     table = table.hstack(carried[rows["run"]]) if carried.width else table
-    return Rows(table, [*doubts, *warnings, *skipped])
+    return Rows(table, [*input_warnings(prepared, index), *warnings, *skipped])
 
 
 def _predicted(
@@ -195,43 +174,28 @@ def _predicted(
     """Both models' predictions for each checked `run`, and what their fits warned of."""
     about = {"run": pl.Int64(), "source": pl.Int64()} | VALIDATION
     tables = [pl.DataFrame(schema=about)]
-    warnings: dict[str, Note] = {}
-    for fold in folds(runs, split):
-        estimator = Estimator(fold.known, fold.asked, index, Targets(), alone=fold.alone)
+    notes: list[Note] = []
+    for known, asked in _folds(grouped(runs), split, notes):
+        if asked.is_empty():
+            continue
+        estimator = Estimator(known, asked, index, Targets(), alone=split == PAIRS)
         for model in MODELS:
-            found = estimator.forecast(fold.asked, Targets(model=model))
+            found = estimator.forecast(asked, Targets(model=model))
             place, values = unpivot(found, ranges=model == UNITS_MODEL)
-            each = found.select("source", "basis", "gpu_mhz", "mem_gbs", fold.asked["run"])
+            each = found.select("source", "basis", "gpu_mhz", "mem_gbs", asked["run"])
             tables.append(each[place].hstack(values).with_columns(model=pl.lit(model)))
-        # Each fold sees nearly the same runs, so one warning of each kind is enough.
-        warnings = {note.code: note for note in (*fold.notes, *estimator.notes())} | warnings
-    return pl.concat(tables, how="diagonal").drop("measured"), list(warnings.values())
-
-
-def _copies(runs: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    """The scored runs that repeat their source's conditions and time exactly."""
-    figures = runs.select(
-        pl.struct("dev", "gpu_mhz", "mem_gbs", "pixels", "frame_ms").rank("dense")
-    )
-    kind = figures.to_series()
-    copied = rows["run"].filter(kind.gather(rows["run"]) == kind.gather(rows["source"]))
-    return runs[copied.unique().sort()]
-
-
-def _unplaced(runs: pl.DataFrame, missed: pl.DataFrame, found: pl.DataFrame) -> pl.Series:
-    """The devices at either end of the predictions that could not be made."""
-    failed = found.filter(pl.col("basis").str.starts_with(NO_PREDICTION), model=UNITS_MODEL)
-    failed = failed.join(missed, on="run", how="semi", maintain_order="left")
-    source, target = runs["dev"].gather(failed["source"]), runs["dev"].gather(failed["run"])
-    return pl.concat([each.filter(source != target) for each in (source, target)]).unique().sort()
+        # Each fold sees nearly the same runs, so the first to warn of a kind speaks for all.
+        said = {note.code for note in notes}
+        notes += [note for note in estimator.notes() if note.code not in said]
+    return pl.concat(tables, how="diagonal").drop("measured"), notes
 
 
 def _measured(runs: pl.DataFrame) -> pl.DataFrame:
     """A figure that is only a bound is no measurement."""
-    fps, saturated = pl.col("fps"), pl.col("saturated_pct").fill_null(0)
+    saturated = pl.col("saturated_pct").fill_null(0)
     return (
         runs.with_columns(
-            pl.when(~at_cap(fps, pl.col("fps_cap"))).then(fps),
+            pl.when(~AT_CAP).then("fps"),
             pl.when(saturated < MEDIAN_PCT).then(pl.col("time_ms", "cycles_per_frame")),
             pl.when(saturated < TAIL_PCT).then("time_ms_p95"),
         )
@@ -248,24 +212,20 @@ def _reasons(
 ) -> dict[str, pl.DataFrame]:
     """The checked runs that `units` has no row for, by the reason."""
     basis = found.filter(model=UNITS_MODEL).unique("run", keep="first").select("run", "basis")
-    others = known.group_by("topic").agg(runs="run")
     missed = missed.join(basis, on="run", how="left", maintain_order="left")
-    missed = missed.join(others, on="topic", how="left", maintain_order="left")
-    has_others = pl.col("runs").list.len() > pl.col("runs").list.contains(pl.col("run")).cast(
-        pl.UInt32
+    missed = missed.join(
+        known.group_by("topic").len(), on="topic", how="left", maintain_order="left"
     )
+    has_others = pl.col("len") > pl.col("run").is_in(known["run"].implode()).cast(pl.UInt32)
     reason = (
-        pl.when(pl.col("timing") == UNTIMED)
+        pl.when(timing=UNTIMED)
         .then(pl.lit("they have no FPS and no GPU time"))
         .when(pl.col("basis").is_null() & has_others)
         .then(pl.lit(_ACROSS_SCOPES))
         .when(pl.col("basis").is_null())
         .then(pl.lit("their workload has no other run to predict from"))
-        .when(pl.col("basis").str.starts_with(NO_PREDICTION))
-        .then(pl.col("basis").str.strip_prefix(NO_PREDICTION).str.split(SEPARATOR).list.first())
-        .when(pl.col("timing") == BOUND)
-        .then(pl.lit("an FPS at its cap is only a bound"))
-        .otherwise(pl.lit("their known run's FPS is at its cap, and so only a bound"))
+        .otherwise(pl.col("basis").str.extract(f"^{NO_PREDICTION}([^;]*)"))
+        .fill_null("their FPS or their known run's is at its cap, and so only a bound")
     )
     parts = missed.with_columns(reason=reason).partition_by("reason", as_dict=True)
     return {str(key[0]): part for key, part in parts.items()}
@@ -315,14 +275,11 @@ def summarise(rows: pl.DataFrame, columns: Sequence[str] = ()) -> pl.DataFrame:
     )
 
 
-def check_gate(gate: str | None) -> None:
-    if gate not in (None, TIME, RATES, *SCORED):
-        raise InputError(f'--gate: no quantity "{gate}". Choose from {", ".join(SCORED)}, {RATES}')
-
-
 def gated_error_pct(rows: pl.DataFrame, gate: str | None) -> float:
     """The default model's mean error of time, or of the quantity `gate`."""
     gate = gate or TIME
+    if gate not in (TIME, RATES, *SCORED):
+        raise InputError(f'--gate: no quantity "{gate}". Choose from {", ".join(SCORED)}, {RATES}')
     chosen = rows.filter((measure() == gate) | (pl.col("quantity") == gate), model=UNITS_MODEL)
     if chosen.is_empty():
         raise InputError(

@@ -77,6 +77,12 @@ class Targets:
     def sets_size(self) -> bool:
         return self.pixel_scale is not None or self.solve == SOLVE_PIXELS
 
+    @property
+    def has_what_if(self) -> bool:
+        """Whether anything but the device is to differ from the runs."""
+        changes = (self.to_mem_gbs, self.to_cpu_mhz, self.to_fps_cap, self.pixel_scale, self.solve)
+        return self.sets_clock or self.work != Work() or any(each is not None for each in changes)
+
 
 def _check_factor(option: str, value: float) -> None:
     if not 1 / LARGEST_FACTOR <= value <= LARGEST_FACTOR:

@@ -1,9 +1,8 @@
 """Gives each listed device the heaviest quality preset that is likely to hold a frame rate."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from statistics import NormalDist
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -11,16 +10,21 @@ import polars as pl
 from framecast.models.devices.catalogue import Catalogue, Device
 from framecast.models.devices.lists import DeviceList
 from framecast.models.notes import Note, warning
+from framecast.models.predict.estimator import ENDS, Estimator
+from framecast.models.predict.formula import RANGE_SDS
+from framecast.models.predict.hardware import DeviceIndex
 from framecast.models.predict.holds import NO, UNDECIDED, YES
-from framecast.models.predict.predictions import predictions
+from framecast.models.predict.predictions import ask, training_runs
 from framecast.models.predict.presets import (
+    ALIKE,
     NO_PRESET,
+    implied_ms,
+    lacking_parts,
     lightest_first,
-    measurements,
     sheet_warnings,
-    with_measurements,
 )
 from framecast.models.predict.targets import Targets
+from framecast.models.predict.training import input_warnings, source_flaws
 from framecast.models.runs import Floats
 
 COLUMNS = (
@@ -28,7 +32,7 @@ COLUMNS = (
     *("fps", "low", "high", "holds", "basis"),
 )
 # What makes a prediction of its own. A chip's other phones do not share its measurement.
-_CASE = ("stand_in", "pixels", "is_measured_one")
+_CASE = ("stand_in", "pixels", "is_namesake")
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Assignment:
     """`rows` are the list's, with `COLUMNS`, and with these for the boundary that is in doubt.
 
     `doubt` is the preset whose verdict is undecided: the row's own, else the next heavier one.
-    `doubt_gap` is the log of its predicted FPS over the target, and `doubt_reach` the log of the
+    `doubt_fps` is its FPS with no cap, `doubt_goal` its target, and `doubt_reach` the log of the
     factor by which its range reaches each way. `is_measured` marks a device's own measurement.
     """
 
@@ -55,151 +59,165 @@ def assign(
     margin: float,
     native: bool = False,
 ) -> Assignment:
-    """`runs` come from `with_presets`. `margin` is a fraction of `targets.target_fps`."""
-    is_named = pl.all_horizontal(pl.col("chip", "gpu").is_null())
-    target_fps = targets.target_fps or 0
-    measured = measurements(runs, catalogue, target_fps)
-    is_itself = is_named | (pl.col("matched_by") == "phone")
+    """`runs` come from `with_presets`. `margin` is a fraction of the frame rate to hold."""
+    index = DeviceIndex(catalogue)
+    known = training_runs(runs, index)
+    known = known.hstack(runs["preset", "part"][known["run"]])
+    measured = {device.name for device in index.devices}
+    is_itself = pl.all_horizontal(pl.col("chip", "gpu").is_null()) | (
+        pl.col("matched_by") == "phone"
+    )
     rows = listed.table.with_columns(
-        stand_in=pl.lit(listed.stand_ins(set(measured["device"]), catalogue)).gather("target"),
-        is_measured_one=is_itself & pl.col("device").is_in(measured["device"].implode()),
+        stand_in=pl.lit(listed.stand_ins(measured, catalogue)).gather("target"),
+        is_namesake=~is_itself & pl.col("device").is_in(measured),
         pixels=pl.col("screen_pixels") if native else pl.lit(None, pl.Int64),
         is_itself=is_itself,
     )
-    cases = rows.drop_nulls("target").unique(_CASE, maintain_order=True).select(*_CASE, "device")
-    cases = cases.with_row_index("case")
-    forecast, notes = _forecast(runs, cases, listed, catalogue, targets)
-    presets = lightest_first(runs, measured, forecast)
-    forecast = with_measurements(
-        forecast, measured, target_fps, same_cap=targets.to_fps_cap is None
+    cases = rows.drop_nulls("target").select(_CASE).unique(maintain_order=True)
+    # With no known device on the list, a measured one keeps the tables from being empty.
+    devices = [
+        index.add(replace(each, name=f"another {each.name}") if is_namesake else each)
+        for at, _, is_namesake in cases.iter_rows()
+        for each in [listed.devices[at]]
+    ] or [0]
+    estimator = Estimator(known, known, index, targets)
+    presets, implied, lacking = (
+        lightest_first(known, estimator.hardware()),
+        implied_ms(known),
+        lacking_parts(runs),
     )
-    partial = _partial(runs)
-    judged = _judged(forecast, presets, list(partial), target_fps * (1 + margin))
-    chosen = _chosen(judged, target_fps).join(cases.drop("device"), on="case")
+    each_case = cases.select(screen="pixels").with_row_index("case")
+    asked = (
+        ask(known, targets, devices)
+        .rename({"target": "case"})
+        .join(each_case, on="case", how="left")
+    )
+    judged = _judged(
+        _forecast(asked, known, implied, estimator, targets), presets, [*lacking], margin
+    )
+    chosen = _chosen(judged).join(cases.with_row_index("case"), on="case")
     rows = rows.join(chosen, on=_CASE, how="left", nulls_equal=True, maintain_order="left")
-    rows = rows.with_columns(basis=_basis(runs["scene"].n_unique() > 1, native))
-    doubts = (*_warnings(runs, partial, targets), *sheet_warnings(runs, presets, native))
-    return Assignment(rows, presets, [*notes, *doubts])
+    notes = [warning("bad-source", flaw) for flaw in source_flaws(runs)]
+    notes += [
+        *input_warnings(known, index),
+        *estimator.notes(),
+        *sheet_warnings(runs, presets, native),
+    ]
+    capped = known.filter(pl.col("stated_cap") < pl.col("target_fps"), targets.to_fps_cap is None)
+    for workload, cap in capped["workload", "fps_cap"].head(1).iter_rows():
+        text = f"{workload} is capped at {cap:g} FPS, below the target. --to-fps-cap 0 lifts that"
+        notes.append(warning("cap-below-target", text))
+    return Assignment(
+        rows.with_columns(basis=_basis(runs["part"].n_unique() > 1, native)), presets, notes
+    )
 
 
 def _forecast(
-    runs: pl.DataFrame,
-    cases: pl.DataFrame,
-    listed: DeviceList,
-    catalogue: Catalogue,
+    asked: pl.DataFrame,
+    known: pl.DataFrame,
+    implied: pl.DataFrame,
+    estimator: Estimator,
     targets: Targets,
-) -> tuple[pl.DataFrame, Sequence[Note]]:
-    """A row for each case and workload. `gpu_fps` is what the GPU alone allows."""
-    # With no known device on the list, one that was measured still puts the presets in order.
-    devices = [listed.devices[at] for at in cases["stand_in"]] or [
-        next(iter(catalogue.rows.values()))
-    ]
-    pixels = cases["pixels"].to_list() or None
-    found = predictions(runs, targets, catalogue, devices=devices, pixels=pixels)
-    table = found.table.rename({"target": "case"}).with_columns(pl.col("case").cast(pl.UInt32))
-    keys = ("case", "workload", "scope")
-    gpu = table.filter(quantity="fps_uncapped").select(
-        *keys,
-        gpu_fps=pl.coalesce("predicted", "low"),
-        gpu_low="low",
-        reach=(pl.col("high") / pl.col("low")).log() / 2,
+) -> pl.DataFrame:
+    """A row for each case and workload. `room` is its frame rate with no cap."""
+    keys, own = ["group", "dev"], ["pixels", *["stated_cap"] * (targets.to_fps_cap is None)]
+    asked = asked.update(known.select(*keys, *own).unique(keys, keep="first"), on=keys)
+    asked = asked.with_columns(pixels=pl.coalesce("screen", "pixels"))
+    found = (
+        asked.select(*keys, "case", "goal")
+        .hstack(estimator.forecast(asked, targets))
+        .fill_nan(None)
     )
-    forecast = (
-        table.filter(quantity="fps")
-        .select(
-            *keys,
-            "scene",
-            "preset",
-            "low",
-            "high",
-            "holds",
-            "likely_holds",
-            "basis",
-            fps="predicted",
+    found = found.join(implied, on=keys, how="left")
+    found = found.join(known.select("group", "preset", "part").unique("group"), on="group")
+    slower = pl.col("time_ms.predicted") / pl.col("implied_ms")
+    slower = pl.when(slower < 1 - ALIKE).then(slower)
+    room, least, most = (pl.col(f"fps_uncapped.{end}") * slower.fill_null(1) for end in ENDS)
+    is_measured, holds, goal = (
+        pl.col("measured.predicted").is_not_null(),
+        pl.col("holds"),
+        pl.col("goal"),
+    )
+    figures = {
+        name: pl.coalesce(
+            f"measured.{end}", pl.min_horizontal(f"fps.{end}", pl.when(slower < 1).then(each))
         )
-        .join(gpu, on=keys, how="left", nulls_equal=True)
-        .join(cases, on="case", how="left")
+        for name, end, each in zip(("fps", "low", "high"), ENDS, (room, least, most), strict=True)
+    }
+    return found.select(
+        *("case", "preset", "part", "goal"),
+        **figures,
+        is_measured=is_measured,
+        # A run that sat at its cap, with no GPU time, cannot show a margin and is asked for none.
+        room=pl.coalesce(room, pl.when(is_measured).then(math.inf), least),
+        reach=(most / least).log() / 2,
+        likely=pl.col("likely_holds") & ~((slower < 1) & (room < goal)).fill_null(False),
+        holds=pl.when(slower < 1, least < goal, holds == YES)
+        .then(pl.lit(UNDECIDED))
+        .otherwise(holds),
+        basis=pl.when(slower < 1)
+        .then("scaled from its run of another preset; " + pl.col("basis"))
+        .otherwise("basis"),
     )
-    return forecast, found.notes
-
-
-def _partial(runs: pl.DataFrame) -> dict[str, list[str]]:
-    """The presets that were not run in every scene, with the scenes that each lacks."""
-    scenes = runs["scene"].unique(maintain_order=True)
-    ran = runs.group_by("preset", maintain_order=True).agg("scene").iter_rows()
-    lacking = {preset: [each for each in scenes if each not in own] for preset, own in ran}
-    return {preset: missing for preset, missing in lacking.items() if missing}
 
 
 def _judged(
-    forecast: pl.DataFrame, presets: Sequence[str], partial: Sequence[str], wanted_fps: float
+    forecast: pl.DataFrame, presets: Sequence[str], partial: Sequence[str], margin: float
 ) -> pl.DataFrame:
-    """A row for each case and preset, the lightest first. The worst scene decides."""
-    holds, likely = pl.col("holds"), pl.col("likely_holds").fill_null(False)
-    spare = pl.col("gpu_fps") >= wanted_fps
-    is_partial, fits = pl.col("preset").is_in(partial), pl.col("fits")
-    is_sure = (holds == YES).all() & ~is_partial.first()
+    """A row for each case and preset, the lightest first. The worst part of the game decides."""
+    holds, likely, fits = pl.col("holds"), pl.col("likely"), pl.col("fits")
+    spare, is_partial = (
+        pl.col("room") >= pl.col("goal") * (1 + margin),
+        pl.col("preset").is_in(partial),
+    )
     judged = (
-        forecast.sort(likely, holds == YES, "fps", "gpu_fps", "scene")
+        forecast.sort(holds != NO, likely, holds == YES, "fps", "room", "part")
         .group_by("case", "preset")
         .agg(
-            pl.col("scene", "basis", "gpu_fps", "reach").first(),
-            pl.when(pl.col("fps").is_not_null().all()).then(pl.col("fps").min()),
-            pl.col("low", "high").min(),
-            pl.col("is_measured").all(),
-            likely=likely.all(),
+            pl.first("part", "basis", "room", "reach", "goal"),
+            pl.when(pl.col("fps").is_not_null().all()).then(pl.min("fps")),
+            pl.min("low", "high"),
+            pl.all("is_measured", "likely"),
+            holds=holds.sort_by(holds != NO, holds == YES).first(),
             fits=(likely & spare.fill_null(False)).all(),
-            holds=pl.when((holds == NO).any())
-            .then(pl.lit(NO))
-            .when(is_sure)
-            .then(pl.lit(YES))
-            .otherwise(pl.lit(UNDECIDED)),
         )
         .with_columns(rank=pl.col("preset").replace_strict(presets, range(len(presets))))
         .sort("case", "rank")
     )
-    # A scene that a preset lacks is no faster than it is at a lighter preset.
+    # A part that a preset lacks is no faster than it is at a lighter preset.
     lighter_fit = (~fits).cum_sum().over("case") == 0
     # And no prediction makes up for a lighter preset that fails, or was measured with no margin.
     fails = (holds == NO) | (pl.col("is_measured") & ~fits)
     is_open = pl.col("is_measured") | (fails.cum_sum().over("case") == 0)
-    return judged.with_columns(fits=fits & is_open & (~is_partial | lighter_fit))
+    return judged.with_columns(
+        fits=fits & is_open & (~is_partial | lighter_fit),
+        holds=pl.when(is_partial, holds == YES).then(pl.lit(UNDECIDED)).otherwise(holds),
+    )
 
 
-def _chosen(judged: pl.DataFrame, target_fps: float) -> pl.DataFrame:
+def _chosen(judged: pl.DataFrame) -> pl.DataFrame:
     """The heaviest preset that fits. With none, the lightest is kept if it is likely to hold."""
-    rank, holds = pl.col("rank"), pl.col("holds")
-    best = rank.filter("fits").max().over("case").fill_null(0)
-    judged = judged.with_columns(best=best)
-    is_near = (rank == pl.col("best")) | ((rank == pl.col("best") + 1) & pl.col("has_preset"))
-    doubts = (
-        judged.with_columns(has_preset=pl.col("likely").any().over("case"))
-        .filter(is_near, holds == UNDECIDED)
-        .unique("case", keep="first")
-        .select(
-            "case",
-            doubt="preset",
-            doubt_gap=(pl.col("gpu_fps") / target_fps).log(),
-            doubt_reach="reach",
-        )
+    rank, holds, best = pl.col("rank"), pl.col("holds"), pl.col("best")
+    judged = judged.with_columns(best=rank.filter("fits").max().over("case").fill_null(0))
+    is_near = (rank == best) | ((rank == best + 1) & pl.col("likely").any().over("case"))
+    doubts = judged.filter(is_near, holds == UNDECIDED).unique("case", keep="first")
+    doubts = doubts.select(
+        "case", doubt="preset", doubt_fps="room", doubt_goal="goal", doubt_reach="reach"
     )
     is_below = pl.col("fps").is_not_null() | (holds == NO)
     preset = pl.when("likely").then("preset").when(is_below).then(pl.lit(NO_PRESET))
-    return (
-        judged.filter(rank == pl.col("best"))
-        .with_columns(judged_at="preset", preset=preset)
-        .join(doubts, on="case", how="left")
-    )
+    chosen = judged.filter(rank == best).with_columns(judged_at="preset", preset=preset)
+    return chosen.join(doubts, on="case", how="left")
 
 
-def _basis(has_scenes: bool, native: bool) -> pl.Expr:
+def _basis(has_parts: bool, native: bool) -> pl.Expr:
     preset = pl.col("preset")
     parts = [
         pl.when(preset == NO_PRESET).then(
             pl.format("holds no preset; the figures are those of {}", "judged_at")
         ),
         pl.when(pl.col("likely") & ~pl.col("fits")).then(pl.lit("holds it without the margin")),
-        pl.when(pl.lit(has_scenes)).then(pl.format("the worst workload is {}", "scene")),
+        pl.when(pl.lit(has_parts)).then(pl.format("the worst workload is {}", "part")),
         pl.when(pl.lit(native) & pl.col("pixels").is_null() & pl.col("target").is_not_null()).then(
             pl.lit("its screen is unknown, so the size is the measured one")
         ),
@@ -209,26 +227,7 @@ def _basis(has_scenes: bool, native: bool) -> pl.Expr:
     return pl.concat_str(parts, separator="; ", ignore_nulls=True)
 
 
-def _warnings(
-    runs: pl.DataFrame, partial: dict[str, list[str]], targets: Targets
-) -> Iterator[Note]:
-    for preset, scenes in partial.items():
-        yield warning(
-            "partial-preset",
-            f"the preset {preset} has no run of {', '.join(scenes)}, so it is at best undecided",
-        )
-    low_cap = pl.col("fps_cap").is_between(0, targets.target_fps or 0, closed="none")
-    if targets.to_fps_cap is None and (capped := runs.filter(low_cap)).height:
-        yield warning(
-            "cap-below-target",
-            f"{capped['workload'][0]} is capped at {capped['fps_cap'][0]:g} FPS, below the target. "
-            "To judge it without that cap, give --to-fps-cap 0",
-        )
-
-
 PICKS = 3
-# Ranges are 90% ranges.
-_RANGE_SDS = NormalDist().inv_cdf(0.95)
 # In logs. Two phones with one chip differ by 4 to 10%, and two chips with one GPU by 10% more.
 _SAME_CHIP_SD = 0.07
 _SAME_GPU_SD = math.hypot(_SAME_CHIP_SD, 0.1)
@@ -246,12 +245,16 @@ def weights(rows: pl.DataFrame) -> pl.Expr:
 def _settled(gap: Floats, sd: Floats, left_sd: float) -> Floats:
     """The chance that a range ends up clear of the target, once its deviation is `left_sd`."""
     moved = np.sqrt(np.maximum(sd**2 - left_sd**2, 1e-12)) * math.sqrt(2)
-    erfc, edge = np.vectorize(math.erfc, otypes=[float]), _RANGE_SDS * left_sd
+    erfc, edge = np.vectorize(math.erfc, otypes=[float]), RANGE_SDS * left_sd
     return np.asarray((erfc((edge - gap) / moved) + erfc((edge + gap) / moved)) / 2)
 
 
 def next_phones(rows: pl.DataFrame, devices: Sequence[Device]) -> pl.DataFrame:
-    """Up to three rows, best first. `settles` is the expected weight that each adds."""
+    """The phones whose measurement would settle most. `settles` is the weight that each adds.
+
+    Measuring one shrinks the deviation of the rows with its GPU from s to r, and moves their
+    centres by N(0, s^2 - r^2). The chance that a new range clears the target counts toward it.
+    """
     kin: dict[str, list[str | None]] = {
         "key": [device.key for device in devices],
         "family": [device.gpu or device.key for device in devices],
@@ -267,8 +270,8 @@ def next_phones(rows: pl.DataFrame, devices: Sequence[Device]) -> pl.DataFrame:
         # Of the phones with one chip, the most installed is the one to get.
         .sort("weight", pl.col("matched_by") == "phone", descending=True, maintain_order=True)
     )
-    gap = open_rows["doubt_gap"].fill_null(0.0).to_numpy()
-    sd = open_rows["doubt_reach"].fill_null(1.0).to_numpy() / _RANGE_SDS
+    gap = (open_rows["doubt_fps"] / open_rows["doubt_goal"]).log().fill_null(0.0).to_numpy()
+    sd = open_rows["doubt_reach"].fill_null(1.0).to_numpy() / RANGE_SDS
     weight = open_rows["weight"].to_numpy()
     on_chip, on_gpu = (_settled(gap, sd, left) for left in (_SAME_CHIP_SD, _SAME_GPU_SD))
     # A row that is known only by its GPU may have another chip.

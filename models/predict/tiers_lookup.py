@@ -72,9 +72,6 @@ def lookup_table(
             kept.setdefault(name.casefold(), (name, given))
         return dict(sorted(kept.values()))
 
-    def of_kind(matched_by: str) -> Iterator[tuple[str, str]]:
-        yield from others.filter(matched_by=matched_by).select("name", "preset").iter_rows()
-
     # What a phone gets without an entry of its own. Before Android 12 it reports no chip.
     by_kind = {
         (matched_by, devices[at].key if matched_by == "chip" else devices[at].gpu): given
@@ -107,6 +104,6 @@ def lookup_table(
         "presets": list(presets),
         "default": presets[0],
         "models": table(models()),
-        "chips": table(of_kind("chip")),
-        "renderers": table(of_kind("gpu")),
+        "chips": table(others.filter(matched_by="chip")["name", "preset"].rows()),
+        "renderers": table(others.filter(matched_by="gpu")["name", "preset"].rows()),
     }

@@ -1,31 +1,35 @@
 """The training runs: the RUNS table numbered, grouped, checked and with one time for each run."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import polars as pl
 
 from framecast.models.devices.speeds import family_of
 from framecast.models.errors import InputError
 from framecast.models.gfxbench import TESTS, canonical_test
-from framecast.models.measure.frame_rate import at_cap
-from framecast.models.notes import Note, assumption, warning
+from framecast.models.measure.frame_rate import CAPPED
+from framecast.models.measure.pace import MISS
+from framecast.models.notes import Note, warning
 from framecast.models.predict.hardware import DeviceIndex
 from framecast.models.predict.targets import Targets
 from framecast.models.schemas import CONDITIONS, OUTCOMES, RUNS, SYSTEM, conform
 from framecast.models.units import SPANS
 
 KNOWN, CHECK = "known", "check"
+IS_CHECK = pl.col("role").eq_missing(CHECK)
 # What a run says about its GPU time, from the most to the least.
 TIMED, BOUND, UNTIMED = range(3)
 # All that the estimator sees of a target, or of a checked run.
 TARGET = (
-    *("group", "family", "scope", "dev", "gpu_mhz", "mem_gbs", "cpu_mhz", "fps_cap"),
+    *("fold", "group", "family", "scope", "dev", "gpu_mhz", "mem_gbs", "cpu_mhz", "stated_cap"),
     *("pixels", "size_width", "size_height"),
 )
 _POSITIVE = (*CONDITIONS, "fps", "time_ms", "cycles_per_frame")
 # No figure of a real run is this far from 1 in its unit, and the arithmetic would overflow.
 ABSURD = 1e15
+# A run may spend this share of its time, in percent, over its budget or below its target.
+TAIL_PCT, MEDIAN_PCT = round(100 * MISS), 50
+MISSES = pl.col("verdict").eq_missing("misses")
+AT_CAP = pl.col("limited_by").eq_missing(CAPPED)
 
 
 def prepare(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
@@ -33,9 +37,12 @@ def prepare(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
 
     `run` is the row's place. `dev` is its number in the index. `test` is its GFXBench test,
     `topic` that test or else the workload, and `family` its family of benchmarks. `size_width`,
-    `size_height` and `pixels` are as stated, else the test's.
+    `size_height` and `pixels` are as stated, else the test's. `stated_cap` is infinite for a run
+    that is said to have no cap, and null where the cap is inferred, since that is an outcome.
     """
-    runs = conform(runs, RUNS).select(*RUNS).with_row_index("run")
+    stated = pl.when(pl.col("cap_source").ne_missing("inferred")).then("fps_cap")
+    runs = conform(runs, RUNS).select(*RUNS, stated_cap=stated.replace(0, np.inf))
+    runs = runs.with_row_index("run")
     runs = runs.with_columns(
         pl.when(each.is_finite() & (each > 0 if name in _POSITIVE else each >= 0)).then(each)
         for name in (*CONDITIONS, *OUTCOMES)
@@ -59,6 +66,7 @@ def prepare(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
             for usual in [test.replace_strict(sides, default=None, return_dtype=pl.Float64)]
         ),
         dev=index.numbers(runs["device"]),
+        fold=pl.lit(0, pl.Int64),
         test=test,
         topic=pl.coalesce(test, workload),
     )
@@ -71,17 +79,14 @@ def prepare(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
 
 def timed(runs: pl.DataFrame) -> pl.DataFrame:
     """`frame_ms` is the GPU time: as measured, else from the GPU's load, else the frame time."""
-    fps, time_ms, load = pl.col("fps"), pl.col("time_ms"), pl.col("gpu_load")
+    time_ms, load = pl.col("time_ms"), pl.col("gpu_load")
     from_load = time_ms.is_null() & (load > 0).fill_null(False)
-    return runs.with_columns(
-        from_load=from_load,
-        frame_ms=pl.coalesce(time_ms, pl.when(from_load).then(1000 * load / fps), 1000 / fps),
-        timing=pl.when(time_ms.is_null() & fps.is_null())
-        .then(UNTIMED)
-        .when(time_ms.is_null() & ~from_load & at_cap(fps, pl.col("fps_cap")))
-        .then(BOUND)
-        .otherwise(TIMED),
+    frame_ms = pl.coalesce(
+        time_ms, 1000 * pl.when(from_load).then(load).otherwise(1) / pl.col("fps")
     )
+    is_bound = time_ms.is_null() & ~from_load & AT_CAP
+    timing = pl.when(frame_ms.is_null()).then(UNTIMED).when(is_bound).then(BOUND).otherwise(TIMED)
+    return runs.with_columns(from_load=from_load, frame_ms=frame_ms, timing=timing)
 
 
 def grouped(runs: pl.DataFrame) -> pl.DataFrame:
@@ -96,15 +101,6 @@ def grouped(runs: pl.DataFrame) -> pl.DataFrame:
     return runs.join(groups, on="topic", maintain_order="left_right").filter(
         pl.col("scope").is_null() | (pl.col("scope") == pl.col("group_scope"))
     )
-
-
-def check_devices(runs: pl.DataFrame, known: pl.DataFrame, index: DeviceIndex) -> None:
-    """A device must be in the catalogue, or have a known run."""
-    strangers = runs.filter(~pl.col("dev").is_in(known["dev"].implode()))
-    for dev, name in strangers.select("dev", "device").unique(maintain_order=True).iter_rows():
-        if name and not index.is_catalogued(dev):
-            where = describe(strangers.filter(dev=dev))
-            raise InputError(f"{where}: {index.catalogue.unknown(name)}")
 
 
 def describe(runs: pl.DataFrame, most: int = 3) -> str:
@@ -128,18 +124,17 @@ def describe(runs: pl.DataFrame, most: int = 3) -> str:
 UNMEASURED_COMPOSITOR_MS = 2.44
 
 
-def _found(runs: pl.DataFrame, index: DeviceIndex, targets: Targets) -> pl.DataFrame:
+def _with_headset(runs: pl.DataFrame, index: DeviceIndex, targets: Targets) -> pl.DataFrame:
     """A capture's time rests on the highest clock, so only typed runs and targets get the app's."""
-    is_headset = pl.lit(pl.Series([bool(device.headset) for device in index.devices]))
-    app_mhz, mhz = index.headset("app_mhz"), pl.col("gpu_mhz")
+    app_mhz, mhz = index.each("app_mhz"), pl.col("gpu_mhz")
     usual = pl.when(pl.col("scope").is_null(), not targets.sets_clock).then(app_mhz)
-    compositor_ms = index.headset("compositor_ms").fill_null(UNMEASURED_COMPOSITOR_MS)
+    compositor_ms = index.each("compositor_ms").fill_null(UNMEASURED_COMPOSITOR_MS)
     return runs.with_columns(
         assumed_clock=mhz.is_null(),
         gpu_mhz=pl.coalesce(mhz, usual),
-        eye_width=index.headset("eye_width"),
-        eye_height=index.headset("eye_height"),
-        usual_overhead_ms=compositor_ms * (app_mhz / mhz).fill_null(1) * is_headset.gather("dev"),
+        eye_width=index.each("eye_width"),
+        eye_height=index.each("eye_height"),
+        usual_overhead_ms=compositor_ms * (app_mhz / mhz).fill_null(1) * index.each("is_headset"),
     )
 
 
@@ -148,8 +143,11 @@ def _sized(runs: pl.DataFrame) -> pl.DataFrame:
     return runs.with_columns(pixels=pl.coalesce("pixels", eye))
 
 
-def known_as_found(known: pl.DataFrame, index: DeviceIndex, targets: Targets) -> pl.DataFrame:
-    """`by_eye` marks the workloads that ran only on headsets, at no stated size."""
+def known_with_defaults(known: pl.DataFrame, index: DeviceIndex, targets: Targets) -> pl.DataFrame:
+    """A headset is taken as an ordinary app finds it, wherever nobody states otherwise.
+
+    `by_eye` marks the workloads that ran only on headsets, at no stated size.
+    """
     unsized = pl.col("pixels").is_null() & pl.col("eye_width").is_not_null()
     apps_own = pl.col("time_ms").is_not_null() & pl.col("scope").ne_missing(SYSTEM)
     usual_ms, fps = pl.col("usual_overhead_ms"), pl.col("fps")
@@ -161,7 +159,7 @@ def known_as_found(known: pl.DataFrame, index: DeviceIndex, targets: Targets) ->
     )
     overhead_ms = pl.min_horizontal(pl.coalesce("overhead_ms", usual_ms * apps_own), left_ms)
     return _sized(
-        _found(known, index, targets).with_columns(
+        _with_headset(known, index, targets).with_columns(
             by_eye=unsized.all().over("group") & (not targets.sets_size),
             overhead_ms=overhead_ms.clip(0),
             refresh_hz=refresh_hz,
@@ -171,129 +169,69 @@ def known_as_found(known: pl.DataFrame, index: DeviceIndex, targets: Targets) ->
     )
 
 
-def asked_as_found(
+def asked_with_defaults(
     asked: pl.DataFrame, known: pl.DataFrame, index: DeviceIndex, targets: Targets
 ) -> pl.DataFrame:
     by_eye = pl.col("group").is_in(known.filter("by_eye")["group"].implode())
-    return _sized(_found(asked, index, targets).with_columns(by_eye=by_eye))
+    return _sized(_with_headset(asked, index, targets).with_columns(by_eye=by_eye))
 
 
-# No bin, overclock or power state lies outside these shares of a device's listed maximum. A
-# figure in the neighbouring unit always does.
-_PLAUSIBLE_SHARES = (0.01, 4.0)
+# No bin or overclock is this many times a device's listed maximum.
+_MOST_OF_MAXIMUM = 4.0
 # Medians of a varying capture may put a frame's GPU time a little over its frame time.
 _MOST_GPU_SHARE = 1.2
-_MOST_STRANGERS = 3
-TAKEN_AS_GPU_BOUND = "taken-as-gpu-bound"
-BAD_SOURCE = ("source-missed", "source-froze", "source-unlogged", "source-saturated")
-
-
-def _unit_slips(index: DeviceIndex, but_known: bool = False) -> dict[str, pl.Expr]:
-    """`but_known` leaves out a figure that suits no device: loading has warned of that."""
-
-    def implausible(column: str, field: str) -> pl.Expr:
-        listed = np.array([getattr(device, field) for device in index.devices], dtype=np.float64)
-        most = pl.lit(pl.Series(listed, nan_to_null=True)).gather(pl.col("dev"))
-        is_real = pl.col(column).is_between(SPANS[column].least, SPANS[column].most)
-        return ~(pl.col(column) / most).is_between(*_PLAUSIBLE_SHARES) & (is_real | (not but_known))
-
-    return {
-        "gpu_mhz is far from the device's clocks. Check that it is in MHz": (
-            implausible("gpu_mhz", "max_mhz")
-        ),
-        "mem_gbs is far from the device's bandwidth. Check that it is in GB/s": (
-            implausible("mem_gbs", "mem_gbs")
-        ),
-    }
-
-
-def odd_targets(asked: pl.DataFrame, index: DeviceIndex) -> list[Note]:
-    """A warning for a clock or bandwidth that suits none of the targets."""
-    slips = _unit_slips(index).items()
-    return [
-        warning("odd-target", f"the target's {what}")
-        for what, odd in slips
-        if asked.select(odd.any() & odd.all()).item()
-    ]
 
 
 def input_warnings(runs: pl.DataFrame, index: DeviceIndex) -> list[Note]:
-    """A warning for each kind of slip among prepared runs."""
-    fps, cap, time_ms = pl.col("fps"), pl.col("fps_cap"), pl.col("time_ms")
+    """For prepared runs that can be used, but were probably not meant as they stand."""
+    fps, time_ms, pixels = pl.col("fps"), pl.col("time_ms"), pl.col("pixels")
     kinds = {
-        **_unit_slips(index, but_known=True),
+        # Loading has warned of a figure that suits no device at all.
+        f"{name} is far above the device's highest. Check that it is in {SPANS[name].unit}": (
+            pl.col(name).is_between(_MOST_OF_MAXIMUM * index.each(most), SPANS[name].most)
+        )
+        for name, most in (("gpu_mhz", "max_mhz"), ("mem_gbs", "mem_gbs"))
+    } | {
         "runs have no size where their workload's others differ in size. Give width and height": (
-            pl.col("pixels").is_null()
-            & (pl.col("pixels").drop_nulls().n_unique().over("topic") > 1)
+            pixels.is_null() & (pixels.drop_nulls().n_unique().over("topic") > 1)
         ),
         "a size needs both width and height, so one alone is ignored": (
             pl.col("width").is_null() != pl.col("height").is_null()
         ),
-        "fps is above fps_cap, yet predictions keep to that cap": (fps > cap) & ~at_cap(fps, cap),
+        "fps is above fps_cap, yet predictions keep to that cap": (
+            (fps > pl.col("stated_cap")) & ~AT_CAP
+        ),
         "time_ms is longer than a frame at that fps. Check both, and the clock": (
             fps * time_ms / 1000 > _MOST_GPU_SHARE
         ),
-        "cycles give no GPU time without a clock, so the GPU is taken as always busy. Name a "
-        "device whose clock is known, or give the clock (--gpu-mhz, or gpu_mhz in a sheet)": (
+        "cycles give no GPU time without a clock. Name a device whose clock is known, or give "
+        "the clock (--gpu-mhz, or gpu_mhz in a sheet)": (
             pl.col("cycles_per_frame").is_not_null() & time_ms.is_null()
         ),
     }
-    found = {what: runs.filter(condition) for what, condition in kinds.items()}
     return [
-        warning("odd-run", f"{what}: {describe(each)}")
-        for what, each in found.items()
-        if each.height
+        warning("odd-run", f"{what}: {describe(found)}")
+        for what, condition in kinds.items()
+        if (found := runs.filter(condition)).height
     ]
 
 
-def unknown_devices(devices: Iterable[int], index: DeviceIndex) -> list[Note]:
-    """For devices that cost a prediction: what a name that the catalogue lacks may have meant."""
-    names = (index.devices[dev].name for dev in devices if not index.is_catalogued(dev))
-    unknown = [name for name in dict.fromkeys(names) if name]
-    return [
-        warning("unknown-device", index.catalogue.unknown(name))
-        for name in unknown[:_MOST_STRANGERS]
-    ]
-
-
-def bad_runs(known: pl.DataFrame, target_fps: float | None) -> list[Note]:
-    """A prediction is of the median frame, so a source that ran badly is said to have."""
-    from framecast.models.predict.holds import TAIL_PCT, froze, missed_pct, unlogged
-
-    goal = pl.min_horizontal(pl.coalesce(pl.lit(target_fps, pl.Float64), "target_fps"), "fps_cap")
-    own = pl.col("missed_pct")
-    runs = known.with_columns(goal=goal).with_columns(missed=missed_pct(pl.col("goal")))
-    # A run that holds the rate asked for may still have missed its own.
-    runs = runs.with_columns(
-        pl.when(pl.col("missed") >= TAIL_PCT).then(asked).otherwise(instead).alias(asked)
-        for asked, instead in (("goal", pl.col("target_fps")), ("missed", own))
-    )
-    notes = []
-    if (missed := runs.filter(pl.col("missed") >= TAIL_PCT)).height:
-        worst = missed.sort("missed", "goal").row(-1, named=True)
-        share = f"{'up to ' * (missed.height > 1)}{worst['missed']:.0f}%"
-        text = f"the source itself misses {worst['goal']:.4g} FPS for {share} of its time"
-        notes.append(warning("source-missed", text + _which(missed, known)))
+def source_flaws(runs: pl.DataFrame) -> list[str]:
+    """A prediction is of the median frame, so a capture that ran badly is said to have."""
+    captures = runs.filter(pl.col("scope").is_not_null(), ~IS_CHECK)
+    # One that sat at a lower cap than the target did nothing wrong.
+    missed = MISSES & ~(pl.col("fps_cap") < pl.col("target_fps")).fill_null(False)
+    goal = captures.filter(missed).select(pl.col("target_fps").min().fill_null(0)).item()
     kinds = {
-        "source-froze": ("the source froze", froze()),
-        "source-unlogged": ("the source has time with no frames logged", unlogged()),
-        "source-saturated": (
-            "the source's GPU time overflowed its counter, so it is only a lower bound",
-            pl.col("saturated_pct") >= TAIL_PCT,
+        f"the source itself misses {goal:.4g} FPS": missed,
+        "the source is uneven, and hitches are not predicted": pl.col("verdict") == "uneven",
+        "the source is incomplete, so part of it is unknown": pl.col("incomplete"),
+        "the source's GPU timer overflowed, so its time is only a lower bound": (
+            pl.col("saturated_pct") >= TAIL_PCT
         ),
     }
-    for code, (what, condition) in kinds.items():
-        if (found := runs.filter(condition)).height:
-            notes.append(warning(code, what + _which(found, known)))
-    captured = pl.col("scope").is_not_null()
-    if runs.filter(captured, pl.col("time_ms").is_null(), timing=TIMED, from_load=False).height:
-        text = (
-            "The source has no GPU time, so it is taken as GPU-bound. "
-            "If a cap or the display held it, give --fps-cap."
-        )
-        notes.append(assumption(TAKEN_AS_GPU_BOUND, text))
-    return notes
-
-
-def _which(some: pl.DataFrame, known: pl.DataFrame) -> str:
-    return f": {describe(some)}" if known["run"].n_unique() > 1 else ""
+    return [
+        f"{what}: {describe(found)}" if runs.height > 1 else what
+        for what, condition in kinds.items()
+        if (found := captures.filter(condition)).height
+    ]

@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from framecast.api.predict import predict_runs
-from framecast.api.validate import validate_runs
 from framecast.models.devices.catalogue import builtin_catalogue
+from framecast.models.notes import log_warnings
+from framecast.models.predict.predictions import predictions
+from framecast.models.predict.scoring import scored
 from framecast.models.predict.targets import Targets
 from framecast.models.schemas import RUNS, conform
 
@@ -14,17 +15,44 @@ PHONE = "Snapdragon 865"
 DEFAULTS = {"workload": "game", "device": PHONE, "role": "known"}
 
 
-def runs(*rows):
-    records = [DEFAULTS | {"line": line} | row for line, row in enumerate(rows, 2)]
+def judged(row, target_fps):
+    """The columns that loading adds, where a row does not give them. A bare FPS is GPU-bound."""
+    fps, cap = row.get("fps"), row.get("fps_cap")
+    gpu_share = max(
+        (fps or 0) * (row.get("time_ms") or 0) / 1000,
+        *(row.get(name, 0) for name in ("gpu_load", "system_share")),
+    )
+    limits = {
+        "cap": fps and cap and 0.98 * cap <= fps <= cap + 1,
+        "cpu": row.get("cpu_load", 0) >= 0.9,
+        "elsewhere": 0 < gpu_share < 0.9,
+        "gpu": fps,
+    }
+    limit = next((name for name, met in limits.items() if met), None)
+    misses = fps and target_fps and (cap if limit == "cap" else fps) < target_fps
+    return {"limited_by": limit, "target_fps": target_fps, "verdict": "misses" if misses else None}
+
+
+def runs(*rows, target_fps=None):
+    records = [
+        DEFAULTS | {"line": line} | judged(row, target_fps) | row
+        for line, row in enumerate(rows, 2)
+    ]
     return conform(pl.DataFrame(records, infer_schema_length=None), RUNS)
 
 
-def predicted(*rows, catalogue=CATALOGUE, **targets):
-    return predict_runs(runs(*rows), Targets(**targets), catalogue)
+def logged(found):
+    log_warnings(found.notes)
+    return found.table
+
+
+def predicted(*rows, catalogue=CATALOGUE, draws=None, **targets):
+    table = runs(*rows, target_fps=targets.get("target_fps"))
+    return logged(predictions(table, Targets(**targets), catalogue, draws))
 
 
 def validated(*rows, split="role", catalogue=CATALOGUE):
-    return validate_runs(runs(*rows), catalogue, split)
+    return logged(scored(runs(*rows), catalogue, split))
 
 
 def one(table, quantity="time_ms", **where):

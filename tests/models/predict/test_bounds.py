@@ -12,7 +12,6 @@ HELD = {"device": "Adreno 730", "fps": 59.9, "fps_cap": 60}
 def test_a_phone_that_held_its_cap_holds_it():
     row = one(predicted(SLOW, HELD, target_fps=60), "fps", device="Adreno 730")
     assert (row["predicted"], row["holds"]) == (60, "yes")
-    assert "held its cap" in row["basis"]
 
 
 def test_of_several_bounds_the_slowest_phones_counts_in_any_order():

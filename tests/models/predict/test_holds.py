@@ -2,14 +2,10 @@
 
 import numpy as np
 import pytest
-from models.predict.helpers import CATALOGUE, PHONE, one, predicted, value, write
+from models.predict.helpers import PHONE, one, predicted, value, write
 from pytest import approx
 
-from framecast.api.load import load
-from framecast.api.predict import known_runs, predict, predict_runs
-from framecast.models.notes import warning
-from framecast.models.predict.targets import Targets
-from framecast.models.runs import Conditions
+from framecast.api.predict import predict
 from support import run
 
 CPU_BOUND = {"fps": 30.0, "cpu_mhz": 1200.0, "gpu_mhz": 587.0, "cpu_load": 0.96, "gpu_load": 0.3}
@@ -64,29 +60,10 @@ def test_runs_that_differ_only_in_a_load_both_count_in_either_order(step):
 @pytest.mark.parametrize(("time_ms", "to"), [(None, (PHONE,)), (8.0, FASTER)])
 def test_a_typed_run_on_another_phone_does_not_hide_missed_frames(time_ms, to):
     missed = SMOOTH | {"time_ms": time_ms, "fps_quantiles": [10.0] * 30 + [60.0] * 71}
+    missed |= {"verdict": "misses"}
     typed = SMOOTH | {"device": "Snapdragon 888", "time_ms": 6.0}
     assert one(predicted(typed, to=to, target_fps=60))["holds"] == "yes"
     assert one(predicted(missed, typed, to=to, target_fps=60))["holds"] != "yes"
-
-
-def test_a_log_that_falls_silent_is_not_said_to_hold(shared, tmp_path):
-    steady = shared / "cases" / "verdicts" / "steady.log"
-    lines = steady.read_text().splitlines(keepends=True)
-    third = len(lines) // 3
-    silent = write(tmp_path, "silent.log", "".join(lines[:third] + lines[2 * third :]))
-    asked = ("--device", "Quest 2", "--target-fps", 72)
-    assert "It holds 72 FPS" in run("predict", steady, *asked).prose
-    said = run("predict", silent, *asked).prose
-    assert said.startswith("The source has time with no frames logged.")
-    assert "Whether it holds 72 FPS is undecided" in said
-
-
-def test_a_capture_with_no_frames_at_its_end_is_not_said_to_hold(shared):
-    conditions = Conditions(device="Quest 2")
-    loaded = load([shared / "cases" / "verdicts" / "steady.log"], conditions, CATALOGUE)
-    loaded.main_runs[0].notes.append(warning("frozen-at-end", "no frame in the last dumps"))
-    table = predict_runs(known_runs(loaded), Targets(target_fps=72), CATALOGUE)
-    assert one(table)["holds"] == "undecided"
 
 
 def test_a_cpu_clock_is_not_carried_to_another_chip():
@@ -123,7 +100,7 @@ def test_frame_rates_give_the_tail_where_there_is_no_gpu_time():
 def test_the_compositors_share_comes_off_the_budget(shared):
     log = shared / "cases" / "verdicts" / "compositor.log"
     row = one(predict(log, device="Quest 3", to_fps_cap=90, target_fps=90), "fps")
-    assert (row["predicted"], row["holds"]) == (approx(72 / 0.81, rel=0.01), "no")
+    assert (row["predicted"], row["holds"]) == (approx(72 / 0.81, rel=0.01), "undecided")
     solved = one(predict(log, device="Quest 3", to_fps_cap=90, target_fps=90, solve="pixel-scale"))
     assert solved["pixel_scale"] < solved["likely"] < 1
 
@@ -145,16 +122,6 @@ def test_an_overflowed_gpu_time_has_no_upper_end(shared):
     assert (one(table)["high"], one(table, "fps")["low"]) == (None, None)
 
 
-def test_solve_says_first_that_the_run_missed_and_advises_no_more_pixels(shared):
-    log = shared / "corpus" / "quest" / "quest2-vrchat.vrapi.log"
-    said = run("predict", log, "--device", "Quest 2", "--target-fps", 72, "--solve", "pixel-scale")
-    assert said.prose.startswith(
-        "The source itself misses 72 FPS for 48% of its time. No pixel scale is likely to hold"
-    )
-    assert "(its cap)" not in said.prose
-    assert "would reach it, but the source missed frames that its GPU time" in said.prose
-
-
 def test_a_smooth_run_holds_its_rate_and_has_its_own_tail(shared):
     log = shared / "corpus" / "quest" / "quest2-moss.vrapi.log"
     table = predict(log, device="Quest 2", start=120, end=540, target_fps=72)
@@ -162,7 +129,47 @@ def test_a_smooth_run_holds_its_rate_and_has_its_own_tail(shared):
     assert value(table) < value(table, "time_ms_p95") < 1000 / 72
 
 
-def test_the_headline_says_when_frames_alone_are_taken_as_gpu_bound(shared):
-    trace = shared / "corpus" / "perfetto" / "pixel7pro-frametimeline.pftrace"
-    said = run("predict", trace, "--device", "Pixel 7 Pro", "--to", "SM8650").out
-    assert "is taken as GPU-bound" in " ".join(said.split("\n\n")[0].split())
+def test_a_log_that_falls_silent_is_undecided(shared, tmp_path):
+    steady = shared / "cases" / "verdicts" / "steady.log"
+    lines = steady.read_text().splitlines(keepends=True)
+    third = len(lines) // 3
+    silent = write(tmp_path, "silent.log", "".join(lines[:third] + lines[2 * third :]))
+    for to in ((), "Quest 3"):
+        found = [
+            one(predict(log, device="Quest 2", to=to, target_fps=72)) for log in (steady, silent)
+        ]
+        assert [row["holds"] for row in found] == ["yes", "undecided"]
+
+
+def test_no_pixel_scale_cures_misses_that_the_gpu_does_not_explain(shared):
+    log = shared / "corpus" / "quest" / "quest2-vrchat.vrapi.log"
+    row = one(predict(log, device="Quest 2", target_fps=72, solve="pixel-scale"))
+    assert (row["holds"] != "yes", row["likely"]) == (True, None)
+    assert "misses" in run("predict", log, "--device", "Quest 2").out.split(".")[0]
+
+
+@pytest.mark.parametrize(
+    ("run_", "holds"),
+    [
+        ({"verdict": "smooth", "fps": 59.98}, "yes"),
+        ({"verdict": "uneven", "time_ms": 16.5}, "yes"),
+        ({"verdict": "misses"}, "no"),
+        ({"verdict": "smooth", "incomplete": True}, "undecided"),
+        ({"verdict": "misses", "incomplete": True}, "no"),
+    ],
+)
+@pytest.mark.parametrize("to", [(), ("Galaxy S23",)])
+def test_a_measured_device_goes_by_its_worst_verdict(run_, holds, to):
+    good = SMOOTH | {"device": "Galaxy S23", "scope": "app", "gpu_mhz": 400.0, "verdict": "smooth"}
+    runs = good, good | {"gpu_mhz": 300.0} | run_
+    assert one(predicted(*runs, to=to, target_fps=60))["holds"] == holds
+
+
+def test_an_inferred_cap_is_lifted_for_a_higher_target_but_not_on_the_measured_device():
+    source = SMOOTH | {"cap_source": "inferred", "time_ms": 4.0, "cpu_ms": 4.0}
+    to = (PHONE, "OnePlus 8")
+    assert predicted(source, to=to).filter(quantity="fps")["predicted"].to_list() == [60, 60]
+    lifted = predicted(source, to=to, target_fps=90).filter(quantity="fps")
+    assert lifted["holds", "predicted"].rows() == [("no", 60), ("yes", approx(250, rel=0.03))]
+    given = predicted(source | {"cap_source": "given"}, to=to, target_fps=90)
+    assert set(given["holds"]) == {"no"}

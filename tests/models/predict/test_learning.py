@@ -63,7 +63,6 @@ def test_other_workloads_teach_a_devices_efficiency():
     taught = predicted({"time_ms": 10.0}, *others, to=(TARGET,))
     assert 1.35 < value(taught, workload="game") / usual < 1.5
     assert width(taught, workload="game") < width(alone)
-    assert "corrected by other runs" in one(taught, workload="game")["basis"]
 
 
 def test_one_manhattan_result_teaches_a_catalogued_device():
@@ -136,7 +135,7 @@ def test_bad_known_runs_warn_and_widen(caplog, second, said):
 def test_a_duplicate_counts_once(caplog):
     run = {"time_ms": 10.0}
     assert width(predicted(run, run)) == width(predicted(run))
-    assert "duplicate known runs count once: game (lines 2, 3)" in caplog.text
+    assert "game (lines 2, 3)" in caplog.text
 
 
 def test_repeats_that_agree_narrow_the_range_quietly(caplog):

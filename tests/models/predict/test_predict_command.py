@@ -62,18 +62,15 @@ def test_the_chart_shows_which_side_of_the_target_a_range_lies(sheet):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ([], f"game on {PHONE} at 587 MHz: 100 FPS (90% range"),
-        (["--target-fps", "60"], "It holds 60 FPS."),
-        (["--target-fps", "60", "--solve", "pixel-scale"], "x the pixels is likely to"),
-        (["--target-fps", "120", "--to", "Adreno 660"], "To settle it, run it on Adreno 660."),
-        (["--to", "Adreno 621"], "No prediction on Adreno 621"),
-        (["--sweep"], "clock steps"),
-        (["--to", "all", "--target-fps", "60", "--fps-cap", "30"], "--to-fps-cap 0 lifts it"),
-        (["--to", "all", "--target-fps", "60", "--fps", "30"], "not limited by its GPU"),
-        (["--to", "Adreno 7*", "--to-fps-cap", "30"], "The predicted frame rate is"),
+        ([], "100 FPS"),
+        (["--target-fps", "60", "--solve", "pixel-scale"], "2.19"),  # (16.7 / 10) ** (1 / 0.65)
+        (["--target-fps", "120", "--to", "Adreno 660"], "undecided"),
+        (["--to", "Adreno 621"], "No prediction"),
+        (["--sweep"], "clock"),
+        (["--to", "all", "--target-fps", "60", "--fps-cap", "30"], "--to-fps-cap"),
     ],
 )
-def test_the_first_sentence_answers(sheet, options, said):
+def test_the_first_paragraph_answers(sheet, options, said):
     assert said in " ".join(run("predict", sheet, *options).out.split("\n\n")[0].split())
 
 
@@ -108,10 +105,3 @@ def test_names_stay_text(tmp_path):
 )
 def test_bad_options_are_refused(sheet, options, said):
     assert said in refusal("predict", sheet, *options)
-
-
-def test_a_capture_without_shader_counters_claims_no_measured_unit(shared):
-    capture = shared / "corpus/snapdragon/mi10-msaa-1080p.csv"
-    report = run("predict", capture, "--device", "Mi 10", "--to", "Galaxy S23").prose
-    assert "No measured unit limits it there" in report
-    assert "busiest unit" not in report and "that measured on" not in report

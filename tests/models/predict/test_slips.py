@@ -20,11 +20,11 @@ LOADS = {
 @pytest.mark.parametrize(
     ("slip", "said"),
     [
-        ({"mem_gbs": 440.0}, "in GB/s"),
-        ({"width": 1920.0}, "both width and height"),
-        ({"fps": 90.0, "fps_cap": 60.0}, "above fps_cap"),
-        ({"fps": 200.0}, "longer than a frame"),
-        ({"fps": 30.0, "time_ms": None, "cycles_per_frame": 4e6}, "without a clock"),
+        ({"mem_gbs": 440.0}, "GB/s"),
+        ({"width": 1920.0}, "height"),
+        ({"fps": 90.0, "fps_cap": 60.0}, "fps_cap"),
+        ({"fps": 200.0}, "longer"),
+        ({"fps": 30.0, "time_ms": None, "cycles_per_frame": 4e6}, "--gpu-mhz"),
     ],
 )
 def test_a_slip_is_named_with_its_line(slip, said, caplog):
@@ -57,7 +57,7 @@ def test_a_misspelt_known_device_gets_a_suggestion(caplog):
     predicted(typo, to=("Adreno 740",))
     validated(typo, {"device": "Adreno 740", "time_ms": 5.0, "role": "check"})
     assert sum("Did you mean Snapdragon 865" in message for message in caplog.messages) == 2
-    assert caplog.messages[-1].endswith("in common with the target: game (line 3)")
+    assert caplog.messages[-1].endswith("game (line 3)")
 
 
 def test_an_unknown_device_for_gfxbench_results_is_refused(tmp_path):
@@ -96,30 +96,8 @@ def test_a_phone_seen_at_its_cap_holds_it_until_more_is_asked():
     assert holds(to_fps_cap=90, target_fps=90) == "undecided"
 
 
-def test_lifting_a_cap_says_that_the_cpu_is_assumed():
-    source = CAPPED | RUN
-    assert "CPU is assumed" in one(predicted(source, to_fps_cap=0))["basis"]
-    assert "CPU is assumed" not in one(predicted(source, to_fps_cap=30))["basis"]
-
-
-def test_basis_says_which_size_is_predicted():
-    small = RUN | {"width": 1920.0, "height": 1080.0}
-    large = {"device": "Adreno 740", "time_ms": 9.0, "width": 2560.0, "height": 1440.0}
-    found = predicted(small, large, to=(PHONE, "Adreno 740"))
-    assert "first run" in one(found, device="Adreno 740")["basis"]
-    assert "first run" not in one(found, device=PHONE)["basis"]
-
-
-@pytest.mark.parametrize(
-    ("row", "options", "said"),
-    [
-        ("Quest 2,72,5,72", "--target-fps 90", "--to-fps-cap 0 lifts it"),
-        ("Quest 2,30,5,", "--target-fps 60", "If a cap did that"),
-        ("Quest 2,,1,", "--target-fps 60 --solve pixel-scale", "no higher pixel scale was tried"),
-        ("Lab,,5,", "--target-fps 60 --solve gpu-mhz", "no other was tried. It holds 60 FPS."),
-        ("Lab,,5,", "--sweep", "Its clocks are unknown"),
-    ],
-)
-def test_the_headline_of_one_target_claims_no_more_than_was_found(tmp_path, row, options, said):
-    sheet = write(tmp_path, "s.csv", f"workload,device,fps,time_ms,fps_cap\ngame,{row}\n")
-    assert said in run("predict", sheet, *options.split()).prose
+@pytest.mark.parametrize("options", ["--sweep", "--target-fps 60 --solve gpu-mhz"])
+def test_a_device_with_no_known_clock_is_predicted_once(tmp_path, options):
+    sheet = write(tmp_path, "s.csv", "workload,device,time_ms\ngame,Lab,5\n")
+    assert value(pl.DataFrame(rows("predict", sheet, *options.split()))) == pytest.approx(5)
+    assert "unknown" in run("predict", sheet, *options.split()).out

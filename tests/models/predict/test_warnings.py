@@ -9,12 +9,12 @@ from support import SAMPLES, rows, run
 @pytest.mark.parametrize(
     ("sheet", "options", "said"),
     [
-        ("fps,Resolution\ng,Quest 2,45,1920x1080", (), "needs the columns width and height"),
-        ("fps,GPU Clock (MHz)\ng,Quest 2,45,490", (), "If it means gpu_mhz"),
+        ("fps,Resolution\ng,Quest 2,45,1920x1080", (), "width"),
+        ("fps,GPU Clock (MHz)\ng,Quest 2,45,490", (), "gpu_mhz"),
         ("fps,width,height\ng,Quest 2,45,,\ng,Quest 2,20,9,9\ng,Quest 2,70,4,4", (), "no size"),
-        ("fps\ng,Quest 2,45\ng,Quest 3,90", ("--fps", 30), "the option has no effect"),
-        ("fps\ng,Quest 2,45", ("--to-mhz", 0.49), "Check that it is in MHz"),
-        ("fps\ng,Quest 2,45", ("--to-mem-gbs", 44000), "Check that it is in GB/s"),
+        ("fps\ng,Quest 2,45\ng,Quest 3,90", ("--fps", 30), "no effect"),
+        ("fps\ng,Quest 2,45", ("--to-mhz", 0.49), "GHz"),
+        ("fps\ng,Quest 2,45", ("--to-mem-gbs", 44000), "MB/s"),
     ],
 )
 def test_a_likely_slip_gets_a_warning(tmp_path, sheet, options, said):
@@ -25,8 +25,8 @@ def test_a_likely_slip_gets_a_warning(tmp_path, sheet, options, said):
 
 def test_a_source_of_several_phases_is_named_so():
     whole = ("predict", SAMPLES / "synthetic-capture.csv", "--device", PHONE)
-    assert "phases that differ" in run(*whole).prose
-    assert "phases that differ" not in run(*whole, "--end", 10).prose
+    assert "phases" in run(*whole).prose
+    assert "phases" not in run(*whole, "--end", 10).prose
 
 
 def test_a_percent_sign_in_a_header_holds_for_its_cells(tmp_path):
