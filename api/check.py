@@ -270,12 +270,10 @@ def _forecasts(
     from framecast.models.predict.predictions import predictions
     from framecast.models.predict.targets import Targets
 
-    asked = {
-        "to_fps_cap": limit.fps_cap,
-        "pixel_scale": limit.pixel_scale,
-        "target_fps": limit.thresholds.get(MIN_FPS),
-    }
-    targets = Targets(to, limit.gpu_mhz, **asked)
+    min_fps, cap = limit.thresholds.get(MIN_FPS), limit.fps_cap
+    targets = Targets(
+        to, limit.gpu_mhz, to_fps_cap=cap, pixel_scale=limit.pixel_scale, target_fps=min_fps
+    )
     wanted = {(_topic(case[0]), case[1]): case for case in cases}
     found: dict[Case, list[tuple[Row, Forecast]]] = {}
     for firsts, runs in _each_setting(known, by_device=not to):

@@ -1,13 +1,17 @@
-"""The catalogue with a user's device files laid over it."""
+"""The catalogue with a user's device files laid over it, and lists of devices matched with it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
 from framecast.api.options import DeviceFiles
 from framecast.api.results import Result, public
 from framecast.models.devices.catalogue import ALL, Catalogue, builtin_catalogue
+from framecast.models.devices.lists import DeviceList, matched
+from framecast.models.devices.table import device_table
 from framecast.models.text import as_text
+from framecast.parsers.io.inputs import Input
 from framecast.parsers.io.toml import read_toml
 
 
@@ -15,7 +19,7 @@ def load_catalogue(paths: Sequence[Path | str] | Path | str | None = None) -> Ca
     """The built-in devices, then those of each file; a later file wins."""
     catalogue = builtin_catalogue()
     if paths:
-        from framecast.models.devices.overrides import with_device_file
+        from framecast.models.devices.device_file import with_device_file
 
         for path in [paths] if isinstance(paths, Path | str) else paths:
             catalogue = with_device_file(catalogue, as_text(str(path)), read_toml(path))
@@ -27,11 +31,20 @@ def run(name: str | None = None, **options: Unpack[DeviceFiles]) -> Result:
 
     `devices` lists TOML files that add or override entries.
     """
-    from framecast.models.devices.table import device_table
-
     catalogue = load_catalogue(options.get("devices"))
     chosen = catalogue.select([ALL if name is None else name])
     return Result(table=device_table(catalogue, chosen), notes=list(catalogue.notes))
 
 
 devices = public("devices", run)
+
+
+def load_device_list(
+    given: Input, catalogue: Catalogue, own: Sequence[str] = (), encoding: str | None = None
+) -> DeviceList:
+    """`own` names the measured devices, which a list may hold although the catalogue lacks them."""
+    from framecast.parsers.device_list import read_device_list
+
+    listed, notes = read_device_list(given, encoding)
+    found = matched(listed, catalogue, own)
+    return replace(found, notes=[*notes, *found.notes])

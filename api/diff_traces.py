@@ -7,7 +7,7 @@ from pathlib import Path
 from framecast.api.timeline import is_timeline, load_trace
 from framecast.models.compare.changes import Change, estimate
 from framecast.models.compare.diff import Comparison
-from framecast.models.compare.figures import Key, Figure
+from framecast.models.compare.figures import Figure, Key
 from framecast.models.compute.summary import totals
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, note, warning
@@ -37,7 +37,7 @@ def compare_traces(
     """Each total that every trace gives. The scatter between repeats makes the interval."""
     old, new = _repeats(before, notes, encoding), _repeats(after, notes, encoding)
     labels = {"workload": as_text(Path(name_of(before)).name), "device": None}
-    group = Comparison(labels, *([{"file": name} for name in side] for side in (old, new)))
+    group = Comparison(labels, [{"file": name} for name in old], [{"file": name} for name in new])
     every = [*old.values(), *new.values()]
     changes = {
         key: estimate(

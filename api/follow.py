@@ -62,7 +62,8 @@ def follow_analysis(
     }
     facts |= {"target_source": conditions.target_fps and GIVEN}
     number = shown = dropped = doubted = 0
-    problem, past = "no samples" if kept is None else "no samples in the window", {}
+    problem = "no samples" if kept is None else "no samples in the window"
+    past: dict[str | None, pl.DataFrame] = {}
     for arrived in follow(path, encoding=conditions.encoding):
         chosen: dict[int, Selection] = {}
         time_s, numbers = None, set()

@@ -140,7 +140,7 @@ class Loaded:
 
     def _remarks(self, tables: Tables) -> Iterator[Note]:
         """One for each kind that the captures have, naming a row unless it holds for all."""
-        runs, kinds = self._read(tables), dict[str, list[tuple[Row, Note]]]()
+        runs, kinds = self._read(tables), dict[str, list[tuple[dict[str, Any], Note]]]()
         for run in runs:
             for each in remarks_in(tables.notes_of(run)):
                 kinds.setdefault(each.code if self.is_sheet else each.text, []).append((run, each))

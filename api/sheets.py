@@ -74,8 +74,8 @@ def measure_rows(
     A row gives its own conditions; `conditions` adds those that have no column.
     """
     rows, failures = rows.with_columns(capture=pl.row_index().cast(pl.Int64)), {}
-    read = partial(parse, encoding=conditions.encoding, whole=False, columns=conditions.columns)
-    read = lru_cache(_CAPTURES_KEPT)(read)
+    parser = partial(parse, encoding=conditions.encoding, whole=False, columns=conditions.columns)
+    read = lru_cache(_CAPTURES_KEPT)(parser)
 
     def captures() -> Iterator[tuple[int, list[Selection]]]:
         for row in rows.drop_nulls("file").iter_rows(named=True):
@@ -87,9 +87,9 @@ def measure_rows(
 
     measured, empty = measure_all(captures(), phases=phases)
     failures |= {capture: InputError(why) for capture, why in empty.items()}
-    first = measured.runs["run"].max() if measured.runs.height else -1
+    first = max(measured.runs["run"], default=-1)
     typed = rows.filter(pl.col("file").is_null()).select("capture")
-    typed = typed.with_columns(run=pl.col("capture") + 1 + first, main=True, timed=False)  # type: ignore[operator]
+    typed = typed.with_columns(run=pl.col("capture") + 1 + first, main=True, timed=False)
     tables = concat([measured, Tables(conform(typed, MEASURED))])
     return with_typed(tables, rows.drop("file", "start_s", "end_s", "period_s")), failures
 

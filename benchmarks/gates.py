@@ -13,9 +13,9 @@ import numpy as np
 
 from framecast.api import analyze
 from framecast.models.compare.changes import TOLERANCE_PCT, estimate
+from framecast.models.compare.figures import CYCLES, MEAN_FPS, TIME, Figure
 from framecast.models.compare.history import judge
 from framecast.models.compare.pairing import pair
-from framecast.models.compare.figures import CYCLES, MEAN_FPS, TIME, Figure
 from framecast.models.compare.trend import Series
 from framecast.models.compare.trend import judge as judge_series
 from framecast.models.runs import median

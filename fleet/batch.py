@@ -90,7 +90,9 @@ def _in_turn(parts: list[Tables]) -> Tables:
 
 
 def _rows(jobs: Sequence[Job], setting: Setting) -> tuple[Tables, Failures]:
-    schema = SHEET | {FILL_RATE: pl.String() for job in jobs if FILL_RATE in job.given}
+    schema = SHEET | dict.fromkeys(
+        [FILL_RATE] * any(FILL_RATE in j.given for j in jobs), pl.String()
+    )
     rows = pl.DataFrame([job.given | {"file": job.file or None} for job in jobs], schema)
     tables, failures = measure_rows(
         rows, Path(setting.source).parent, setting.conditions, setting.catalogue

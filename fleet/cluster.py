@@ -11,6 +11,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from framecast.fleet.batch import analyze_batch
 from framecast.fleet.jobs import (
     Finished,
     Job,
@@ -21,7 +22,6 @@ from framecast.fleet.jobs import (
     code_digest,
     crashed,
 )
-from framecast.fleet.batch import analyze_batch
 from framecast.models.errors import InputError, log
 
 CONNECT_S = 3.0

@@ -1,8 +1,8 @@
 """Any number of runs, as the few tables that every stage and command works on."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -26,8 +26,8 @@ BASIS = "basis"
 RUN = pl.col("run")
 
 
-def _empty(schema: Schema) -> Any:
-    return field(default_factory=partial(pl.DataFrame, schema=schema))
+def _empty(schema: Schema) -> Callable[[], pl.DataFrame]:
+    return pl.DataFrame(schema=schema).clone
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,15 @@ class Tables:
     has a Snapshot's draws and passes and a Trace's surfaces: `kind`, names, and their quantities.
     """
 
-    runs: pl.DataFrame = _empty(MEASURED)
-    samples: pl.DataFrame = _empty({"run": pl.Int64(), "time_s": pl.Float64()})
-    seconds: pl.DataFrame = _empty(SECONDS)
-    frames: pl.DataFrame = _empty(FRAMES)
-    slices: pl.DataFrame = _empty({"run": pl.Int64(), "kind": pl.String()})
-    counters: pl.DataFrame = _empty(COUNTERS)
-    notes: pl.DataFrame = _empty(NOTES)
+    runs: pl.DataFrame = field(default_factory=_empty(MEASURED))
+    samples: pl.DataFrame = field(
+        default_factory=_empty({"run": pl.Int64(), "time_s": pl.Float64()})
+    )
+    seconds: pl.DataFrame = field(default_factory=_empty(SECONDS))
+    frames: pl.DataFrame = field(default_factory=_empty(FRAMES))
+    slices: pl.DataFrame = field(default_factory=_empty({"run": pl.Int64(), "kind": pl.String()}))
+    counters: pl.DataFrame = field(default_factory=_empty(COUNTERS))
+    notes: pl.DataFrame = field(default_factory=_empty(NOTES))
 
     @property
     def each(self) -> dict[str, pl.DataFrame]:
@@ -79,8 +81,7 @@ class Tables:
     def of(self, table: str, run: Row) -> pl.DataFrame:
         """One run's rows of a table, in the columns that it has values for."""
         rows: pl.DataFrame = getattr(self, table)
-        first, end = rows["run"].search_sorted([run["run"], run["run"] + 1])
-        own = rows.slice(first, end - first)
+        own = rows[rows_of(rows, run["run"])]
         return pl.DataFrame([c for c in own if c.null_count() < len(own) or own.is_empty()])
 
     def notes_of(self, run: Row) -> list[Note]:
@@ -120,6 +121,10 @@ def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 def in_order(table: pl.DataFrame) -> pl.DataFrame:
     return table if table["run"].is_sorted() else table.sort("run", maintain_order=True)
+
+
+def rows_of(table: pl.DataFrame, run: int) -> slice:
+    return slice(*table["run"].search_sorted(pl.Series([run, run + 1])))
 
 
 def per_run(runs: pl.DataFrame, name: str) -> pl.Expr:

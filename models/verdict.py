@@ -300,7 +300,7 @@ _LIMIT = (
     .then(pl.lit(ELSEWHERE))
     .when(at_cap(_FPS, _CAP))
     .then(pl.lit(CAP))
-    .when(_CPU_SHARE >= BOUND_SHARE, _CPU_SHARE > _GPU_SHARE.fill_null(0))
+    .when(_CPU_SHARE >= BOUND_SHARE, _GPU_SHARE.fill_null(0) < _CPU_SHARE)
     .then(pl.lit(CPU))
     .when(_GPU_SHARE.fill_null(pl.col("gpu_load")) >= BOUND_SHARE)
     .then(pl.lit(GPU))

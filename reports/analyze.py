@@ -127,7 +127,7 @@ def live_line(rows: pl.DataFrame) -> str:
 
 def _overview(runs: pl.DataFrame, tables: Tables) -> Iterator[Part]:
     """A line for each run, the worst first. It is all that typed figures and scores get."""
-    names = {
+    names: dict[str, pl.Expr] = {
         "run": pl.coalesce("workload", pl.col("file").replace(STDIN, STDIN_NAME)),
         **{
             name: pl.col(name)
@@ -200,7 +200,7 @@ def _capture(
     run: Row, pieces: pl.DataFrame, analysis: Analysis, *, charted: bool
 ) -> Iterator[Part]:
     tables, by = analysis.tables, analysis.by
-    rows = analysis_table(tables.where(RUN == run["run"]), analysis.catalogue)
+    rows = analysis_table(tables.where(run["run"] == RUN), analysis.catalogue)
     median = [median_sentence(run), unit_sentence(run, run["unit"])]
     if run["power_w"] and not _has_work(run):
         median = [f"The device draws {run['power_w']:.2f} W. There is no frame rate to judge."]

@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 from framecast.models.compare.changes import Change
-from framecast.models.compare.gate import RUN_ITSELF, STUTTERS, Finding
-from framecast.models.compare.intervals import CONFIDENCE_PCT
 from framecast.models.compare.figures import (
     CYCLES,
     FILL_RATE,
     FPS,
     HITCHES,
-    MISSED,
     KERNEL_TIME,
     MEAN_FPS,
+    MISSED,
     SPAN,
     TIME,
     Key,
 )
+from framecast.models.compare.gate import RUN_ITSELF, STUTTERS, Finding
+from framecast.models.compare.intervals import CONFIDENCE_PCT
 from framecast.models.compare.outcomes import (
     BETTER,
     FAIL,

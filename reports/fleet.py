@@ -16,9 +16,9 @@ from framecast.models.findings.fleet import (
     mean_errors_pct,
     overview,
 )
-from framecast.models.verdict import MISSES, SMOOTH, UNEVEN
 from framecast.models.findings.slow_phones import FEWEST_PHONES
 from framecast.models.predict.targets import Targets
+from framecast.models.verdict import MISSES, SMOOTH, UNEVEN
 from framecast.parsers import fleet_output as outputs
 from framecast.parsers.fleet_output import FleetOutput
 from framecast.reports.charts import BLUE, ORANGE, RED, Bars, Mark

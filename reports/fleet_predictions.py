@@ -17,7 +17,7 @@ from framecast.parsers import fleet_output as outputs
 from framecast.reports import predict
 from framecast.reports.charts import Mark, Ranges
 from framecast.reports.formatting import percent
-from framecast.reports.predict_targets import by_target, target_charts, target_line
+from framecast.reports.predict import by_target, target_charts, target_line
 from framecast.reports.report import (
     BRIEF_ROWS,
     MOST_ROWS,
@@ -29,8 +29,7 @@ from framecast.reports.report import (
     Part,
     section,
 )
-from framecast.reports.validate import ERRORS
-from framecast.reports.validate_charts import error_charts
+from framecast.reports.validate import ERRORS, error_charts
 
 _BREAKDOWNS = {
     "device": "device",

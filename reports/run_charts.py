@@ -83,7 +83,7 @@ def over_time(tables: Tables, run: Row, pieces: pl.DataFrame) -> Iterator[Chart]
             )
     if not panels:
         return
-    missed = stretches(tables.where(RUN == run["run"]))[:MOST_ROWS]["start_s", "end_s", "cause"]
+    missed = stretches(tables.where(run["run"] == RUN))[:MOST_ROWS]["start_s", "end_s", "cause"]
     spans = [
         Span(a + (not timed), b + (not timed), cause, _CAUSE_COLOURS[cause])
         for a, b, cause in missed.iter_rows()
@@ -111,7 +111,7 @@ def stretch_list(
     tables: Tables, run: Row, brief: int | None = None, title: str = ""
 ) -> Iterator[Part]:
     """Without a title, it answers `--by stretch`."""
-    found = stretches(tables.where(RUN == run["run"]))
+    found = stretches(tables.where(run["run"] == RUN))
     columns: Columns = {
         "seconds" if run["timed"] else "samples": "{0[start_s]:.0f}-{0[end_s]:.0f}".format,
         "cause": "cause",
@@ -119,7 +119,7 @@ def stretch_list(
         "frames lost": "{0[frames_lost]:,.0f}".format,
         **{label(name): name for name in ["cpu_ms"] if found[name].count()},
         **{
-            _LABELS[name]: lambda row, name=name: percent(row[name] and 100 * row[name])  # type: ignore[misc]
+            _LABELS[name]: lambda row, name=name: percent(row[name] and 100 * row[name])
             for name in ("gpu_load", "cpu_load")
             if found[name].count()
         },

@@ -71,7 +71,7 @@ def verdict_sentence(tables: Tables, run: Row) -> str | None:
     else:
         said = [f"Uneven: it holds {target}, but has {' and '.join(_flaws(tables, run, *FLAWS))}."]
     if run["verdict"] != SMOOTH and run["missed_pct"]:
-        worst = words.stretches(tables.where(RUN == run["run"])).row(0, named=True)
+        worst = words.stretches(tables.where(run["run"] == RUN)).row(0, named=True)
         said += _worst(run, worst, is_told=bool(freeze))
     return " ".join([*said, *_inference(run, seconds)])
 
@@ -83,7 +83,7 @@ def _fps(fps: float) -> str:
 def _flaws(tables: Tables, run: Row, *names: str) -> list[str]:
     """Those of the names that it has. Hitches stand for the stale frames that they make."""
     found = (
-        tables.runs.filter(RUN == run["run"])
+        tables.runs.filter(run["run"] == RUN)
         .select(**{name: FLAWS[name] for name in names})
         .row(0, named=True)
     )

@@ -46,9 +46,9 @@ def in_order(runs: Sequence[Row], label: str, order: str, since: str | None) -> 
 def _by_column(runs: Sequence[Row], label: str, order: str) -> list[str]:
     """A build is as old as its first run. A capture's own clock wins over its file's date."""
     for column in ("line",) if order == ROWS else ("captured_s", "modified_s"):
-        firsts: dict[str, float] = {}
+        firsts: dict[str, Any] = {}
         for run in (each for each in runs if each.get(column) is not None):
-            firsts[run[label]] = min(firsts.get(run[label], run[column]), run[column])
+            firsts[run[label]] = min(firsts.setdefault(run[label], run[column]), run[column])
         if len(set(firsts.values())) == len({run[label] for run in runs}):
             return sorted(firsts, key=lambda build: firsts[build])
     needs = (
@@ -77,8 +77,8 @@ def _by_name(names: list[str]) -> list[str]:
 
 def _readings(names: list[str]) -> Iterator[list[list[Any]]]:
     """Keys to sort by, each with those of every other way to read the same part of the names."""
-    start = commonprefix(names)
-    end = re.sub(r"^[\d.:-]*\d", "", commonprefix([name[::-1] for name in names])[::-1])
+    start, end = (commonprefix([name[::way] for name in names])[::way] for way in (1, -1))  # noqa: RUF071
+    end = re.sub(r"^[\d.:-]*\d", "", end)
     whole, last = re.sub(r"\d[\d.:t -]*$", "", start), re.sub(r"(?:\d[\d.]*)$", "", start)
     for before, after in dict.fromkeys([(whole, ""), (whole, end), (last, end)]):
         parts = [name.removeprefix(before).removesuffix(after).removeprefix("v") for name in names]

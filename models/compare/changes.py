@@ -5,20 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, geometric_mean, variance
 
-from framecast.models.compare.intervals import (
-    CHANCE,
-    MIN_SAMPLES,
-    MOST_RESAMPLED,
-    Error,
-    mean_error,
-    median_error,
-    narrowest,
-    of_next,
-    scatter,
-    total,
-    widest,
-)
-from framecast.models.compare.pairing import Pairing
 from framecast.models.compare.figures import (
     CYCLES,
     FPS,
@@ -32,7 +18,21 @@ from framecast.models.compare.figures import (
     Key,
     joined,
 )
+from framecast.models.compare.intervals import (
+    CHANCE,
+    MIN_SAMPLES,
+    MOST_RESAMPLED,
+    Error,
+    mean_error,
+    median_error,
+    narrowest,
+    of_next,
+    scatter,
+    total,
+    widest,
+)
 from framecast.models.compare.outcomes import BETTER, MISSING, SAME, UNDECIDED, WORSE
+from framecast.models.compare.pairing import Pairing
 from framecast.models.runs import median
 
 # A change that is surely smaller than this is none. A counter of whole frames that reads 72 or

@@ -177,9 +177,9 @@ def compare(
     if not (group.before and group.after):
         found = [figures[run["run"]] for run in group.before or group.after]
         for key in reported({key for each in found for key in each}) or [TIME]:
-            values = (_middle(key, found), None) if group.before else (None, _middle(key, found))
+            was, now = (_middle(key, found), None) if group.before else (None, _middle(key, found))
             group.changes.append(
-                Change(key, *values, basis=f"no run {'after' if group.before else 'before'}")
+                Change(key, was, now, basis=f"no run {'after' if group.before else 'before'}")
             )
         return
     group.notes += differences(group.before, group.after)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from statistics import fmean, median
 
 from framecast.models.compare.changes import RATES, Change, log_of, middle
+from framecast.models.compare.figures import Figure, Key
 from framecast.models.compare.intervals import CHANCE, narrowest, of_next
-from framecast.models.compare.figures import Key, Figure
 from framecast.models.compare.outcomes import BETTER, UNDECIDED, WORSE
 
 # With two builds, Student's t is 12.7 and their scatter says nothing.

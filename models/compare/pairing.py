@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from framecast.models.compare.intervals import MIN_SAMPLES, MOST_RESAMPLED, ranks
 from framecast.models.compare.figures import BUSY, CYCLES, FPS, TIME, Figures, per_second
+from framecast.models.compare.intervals import MIN_SAMPLES, MOST_RESAMPLED, ranks
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, note
 from framecast.models.runs import Floats, median

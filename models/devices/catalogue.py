@@ -3,37 +3,54 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-from framecast.models.devices.chips import Index, chip_index, chip_key, chip_names, chip_records
-from framecast.models.devices.data import number, records
-from framecast.models.devices.names import Headset, Name, folded, folded_glob, is_glob, lineage
-from framecast.models.devices.products import headset_index, phone_index
-from framecast.models.devices.speeds import CHIP_SD, Speed, Speeds, fitted_speeds, widened
-from framecast.models.devices.spellings import spellings
+from framecast.models.devices.builtin import (
+    Index,
+    chip_index,
+    chip_key,
+    chip_names,
+    chip_records,
+    headset_index,
+    number,
+    phone_index,
+    records,
+)
+from framecast.models.devices.names import (
+    Headset,
+    Name,
+    architecture,
+    folded,
+    folded_glob,
+    is_glob,
+    spellings,
+)
+from framecast.models.devices.speeds import (
+    CHIP_SD,
+    Speed,
+    Speeds,
+    fitted_speeds,
+    speed_records,
+    widened,
+)
 from framecast.models.errors import InputError
 from framecast.models.notes import Note
-
-if TYPE_CHECKING:
-    import polars as pl
 
 ALL = "all"
 # A lane finishes one fused multiply-add each cycle, which counts as two operations.
 GFLOPS_PER_LANE_MHZ = 2 / 1000
+# The columns of devices.csv that are fields of `Device` as they stand.
+_TEXTS = ("gpu", "soc", "part_number", "memory_type", "remarks")
+_FIGURES = ("max_mhz", "fp32_lanes", "fp16_ratio", "texels_per_clk", "pixels_per_clk", "mem_gbs")
 _SUGGESTIONS = 3
 # From this similarity a name is taken for a slip: one wrong letter in `Mi 10` leaves this much.
 _SLIP = 0.75
 
 Match = Literal["phone", "chip", "gpu"]
-_MATCHES: dict[str, Match] = {
-    "product": "phone",
-    "soc": "chip",
-    "part": "chip",
-    "gpu": "gpu",
-    "design": "gpu",
-}
+_MATCHES: dict[str, Match] = {"product": "phone", "soc": "chip", "part": "chip"}
 
 
 @dataclass(frozen=True)
@@ -44,8 +61,7 @@ class Device:
     key: str
     gpu: str | None = None
     soc: str | None = None
-    # Who designs the GPU, and its architecture.
-    maker: str | None = None
+    # The GPU's architecture.
     generation: str | None = None
     max_mhz: float | None = None
     # The highest clock known of any bin or mode, so a higher one points to another device.
@@ -69,6 +85,7 @@ class Device:
     part_number: str | None = None
     memory_type: str | None = None
     remarks: str | None = None
+    measured_by: str | None = None
     sources: tuple[str, ...] = ()
 
     @property
@@ -77,6 +94,10 @@ class Device:
         if self.headset and self.headset.eye_width and self.headset.eye_height:
             return self.headset.eye_width * self.headset.eye_height
         return math.prod(self.screen) if self.screen else None
+
+    @property
+    def is_headset(self) -> bool:
+        return self.headset is not None
 
     def speed(self, hidden: str | None = None) -> Speed | None:
         """The speed that was fitted without the family of benchmarks called `hidden`."""
@@ -103,12 +124,13 @@ class Catalogue:
     def whole_index(self) -> Index:
         return {**self.index, **phone_index(), **self.index}
 
-    def meanings(self, name: str) -> tuple[tuple[Name, ...], bool]:
-        """All that `name` may mean, and whether a suffix of it had to be dropped."""
+    def meanings(self, name: str) -> tuple[tuple[Name, ...], str | None]:
+        """All that `name` may mean, and a remark if a suffix of it had to be dropped."""
         for known, shortened in spellings(name):
             if meanings := self.listed(known):
-                return meanings, shortened
-        return (), False
+                remark = f"{name.strip()} is matched without its suffix, as {meanings[0].spelling}"
+                return meanings, remark if shortened else None
+        return (), None
 
     def find(self, name: str, *, slowest: bool = False) -> Device | None:
         """The device that a name, model code, part number or renderer string means.
@@ -117,7 +139,11 @@ class Catalogue:
         many cores it has, means the slowest that it can be.
         """
         if (name, slowest) not in self._found:
-            self._found[name, slowest] = self._find(name, slowest)
+            meanings, remark = self.meanings(name)
+            device = self.device(meanings, slowest=slowest) if meanings else None
+            if device and remark:
+                device = replace(device, note="; ".join(filter(None, (remark, device.note))))
+            self._found[name, slowest] = device
         return self._found[name, slowest]
 
     @cached_property
@@ -125,22 +151,12 @@ class Catalogue:
         """A fleet asks for the same few names with every file."""
         return {}
 
-    def _find(self, name: str, slowest: bool) -> Device | None:
-        meanings, shortened = self.meanings(name)
-        if not meanings:
-            return None
-        device = self.device(meanings, slowest=slowest)
-        if shortened:
-            taken = f"{name.strip()} is matched without its suffix, as {device.name}"
-            return replace(device, note="; ".join(filter(None, (taken, device.note))))
-        return device
-
     def device(self, meanings: Sequence[Name], *, slowest: bool = False) -> Device:
         """The device for a name with these meanings, and a note of the choice among them."""
         meant = self._chosen(meanings, slowest)
         row = self.rows[meant.key]
         rivals = [self.rows[other.key] for other in meanings if other.key != meant.key]
-        matched_by = _MATCHES[meant.kind]
+        matched_by = _MATCHES.get(meant.kind, "gpu")
         speeds = row.speeds
         if matched_by != "phone":
             least = CHIP_SD if matched_by == "gpu" else 0.0
@@ -187,8 +203,6 @@ class Catalogue:
 
     def suggestions(self, name: str) -> list[str]:
         """Names that hold `name`, then names that resemble it."""
-        from difflib import get_close_matches
-
         wanted, index = folded(name), self.whole_index()
         own = (known for known, (meant, *_) in index.items() if known == folded(meant.spelling))
         holding = sorted((known for known in own if wanted and wanted in known), key=len)
@@ -197,8 +211,6 @@ class Catalogue:
 
     def near_miss(self, name: str, devices: Iterable[Device]) -> Device | None:
         """The one of `devices` that `name`, which is not known, looks like a slip for."""
-        from difflib import get_close_matches
-
         if self.find(name):
             return None
         wanted = {device.name: device for device in devices}
@@ -232,11 +244,6 @@ class Catalogue:
 
     def names(self) -> list[str]:
         return list(dict.fromkeys(names[0].spelling for names in self.whole_index().values()))
-
-    def table(self) -> "pl.DataFrame":
-        from framecast.models.devices.table import device_table
-
-        return device_table(self, self.rows.values())
 
 
 def peak_gflops(fp32_lanes: float | None, mhz: float | None) -> float | None:
@@ -272,35 +279,26 @@ def _boost_mhz(record: Mapping[str, str]) -> float | None:
 
 @cache
 def _row(key: str) -> Device:
-    record = chip_records()[key]
+    record, fitted = chip_records()[key], speed_records().get(key, {})
     scores = _scores().get(record["gpu"], {})
     max_mhz, lanes = number(record["max_mhz"]), number(record["fp32_lanes"])
-    maker, generation = lineage(record["gpu"])
     own = next(name for name in chip_names(key, record) if chip_key(name.spelling) == key)
+    copied: dict[str, Any] = {name: record[name] or None for name in _TEXTS}
+    copied |= {name: number(record[name]) for name in _FIGURES}
     return Device(
+        **copied,
         name=own.spelling,
         key=key,
-        gpu=record["gpu"] or None,
-        soc=record["soc"] or None,
-        maker=maker,
-        generation=generation,
-        max_mhz=max_mhz,
+        generation=architecture(record["gpu"]),
         boost_mhz=_boost_mhz(record),
-        fp32_lanes=lanes,
-        fp16_ratio=number(record["fp16_ratio"]),
         gflops=peak_gflops(lanes, max_mhz),
-        texels_per_clk=number(record["texels_per_clk"]),
-        pixels_per_clk=number(record["pixels_per_clk"]),
-        mem_gbs=number(record["mem_gbs"]),
         dvfs_mhz=clock_steps(map(float, record["dvfs_mhz"].split()), max_mhz),
         scores=scores,
         score_mhz=number(chip_records()[chip_key(record["gpu"])]["max_mhz"]) if scores else None,
-        speeds=fitted_speeds(key, max_mhz),
-        matched_by=_MATCHES[own.kind],
-        part_number=record["part_number"] or None,
-        memory_type=record["memory_type"] or None,
-        remarks=record["remarks"] or None,
-        sources=tuple(record["sources"].split()),
+        speeds=fitted_speeds(fitted, max_mhz),
+        matched_by=_MATCHES.get(own.kind, "gpu"),
+        measured_by=fitted.get("measured_by") or None,
+        sources=tuple(f"{record['sources']} {fitted.get('sources', '')}".split()),
     )
 
 

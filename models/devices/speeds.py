@@ -1,31 +1,41 @@
-"""How fast each chip is. `benchmarks/fit_speeds.py` fits the two tables that this reads."""
+"""How fast each chip is, by five families of benchmarks. `benchmarks/fit_speeds.py` fits that."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from statistics import fmean
 
-from framecast.models.devices.data import number, records
-from framecast.models.devices.families import FAMILIES
+from framecast.models.devices.builtin import number, records
+
+# Each is looked for in a name's letters and digits alone, so `gl_trex_off`, `T-Rex HD` and
+# `3DMark WildLife Extreme` are all found. A game that shares a name only loses one family's
+# results, while a test that is missed would be predicted from itself.
+_SPELLINGS = {
+    "AnTuTu": r"antutu|安兔兔",
+    "Manhattan": r"manhatt?[ae]n|曼哈顿",
+    "Sling Shot": r"slingshot|^(3dmark)?ss(e|extreme)(unlimited|vulkan|opengl|es3|$)",
+    "T-Rex": r"trex|霸王龙",
+    "Wild Life": r"wildlife|^(3dmark)?wl(e|extreme)?(unlimited|stress|$)",
+}
+FAMILIES = tuple(_SPELLINGS)
+
+
+@lru_cache(maxsize=1024)
+def family_of(workload: str) -> str | None:
+    """The family to hide when `workload` is predicted; None for a game or another test."""
+    letters = re.sub(r"[\W_]+", "", workload.casefold())
+    return next((name for name, known in _SPELLINGS.items() if re.search(known, letters)), None)
+
 
 # The deviation of ln S between chips that share a GPU.
 CHIP_SD = 0.08
 GFLOPS = "gflops"
+# The tests whose score gives a speed by itself.
+TESTS_WITH_LAWS = ("gl_manhattan_off", "gl_trex_off")
 # Each fit by the family that it leaves out, and the suffix of its columns.
 FITS = {None: ""} | {family: f" without {family}" for family in FAMILIES}
-# Where each measurer's results were read.
-_READ_AT = {
-    "Kishonti": ("lsgmasa33/modoki-engine/tree/145bae5",),
-    "Notebookcheck": (
-        "dbfranco07/phone-recommender/tree/2699061",
-        "micgamesstudio/Bechmark/tree/0448a26",
-    ),
-    **dict.fromkeys(
-        ("UL", "nanoreview"),
-        ("pippy360/benchmarkScraper/tree/9df8c17", "Darren38/tech-comparison-hub/tree/7d1d53e"),
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -47,26 +57,16 @@ Speeds = Mapping[str | None, Speed]
 
 
 @cache
-def _fitted() -> dict[str, dict[str, str]]:
+def speed_records() -> dict[str, dict[str, str]]:
     return {record["chip"]: record for record in records("speeds.csv")}
 
 
-def fitted_speeds(key: str, mhz: float | None) -> Speeds:
-    record = _fitted().get(key, {})
+def fitted_speeds(record: Mapping[str, str], mhz: float | None) -> Speeds:
     return {
         hidden: Speed(value, float(record[f"sd{fit}"]), mhz, record[f"basis{fit}"])
         for hidden, fit in FITS.items()
         if (value := number(record.get(f"speed{fit}", "")))
     }
-
-
-def measured_by(key: str) -> str | None:
-    return _fitted().get(key, {}).get("measured_by") or None
-
-
-def speed_sources(key: str) -> list[str]:
-    measurers = (measured_by(key) or "").split(", ")
-    return [f"https://github.com/{at}" for each in measurers for at in _READ_AT.get(each, ())]
 
 
 @cache

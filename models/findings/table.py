@@ -91,7 +91,7 @@ def analysis_table(tables: Tables, catalogue: Catalogue, *more: str) -> pl.DataF
             name for name in (*ANALYSIS, "run", *more, *labels, *LOADS) if name in runs.columns
         ),
         *(peak.alias(f"peak {name}") for name, peak in peaks.items()),
-        **{"is known": is_known, "gpu share": "gpu_share", "clock mhz": mhz},
+        **{"is known": is_known, "gpu share": pl.col("gpu_share"), "clock mhz": mhz},
     ).with_columns(
         pl.when(runs["timed"]).then(pl.col("start_s", "end_s")),
         gpu_mhz="clock mhz",
@@ -100,7 +100,7 @@ def analysis_table(tables: Tables, catalogue: Catalogue, *more: str) -> pl.DataF
     )
 
     def by_quantity(choices: dict[str, pl.Expr]) -> pl.Expr:
-        each = (pl.when(_QUANTITY == name).then(value) for name, value in choices.items())
+        each = (pl.when(name == _QUANTITY).then(value) for name, value in choices.items())
         return pl.coalesce(*each, pl.lit(None, pl.Float64))
 
     units = {name: each.unit for name, each in (metrics() | QUANTITIES).items()}

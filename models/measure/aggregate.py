@@ -64,7 +64,8 @@ def medians(samples: pl.DataFrame, kept: pl.DataFrame, counters: list[str]) -> p
         if name in had
     }
     of_all |= {"dropped": (_STATE >= IDLE).sum(), "junk": (_STATE == JUNK).sum()}
-    step_s, steps = pl.col("step_s"), {"step_s": pl.when(RUN.diff() == 0).then(time_s.diff())}
+    step_s = pl.col("step_s")
+    steps: dict[str, pl.Expr] = {"step_s": pl.when(RUN.diff() == 0).then(time_s.diff())}
     of_all["gaps"] = (step_s > _GAP_PERIODS * step_s.filter(step_s > 0).median()).sum()
     if "logged_mhz" in had:
         mhz = pl.col("logged_mhz").forward_fill()
@@ -114,7 +115,7 @@ def _percentiles(ranked: pl.Series) -> Floats:
 
 
 def _lists(rows: Floats) -> pl.Expr:
-    is_known = pl.Series(np.isfinite(rows).all(axis=1))
+    is_known = pl.Series(np.isfinite(rows.sum(axis=1)))
     return pl.when(is_known).then(pl.Series(rows.round(5)).arr.to_list())
 
 
@@ -134,7 +135,9 @@ def seconds_of(cuts: Mapping[int, Cut], samples: pl.DataFrame) -> pl.DataFrame:
         seconds = _within_each(seconds, samples[["run", "time_s", *names]])
     else:
         edges = (
-            samples["run"].search_sorted([at for run in rates for at in (run, run + 1)]).to_list()
+            samples["run"]
+            .search_sorted(pl.Series([at for run in rates for at in (run, run + 1)]))
+            .to_list()
         )
         time_s, rows = samples["time_s"].to_numpy(), np.arange(samples.height, dtype=np.float64)
         own = [Stream(time_s[a:b], rows[a:b]) for a, b in zip(edges[::2], edges[1::2], strict=True)]

@@ -81,7 +81,8 @@ def _places(times: Floats, to: Floats) -> NDArray[np.intp]:
 
     `interp` walks along two sorted arrays, which is three times as fast as a join.
     """
-    return (np.interp(to, times, np.arange(0.499999, times.size))).astype(np.intp)
+    places: Floats = np.interp(to, times, np.arange(0.499999, times.size))
+    return places.astype(np.intp)
 
 
 def on_axes(

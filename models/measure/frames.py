@@ -65,6 +65,9 @@ def unobserved(streams: Streams, seconds: Seconds, until_s: float) -> Spans:
         least_s = max(0.9 * median(span_s), 0.004)  # less than a frame is rounding
     starts = np.concatenate([[np.inf], time_s])
     ends = np.concatenate([time_s - span_s, [until_s]])
+    if "restart" in streams:  # start-up is no part of a run
+        began_s, startup_s = streams["restart"]
+        ends[time_s.searchsorted(began_s).clip(max=time_s.size - 1)] = began_s - startup_s
     is_gap = ends - starts > least_s
     if "recorded_s" in streams:
         end_s, length_s = (each[-1] for each in streams["recorded_s"])

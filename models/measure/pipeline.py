@@ -17,7 +17,7 @@ from framecast.models.metrics import metrics
 from framecast.models.notes import Note, basis
 from framecast.models.runs import Stream, median
 from framecast.models.schemas import COUNTERS, FRAMES, MEASURED, conform
-from framecast.models.tables import RUN, Tables, concat, stacked
+from framecast.models.tables import Tables, concat, rows_of, stacked
 from framecast.models.verdict import GIVEN, LOGGED
 
 # Counted on their own times, or only marks.
@@ -114,10 +114,8 @@ def _of_kind(
         facts = {"run": run} | own.facts | selection.facts | _conditions(kind, row, given[run])
         said = [*own.notes, *bases, *([] if row.get("way") is None else [WAYS[row["way"]]])]
         if row.get("throttle_level") or (row.get("clock_changes") and not is_headset):
-            first, end = samples["run"].search_sorted([run, run + 1])
-            more, is_hot[first:end], of_heat = heat.throttling(
-                samples[first:end], is_headset, facts["timed"]
-            )
+            its = rows_of(samples, run)
+            more, is_hot[its], of_heat = heat.throttling(samples[its], is_headset, facts["timed"])
             facts, said = facts | more, said + of_heat
         values = {name: row[name] for name in counters if row[name] is not None}
         if not any(row.get(name) is not None for name in _GIVES_QUANTITY) and not row.get(

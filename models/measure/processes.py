@@ -70,7 +70,7 @@ class _Logger:
         if other is self or other.time_s[-1] < self.time_s[0] or self.time_s[-1] < other.time_s[0]:
             return False
         beside = self.beside(other)
-        return 2 * np.count_nonzero(beside) > beside.size and (
+        return 2 * int(np.count_nonzero(beside)) > beside.size and (
             2 * median(self.gpu_ms[beside]) <= median(other.gpu_ms[other.beside(self)])
         )
 
@@ -161,7 +161,10 @@ def _restarted_contexts(groups: list[Group], notes: list[Note]) -> list[Group]:
 
 
 def _joined(lives: list[Group]) -> list[Group]:
-    """One life after the other, under the name of the first. `restart` marks where each began."""
+    """One life after the other, under the name of the first. 
+
+    `restart` marks the first whole second of each, with the seconds since its start.
+    """
     pieces: dict[str | None, dict[str, list[Stream]]] = {}
     for life in lives:
         streams = pieces.setdefault(life.scope, {})
@@ -170,7 +173,8 @@ def _joined(lives: list[Group]) -> list[Group]:
             time_s, fps = played(own["fps"])
             first = int(fps.size > 1 and fps[0] < fps[1] / 2)  # it counts part of a second
             own["fps"] = Stream(time_s[first:], fps[first:])
-            own["restart"] = Stream(time_s[first : first + 1], fps[first : first + 1])
+            began_s = time_s[first : first + 1]
+            own["restart"] = Stream(began_s, began_s - life.streams["fps"].time_s[0] + 1)
         for name, stream in own.items():
             streams.setdefault(name, []).append(stream)
 

@@ -31,7 +31,7 @@ def select_frame(draws: pl.DataFrame, conditions: Conditions, device: Device | N
     facts = {name: getattr(conditions, name) for name in (*CONDITIONS, "fps")}
     facts |= {"scope": APP, "timed": False, "metrics": had, "throttling": "unknown"}
     frame = Selection(
-        {}, conditions, device, facts | {"cap_source": conditions.fps_cap and GIVEN or None}
+        {}, conditions, device, facts | {"cap_source": (conditions.fps_cap and GIVEN) or None}
     )
     given = given_for(frame)
     mhz = given.get("gpu_mhz", given.get("device_max_mhz"))

@@ -133,8 +133,8 @@ def is_timed(streams: Keyed) -> bool:
 def takes_in(streams: Keyed, period_s: float | None) -> list[list[Group]]:
     """Each take's groups, with their streams in time order. Untimed samples are a period apart."""
     if not is_timed(streams):
-        steps = np.arange(max((each.value.size for each in streams.values()), default=0))
-        time_s = steps * (period_s or 1.0)
+        count = max((each.value.size for each in streams.values()), default=0)
+        time_s = np.arange(count, dtype=np.float64) * (period_s or 1.0)
         streams = {key: Stream(time_s[: v.size], v) for key, (_, v) in streams.items()}
     axes = {id(each.time_s): each.time_s for each in streams.values()}
     if all((each[1:] >= each[:-1]).all() and each[0] == each[0] for each in axes.values()):

@@ -1,6 +1,6 @@
-"""The devices of one prediction: their numbers, their figures as arrays, and their kinship."""
+"""The devices of one prediction: their numbers, their figures as arrays, and what they share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -8,16 +8,16 @@ import polars as pl
 from framecast.models.devices.catalogue import GFLOPS_PER_LANE_MHZ, Catalogue, Device
 from framecast.models.devices.names import folded
 from framecast.models.devices.speeds import GFLOPS, implied_speeds
-from framecast.models.predict import priors
+from framecast.models.predict import formula
 from framecast.models.predict.arrays import Ints, first_known, floats, ints, nulled
 from framecast.models.runs import Floats, Mask
 
-# The levels of kinship, from the closest tie to the loosest.
+# What two devices may share, from the closest tie to the loosest.
 PHONE, CHIP, GPU, ARCHITECTURE = range(4)
 UNNAMED = ""
 
 
-class Roster:
+class DeviceIndex:
     """Numbers the devices that runs and targets name. All spellings of a name share a number."""
 
     def __init__(self, catalogue: Catalogue) -> None:
@@ -43,10 +43,9 @@ class Roster:
     def names(self) -> pl.Series:
         return pl.Series([device.name or None for device in self.devices], dtype=pl.String)
 
-    def headset(self, name: str) -> pl.Expr:
-        """A field of `Headset` for the device of each row."""
-        values = _array(getattr(device.headset, name, None) for device in self.devices)
-        return pl.lit(nulled(values)).gather(pl.col("dev"))
+    def each(self, name: str) -> pl.Expr:
+        """A figure of each row's device."""
+        return pl.lit(nulled(_figures(self.devices, name))).gather(pl.col("dev"))
 
     def is_catalogued(self, number: int) -> bool:
         return self.devices[number].key in self.catalogue.rows
@@ -66,7 +65,6 @@ class Hardware:
         hidden: str | None,
     ) -> None:
         self.devices, self.hidden = devices, hidden
-        self._fields: dict[str, Floats] = {}
         has_runs = np.bincount(ints(known, "dev"), minlength=len(devices)) > 0
         lanes = self.each("fp32_lanes")
         # Lanes give GFLOPS at any clock, and a stated bandwidth needs no maximum beside it.
@@ -79,29 +77,26 @@ class Hardware:
         self.gbs_as_asked = np.isnan(self.each("mem_gbs")) & ~has_runs
         self.gflops = first_known(self.each("gflops"), lanes * self.max_mhz * GFLOPS_PER_LANE_MHZ)
         self.texels = self.each("texels_per_clk") * self.max_mhz
-        self.is_headset = np.array([device.headset is not None for device in devices])
         self.speeds = [
             device.speed(hidden)
             or (implied_speeds({GFLOPS: gflops}, None).get(hidden) if gflops > 0 else None)
             for device, gflops in zip(devices, self.gflops, strict=True)
         ]
         value, sd, mhz = (
-            _array(getattr(speed, name, None) for speed in self.speeds)
+            np.array([getattr(speed, name, None) for speed in self.speeds], float)
             for name in ("value", "sd", "mhz")
         )
         self.rated = np.isfinite(value)
         self.log_speed = np.log(first_known(value * self.max_mhz / mhz, value, 1.0))
-        self._speed_sd = first_known(sd, priors.UNKNOWN_SD)
-        kin = [
+        self._speed_sd = first_known(sd, formula.UNKNOWN_SD)
+        levels = [
             (f"{d.name} {d.key}", d.key, d.gpu or d.key, d.generation or d.gpu or d.key)
             for d in devices
         ]
-        self._kin = np.unique(kin, return_inverse=True)[1].reshape(len(devices), -1).T
+        self._levels = np.unique(levels, return_inverse=True)[1].reshape(len(devices), -1).T
 
     def each(self, name: str) -> Floats:
-        if name not in self._fields:
-            self._fields[name] = _array(getattr(device, name) for device in self.devices)
-        return self._fields[name]
+        return _figures(self.devices, name)
 
     def _most(self, runs: pl.DataFrame, name: str) -> Floats:
         most = np.full(len(self.devices), np.nan)
@@ -118,11 +113,13 @@ class Hardware:
         return np.where(np.isnan(gbs), 0.0, np.log(gbs / self.max_gbs[ints(runs, "dev")]))
 
     def same(self, level: int, one: Ints, other: Ints) -> Mask:
-        return np.asarray(self._kin[level][one] == self._kin[level][other])
+        return np.asarray(self._levels[level][one] == self._levels[level][other])
 
-    def luck(self, one: Ints, other: Ints, share: float = 1 - priors.SHARED_LUCK) -> Floats:
-        """The covariance of one workload's own luck on two devices."""
-        levels = enumerate(priors.LUCK_SDS)
+    def effect_covariance(
+        self, one: Ints, other: Ints, share: float = 1 - formula.SHARED_EFFECT
+    ) -> Floats:
+        """The covariance of one workload's random effects on two devices."""
+        levels = enumerate(formula.EFFECT_SDS)
         return np.asarray(sum(share * sd**2 * self.same(level, one, other) for level, sd in levels))
 
     def efficiency_prior(self, dev: Ints) -> Floats:
@@ -130,14 +127,15 @@ class Hardware:
         one, other = dev[:, None], dev[None, :]
         sd, unrated = self._speed_sd[dev], ~self.rated[dev]
         return np.asarray(
-            priors.PHONE_SD**2 * self.same(PHONE, one, other)
-            + self.luck(one, other, priors.SHARED_LUCK)
+            formula.PHONE_SD**2 * self.same(PHONE, one, other)
+            + self.effect_covariance(one, other, formula.SHARED_EFFECT)
             # A chip's speed rests half on its own results, and half on its GPU's.
             + np.outer(sd, sd) * sum(self.same(level, one, other) / 2 for level in (CHIP, GPU))
             # However many unknown devices are compared, their common level stays unknown.
-            + np.outer(unrated, unrated) * priors.UNKNOWN_SD**2
+            + np.outer(unrated, unrated) * formula.UNKNOWN_SD**2
         )
 
 
-def _array(values: Iterable[float | None]) -> Floats:
-    return np.array(list(values), dtype=np.float64)
+def _figures(devices: Sequence[Device], name: str) -> Floats:
+    """A field of `Device` or of `Headset`."""
+    return np.array([getattr(d, name, getattr(d.headset, name, None)) for d in devices], float)

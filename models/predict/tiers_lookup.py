@@ -7,11 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from framecast.models.devices.builtin import chip_index, reported_names
 from framecast.models.devices.catalogue import Catalogue, Device
-from framecast.models.devices.chips import chip_index
 from framecast.models.devices.lists import DeviceList, of_devices
-from framecast.models.devices.products import reported_names
-from framecast.models.predict.tiers_presets import NO_PRESET
+from framecast.models.predict.presets import NO_PRESET
 
 VERSION = 1
 # From the catalogue's name for a GPU to the words that its driver reports.
@@ -73,9 +72,6 @@ def lookup_table(
             kept.setdefault(name.casefold(), (name, given))
         return dict(sorted(kept.values()))
 
-    def of_kind(matched_by: str) -> Iterator[tuple[str, str]]:
-        yield from others.filter(matched_by=matched_by).select("name", "preset").iter_rows()
-
     # What a phone gets without an entry of its own. Before Android 12 it reports no chip.
     by_kind = {
         (matched_by, devices[at].key if matched_by == "chip" else devices[at].gpu): given
@@ -108,6 +104,6 @@ def lookup_table(
         "presets": list(presets),
         "default": presets[0],
         "models": table(models()),
-        "chips": table(of_kind("chip")),
-        "renderers": table(of_kind("gpu")),
+        "chips": table(others.filter(matched_by="chip")["name", "preset"].rows()),
+        "renderers": table(others.filter(matched_by="gpu")["name", "preset"].rows()),
     }

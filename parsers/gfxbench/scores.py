@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from framecast.models.gfxbench import REFRESH_HZ, TESTS, Benchmark
-from framecast.models.measure.frame_rate import held_by_cap
 from framecast.models.notes import Note, note, warning
 from framecast.models.schemas import SHEET, conform
+from framecast.models.verdict import CAP_TOLERANCE
 from framecast.parsers.io.numbers import shown, to_numbers
 from framecast.parsers.io.source import Parsed, Source
 
@@ -105,7 +105,7 @@ class Results:
             self.notes.append(warning("doubtful-score", f"line {line}: {score.warning}"))
         # No export states the refresh rate, and the app's own vsync marks cannot be trusted.
         rates = REFRESH_HZ if test and not test.offscreen else ()
-        cap = next((hz for hz in rates if fps and held_by_cap(fps, float(hz))), None)
+        cap = next((hz for hz in rates if fps and abs(fps / hz - 1) <= CAP_TOLERANCE), None)
         if cap:
             text = "An onscreen result at a display's refresh rate is taken as capped by vsync."
             self.notes.append(note("vsync-cap", text))

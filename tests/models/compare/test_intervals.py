@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from framecast.models.compare.changes import Change, estimate
+from framecast.models.compare.figures import CYCLES, FPS, Figure
 from framecast.models.compare.intervals import Error, median_error
 from framecast.models.compare.pairing import pair
-from framecast.models.compare.figures import CYCLES, FPS, Figure
 from support import ROOT
 
 simulation = runpy.run_path(str(ROOT / "benchmarks" / "gates.py"))

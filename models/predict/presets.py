@@ -1,4 +1,4 @@
-"""A run sheet's presets: their order and their sizes."""
+"""A run sheet's presets: their order, their sizes, and what one says of another."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,8 @@ import polars as pl
 from framecast.models.devices.catalogue import Catalogue, Device
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, warning
+from framecast.models.predict.hardware import Hardware
+from framecast.models.predict.training import BOUND, TIMED
 from framecast.models.schemas import RUNS
 
 NO_PRESET = "none"
@@ -19,7 +21,7 @@ _PIXELS = pl.col("width") * pl.col("height")
 
 
 def with_presets(runs: pl.DataFrame, sheet: str) -> pl.DataFrame:
-    """`runs` with a `preset` in one spelling. Each `scene` and preset is a workload of its own."""
+    """`runs` with a `preset` in one spelling. Each `part` and preset is a workload of its own."""
     column = next((name for name in runs.columns if name.casefold() == "preset"), None)
     if column is None:
         raise InputError(
@@ -36,7 +38,7 @@ def with_presets(runs: pl.DataFrame, sheet: str) -> pl.DataFrame:
     return (
         runs.with_columns(pl.col(column).first().over(folded))
         .select(*RUNS, preset=column)
-        .with_columns(scene="workload", workload=pl.format("{} ({})", "workload", "preset"))
+        .with_columns(part="workload", workload=pl.format("{} ({})", "workload", "preset"))
         # A workload's first run sets the size and the cap of its predictions.
         .sort(
             pl.row_index().min().over("workload"), -_PIXELS.fill_null(0), -cap, maintain_order=True
@@ -44,22 +46,19 @@ def with_presets(runs: pl.DataFrame, sheet: str) -> pl.DataFrame:
     )
 
 
-def lightest_first(runs: pl.DataFrame, measured: pl.DataFrame, forecast: pl.DataFrame) -> list[str]:
-    """By speed on the devices that ran them all, else by GPU time on the same targets."""
-    sizes = dict(runs.group_by("preset", maintain_order=True).agg(_PIXELS.max()).iter_rows())
-    presets = pl.col("preset").n_unique()
-    shared = measured.filter(presets.over("device", "scene") == len(sizes))
+def lightest_first(known: pl.DataFrame, hardware: Hardware) -> list[str]:
+    """By GPU time on the devices that ran them all, else as carried to one GPU."""
+    sizes = dict(known.group_by("preset", maintain_order=True).agg(pl.max("pixels")).iter_rows())
+    known = known.with_columns(speed=hardware.log_speed[known["dev"]] + hardware.clock(known))
+    firsts, presets = known.unique(["group", "dev"], keep="first"), pl.col("preset").n_unique()
+    shared = firsts.filter(presets.over("dev", "part") == len(sizes))
     # Low at a cap of 30 is not heavier than high at 45, nor low on one phone than high on another.
-    is_doubtful = shared.is_empty() or shared["room"].is_infinite().any()
-    if is_doubtful and all(map(_usual, sizes)):
+    if (shared.is_empty() or BOUND in shared["timing"]) and all(map(_usual, sizes)):
         return sorted(sizes, key=_usual)
-    fps = pl.col("pace")
     if shared.is_empty():
-        shared = forecast.filter(presets.over("scene") == presets.over("scene").max())
-        # A run at its cap gives only the slow end of a range, so then all are compared by theirs.
-        is_bound = shared["reach"].is_null() & shared["gpu_low"].is_not_null()
-        fps = pl.col("gpu_low" if is_bound.any() else "gpu_fps")
-    weights = dict(shared.group_by("preset").agg(-fps.log().mean()).iter_rows())
+        shared = firsts.filter(presets.over("part") == presets.over("part").max())
+    log_ms = pl.col("frame_ms").log() + pl.col("speed")
+    weights = dict(shared.group_by("preset").agg(log_ms.mean()).iter_rows())
 
     def order(name: str) -> tuple[float, ...]:
         weight = round((weights.get(name) or 0) / ALIKE)
@@ -68,13 +67,44 @@ def lightest_first(runs: pl.DataFrame, measured: pl.DataFrame, forecast: pl.Data
     return sorted(sizes, key=order)
 
 
+def implied_ms(known: pl.DataFrame) -> pl.DataFrame:
+    """A device's GPU time at a preset that it did not run, by the ratio on devices that ran both.
+
+    Each preset is fitted apart, so this marks down a device that proved slow at another.
+    """
+    ran = known.filter(timing=TIMED).unique(["group", "dev"], keep="first")
+    ran = ran.select("group", "dev", "part", log_ms=pl.col("frame_ms").log())
+    step = (pl.col("log_ms_to") - pl.col("log_ms")).mean()
+    steps = (
+        ran.join(ran, on=("dev", "part"), suffix="_to").group_by("group", "group_to").agg(step=step)
+    )
+    return (
+        ran.join(steps, on="group")
+        .group_by("dev", group="group_to")
+        .agg(implied_ms=(pl.col("log_ms") + pl.col("step")).max().exp())
+        .join(known, on=("group", "dev"), how="anti")
+    )
+
+
 def _usual(preset: str) -> int:
     """The place of a usual name, from 1; 0 for any other."""
     name = preset.casefold()
     return _USUAL_ORDER.index(name) + 1 if name in _USUAL_ORDER else 0
 
 
+def lacking_parts(runs: pl.DataFrame) -> dict[str, list[str]]:
+    """The presets that were not run in every part of the game, with the parts that each lacks."""
+    every = runs.select(pl.col("preset").unique(maintain_order=True)).join(
+        runs.select(pl.col("part").unique(maintain_order=True)), how="cross"
+    )
+    lacking = every.join(runs, on=("preset", "part"), how="anti", maintain_order="left")
+    return dict(lacking.group_by("preset", maintain_order=True).agg("part").iter_rows())
+
+
 def sheet_warnings(runs: pl.DataFrame, presets: Sequence[str], native: bool) -> Iterator[Note]:
+    for preset, parts in lacking_parts(runs).items():
+        text = f"the preset {preset} has no run of {', '.join(parts)}, so it is at best undecided"
+        yield warning("partial-preset", text)
     places = [place for name in presets if (place := _usual(name))]
     if places != sorted(places):
         yield warning(

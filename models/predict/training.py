@@ -1,0 +1,236 @@
+"""The training runs: the RUNS table numbered, grouped, checked and with one time for each run."""
+
+import numpy as np
+import polars as pl
+
+from framecast.models.devices.speeds import family_of
+from framecast.models.errors import InputError
+from framecast.models.gfxbench import TESTS, canonical_test
+from framecast.models.notes import Note, warning
+from framecast.models.predict.hardware import DeviceIndex
+from framecast.models.predict.targets import Targets
+from framecast.models.schemas import CONDITIONS, OUTCOMES, RUNS, SYSTEM, conform
+from framecast.models.units import SPANS
+from framecast.models.verdict import CAP, MISS
+
+KNOWN, CHECK = "known", "check"
+IS_CHECK = pl.col("role").eq_missing(CHECK)
+# What a run says about its GPU time, from the most to the least.
+TIMED, BOUND, UNTIMED = range(3)
+# All that the estimator sees of a target, or of a checked run.
+TARGET = (
+    *("fold", "group", "family", "scope", "dev", "gpu_mhz", "mem_gbs", "cpu_mhz", "stated_cap"),
+    *("pixels", "size_width", "size_height"),
+)
+_POSITIVE = (*CONDITIONS, "fps", "time_ms", "cycles_per_frame")
+# No figure of a real run is this far from 1 in its unit, and the arithmetic would overflow.
+ABSURD = 1e15
+# A run may spend this share of its time, in percent, over its budget or below its target.
+TAIL_PCT, MEDIAN_PCT = round(100 * MISS), 50
+MISSES = pl.col("verdict").eq_missing("misses")
+AT_CAP = pl.col("limited_by").eq_missing(CAP)
+
+
+def prepare(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
+    """`runs` without its labels, and with these columns.
+
+    `run` is the row's place. `dev` is its number in the index. `test` is its GFXBench test,
+    `topic` that test or else the workload, and `family` its family of benchmarks. `size_width`,
+    `size_height` and `pixels` are as stated, else the test's. `stated_cap` is infinite for a run
+    that is said to have no cap, and null where the cap is inferred, since that is an outcome.
+    """
+    stated = pl.when(pl.col("cap_source").ne_missing("inferred")).then("fps_cap")
+    runs = conform(runs, RUNS).select(*RUNS, stated_cap=stated.replace(0, np.inf))
+    runs = runs.with_row_index("run")
+    runs = runs.with_columns(
+        pl.when(each.is_finite() & (each > 0 if name in _POSITIVE else each >= 0)).then(each)
+        for name in (*CONDITIONS, *OUTCOMES)
+        if runs[name].count()
+        for each in [pl.col(name)]
+    )
+    absurd = runs.filter(pl.any_horizontal(~pl.col(*_POSITIVE).is_between(1 / ABSURD, ABSURD)))
+    if absurd.height:
+        raise InputError(f"{describe(absurd)}: a figure is far out of range. Check its unit")
+    workload = pl.col("workload").fill_null("")
+    names = runs.select(workload.unique()).to_series()
+    tests = {name: found for name in names if (found := canonical_test(name))}
+    test = workload.replace_strict(tests, default=None, return_dtype=pl.String).cast(pl.String)
+    sized = pl.col("width").is_not_null() & pl.col("height").is_not_null()
+    runs = runs.with_columns(
+        pl.col("run").cast(pl.Int64),
+        *(
+            pl.when(sized).then(side).otherwise(usual).alias(f"size_{side}")
+            for side in ("width", "height")
+            for sides in [{id_: getattr(each, side) for id_, each in TESTS.items()}]
+            for usual in [test.replace_strict(sides, default=None, return_dtype=pl.Float64)]
+        ),
+        dev=index.numbers(runs["device"]),
+        fold=pl.lit(0, pl.Int64),
+        test=test,
+        topic=pl.coalesce(test, workload),
+    )
+    families = {name: family_of(name) for name in runs["topic"].unique()}
+    return timed(runs).with_columns(
+        pixels=pl.col("size_width") * pl.col("size_height"),
+        family=pl.col("topic").replace_strict(families, return_dtype=pl.String).cast(pl.String),
+    )
+
+
+def timed(runs: pl.DataFrame) -> pl.DataFrame:
+    """`frame_ms` is the GPU time: as measured, else from the GPU's load, else the frame time."""
+    time_ms, load = pl.col("time_ms"), pl.col("gpu_load")
+    from_load = time_ms.is_null() & (load > 0).fill_null(False)
+    frame_ms = pl.coalesce(
+        time_ms, 1000 * pl.when(from_load).then(load).otherwise(1) / pl.col("fps")
+    )
+    is_bound = time_ms.is_null() & ~from_load & AT_CAP
+    timing = pl.when(frame_ms.is_null()).then(UNTIMED).when(is_bound).then(BOUND).otherwise(TIMED)
+    return runs.with_columns(from_load=from_load, frame_ms=frame_ms, timing=timing)
+
+
+def grouped(runs: pl.DataFrame) -> pl.DataFrame:
+    """`runs` with a `group` for each workload and `group_scope`. A typed-in run is in each."""
+    groups = (
+        runs.select("topic", group_scope="scope")
+        .unique(maintain_order=True)
+        .filter(pl.col("group_scope").is_not_null() | (pl.len().over("topic") == 1))
+        .with_row_index("group")
+        .with_columns(pl.col("group").cast(pl.Int64))
+    )
+    return runs.join(groups, on="topic", maintain_order="left_right").filter(
+        pl.col("scope").is_null() | (pl.col("scope") == pl.col("group_scope"))
+    )
+
+
+def describe(runs: pl.DataFrame, most: int = 3) -> str:
+    """Names the first few workloads of `runs` with their lines, for a message."""
+
+    def some(items: list[str], limit: int, separator: str) -> str:
+        more = [f"and {len(items) - limit} more"] if len(items) > limit else []
+        return separator.join([*items[:limit], *more])
+
+    def one(workload: str | None, lines: list[int]) -> str:
+        listed = some([str(line) for line in lines], 2 * most, ", ")
+        return f"{workload} (line{'s' * (len(lines) > 1)} {listed})" if lines else str(workload)
+
+    by_workload = runs.group_by("workload", maintain_order=True).agg(
+        pl.col("line").drop_nulls().unique().sort()
+    )
+    return some([one(*row) for row in by_workload.iter_rows()], most, "; ")
+
+
+# Where a headset's compositor has not been measured: the most seen on any, the Quest Pro's.
+UNMEASURED_COMPOSITOR_MS = 2.44
+
+
+def _with_headset(runs: pl.DataFrame, index: DeviceIndex, targets: Targets) -> pl.DataFrame:
+    """A capture's time rests on the highest clock, so only typed runs and targets get the app's."""
+    app_mhz, mhz = index.each("app_mhz"), pl.col("gpu_mhz")
+    usual = pl.when(pl.col("scope").is_null(), not targets.sets_clock).then(app_mhz)
+    compositor_ms = index.each("compositor_ms").fill_null(UNMEASURED_COMPOSITOR_MS)
+    return runs.with_columns(
+        assumed_clock=mhz.is_null(),
+        gpu_mhz=pl.coalesce(mhz, usual),
+        eye_width=index.each("eye_width"),
+        eye_height=index.each("eye_height"),
+        usual_overhead_ms=compositor_ms * (app_mhz / mhz).fill_null(1) * index.each("is_headset"),
+    )
+
+
+def _sized(runs: pl.DataFrame) -> pl.DataFrame:
+    eye = pl.when("by_eye").then(pl.col("eye_width") * pl.col("eye_height"))
+    return runs.with_columns(pixels=pl.coalesce("pixels", eye))
+
+
+def known_with_defaults(known: pl.DataFrame, index: DeviceIndex, targets: Targets) -> pl.DataFrame:
+    """A headset is taken as an ordinary app finds it, wherever nobody states otherwise.
+
+    `by_eye` marks the workloads that ran only on headsets, at no stated size.
+    """
+    unsized = pl.col("pixels").is_null() & pl.col("eye_width").is_not_null()
+    apps_own = pl.col("time_ms").is_not_null() & pl.col("scope").ne_missing(SYSTEM)
+    usual_ms, fps = pl.col("usual_overhead_ms"), pl.col("fps")
+    refresh_hz = pl.coalesce("refresh_hz", "fps_cap")
+    # The compositor cannot have had more than the app left of the GPU's busy time.
+    load = pl.when(pl.col("overhead_ms").is_null()).then(pl.coalesce("gpu_load", "system_share"))
+    left_ms = (1000 * load.fill_null(1) - fps * pl.col("frame_ms")) / pl.max_horizontal(
+        fps, refresh_hz
+    )
+    overhead_ms = pl.min_horizontal(pl.coalesce("overhead_ms", usual_ms * apps_own), left_ms)
+    return _sized(
+        _with_headset(known, index, targets).with_columns(
+            by_eye=unsized.all().over("group") & (not targets.sets_size),
+            overhead_ms=overhead_ms.clip(0),
+            refresh_hz=refresh_hz,
+            # A headset's time that is not the app's alone already holds the compositor's.
+            with_compositor=(usual_ms > 0) & ~apps_own & pl.col("overhead_ms").is_null(),
+        )
+    )
+
+
+def asked_with_defaults(
+    asked: pl.DataFrame, known: pl.DataFrame, index: DeviceIndex, targets: Targets
+) -> pl.DataFrame:
+    by_eye = pl.col("group").is_in(known.filter("by_eye")["group"].implode())
+    return _sized(_with_headset(asked, index, targets).with_columns(by_eye=by_eye))
+
+
+# No bin or overclock is this many times a device's listed maximum.
+_MOST_OF_MAXIMUM = 4.0
+# Medians of a varying capture may put a frame's GPU time a little over its frame time.
+_MOST_GPU_SHARE = 1.2
+
+
+def input_warnings(runs: pl.DataFrame, index: DeviceIndex) -> list[Note]:
+    """For prepared runs that can be used, but were probably not meant as they stand."""
+    fps, time_ms, pixels = pl.col("fps"), pl.col("time_ms"), pl.col("pixels")
+    kinds = {
+        # Loading has warned of a figure that suits no device at all.
+        f"{name} is far above the device's highest. Check that it is in {SPANS[name].unit}": (
+            pl.col(name).is_between(_MOST_OF_MAXIMUM * index.each(most), SPANS[name].most)
+        )
+        for name, most in (("gpu_mhz", "max_mhz"), ("mem_gbs", "mem_gbs"))
+    } | {
+        "runs have no size where their workload's others differ in size. Give width and height": (
+            pixels.is_null() & (pixels.drop_nulls().n_unique().over("topic") > 1)
+        ),
+        "a size needs both width and height, so one alone is ignored": (
+            pl.col("width").is_null() != pl.col("height").is_null()
+        ),
+        "fps is above fps_cap, yet predictions keep to that cap": (
+            (fps > pl.col("stated_cap")) & ~AT_CAP
+        ),
+        "time_ms is longer than a frame at that fps. Check both, and the clock": (
+            fps * time_ms / 1000 > _MOST_GPU_SHARE
+        ),
+        "cycles give no GPU time without a clock. Name a device whose clock is known, or give "
+        "the clock (--gpu-mhz, or gpu_mhz in a sheet)": (
+            pl.col("cycles_per_frame").is_not_null() & time_ms.is_null()
+        ),
+    }
+    return [
+        warning("odd-run", f"{what}: {describe(found)}")
+        for what, condition in kinds.items()
+        if (found := runs.filter(condition)).height
+    ]
+
+
+def source_flaws(runs: pl.DataFrame) -> list[str]:
+    """A prediction is of the median frame, so a capture that ran badly is said to have."""
+    captures = runs.filter(pl.col("scope").is_not_null(), ~IS_CHECK)
+    # One that sat at a lower cap than the target did nothing wrong.
+    missed = MISSES & ~(pl.col("fps_cap") < pl.col("target_fps")).fill_null(False)
+    goal = captures.filter(missed).select(pl.col("target_fps").min().fill_null(0)).item()
+    kinds = {
+        f"the source itself misses {goal:.4g} FPS": missed,
+        "the source is uneven, and hitches are not predicted": pl.col("verdict") == "uneven",
+        "the source is incomplete, so part of it is unknown": pl.col("incomplete"),
+        "the source's GPU timer overflowed, so its time is only a lower bound": (
+            pl.col("saturated_pct") >= TAIL_PCT
+        ),
+    }
+    return [
+        f"{what}: {describe(found)}" if runs.height > 1 else what
+        for what, condition in kinds.items()
+        if (found := captures.filter(condition)).height
+    ]
