@@ -69,6 +69,7 @@ _RENAMED = {
     "system_utilization": ("system_share", 100),
     "temperature": ("temperature_c", 1),
 }
+_NEVER_JUNK = ("shown_fps", "fps_cap", "refresh_hz", "stale_frames", "cpu_load", "throttle_level")
 _TYPED = ("fps", "fps_cap", "width", "height", "mem_gbs", "gpu_mhz", "cpu_mhz", "idle_pct")
 _SPECIFIED = ("max_mhz", "fp32_lanes", "texels_per_clk", "mem_gbs")
 
@@ -151,10 +152,13 @@ def derive(
         columns["gpu_mhz"] = columns["logged_mhz"]
     typed = {name: given[name] for name in _TYPED[:-1] if name in given}
     signs = _signs_of_junk(kind)
-    steps.add(**(columns | typed), junk=pl.any_horizontal(signs or [False]).fill_null(False))
+    junk = pl.any_horizontal(signs or [False]).fill_null(False)
+    if signs and steps.has("fps"):  # a freeze may log like a start-up
+        junk &= pl.col("fps").ne_missing(0)
+    steps.add(**(columns | typed), junk=junk)
     if signs:
         read = pl.col(
-            sorted(steps.had - {"run", "time_s", "junk", "shown_fps", "fps_cap", "refresh_hz"})
+            sorted(steps.had - {"run", "time_s", "junk", *_NEVER_JUNK})
         )
         steps.plan = steps.plan.with_columns(pl.when(~pl.col("junk")).then(read))
 

@@ -100,7 +100,7 @@ def _of_kind(
     samples = align({run: {name: own.streams[name] for name in names} for run, own in cuts.items()})
     samples, bases = derive(samples, kind, conditions)
     kept = aggregate.working(samples, counters, "fps" in kind.given)
-    found = aggregate.medians(samples, kept, counters)
+    found = aggregate.medians(samples, kept, counters, kind.has_frames)
     for run in cuts.keys() - set(found["run"]):
         empty[run] = "no samples are left: all are idle or junk. --idle-pct 0 keeps idle ones"
     cuts = {run: own for run, own in cuts.items() if run not in empty}
@@ -129,6 +129,7 @@ def _of_kind(
         return Tables()
 
     seconds = aggregate.seconds_of(cuts, samples.with_columns(hot=is_hot))
+    found = found.with_columns(pl.when(pl.Series([row["timed"] for row in rows])).then("gaps"))
     runs = _frame(rows)
     runs = runs.with_columns(
         runs[each.name].fill_null(each) if each.name in runs.columns else each
