@@ -47,3 +47,19 @@ SPANS = {
     "time_ms": FRAME_MS,
     "period_s": PERIOD_S,
 }
+# Also a count of frames that was typed in place of a rate.
+FPS = Span("FPS", 0.1, 10 * MOST_FPS, ("FPS",))
+PIXELS = Span("px", 16, 16_000, ("px",))
+SHARE_PCT = Span("%", 0, 100, ("%",))
+# Less than a clock cycle, and over three times the slowest launch that clpeak found on an Adreno.
+COST_US = Span("us", 1e-4, 1e3, _SECONDS)
+# GPU time can pass a frame's, where the GPU works on several at once, but not this many times.
+MOST_BUSY = 10
+# The usual reading of a capture, by metric id. No display shows over 1,000 frames a second.
+READING_SPANS = {
+    "fps": FPS,
+    "frame_ms": Span("ms", 1, 2_000, _SECONDS),
+    "gpu_time_ms": FRAME_MS,
+    # No GPU spends a second on every other surface of a Trace.
+    "surface_us": Span("us", 0.1, 1e6, _SECONDS),
+}

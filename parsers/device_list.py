@@ -2,17 +2,19 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 import polars as pl
 
+from framecast.models.devices.catalogue import builtin_catalogue
 from framecast.models.devices.lists import LISTED
 from framecast.models.errors import InputError
-from framecast.models.notes import Note, note
+from framecast.models.notes import Note, note, warning
+from framecast.models.units import SHARE_PCT
 from framecast.parsers.io.delimited import (
     TITLE_LINES,
-    Header,
     Table,
     find_header,
     key,
@@ -20,8 +22,11 @@ from framecast.parsers.io.delimited import (
 )
 from framecast.parsers.io.frames import as_table, is_binary_table, json_header, read_frame
 from framecast.parsers.io.inputs import Input, source_of
+from framecast.parsers.io.limits import LIMITS
+from framecast.parsers.io.numbers import settled
 from framecast.parsers.io.source import Source
 from framecast.parsers.io.text import located
+from framecast.parsers.io.totals import total_rows
 
 # The headers of each field, as patterns of their keys, the best first. Play's `Device` is a
 # codename and its `Model Name` the name in the shops, so `device` comes last.
@@ -46,13 +51,17 @@ _HEADERS = {
         r"(?:total|active|unique|numberof|num)?(?:installs?|installations)(?:count)?",
         r"(?:total|active|unique|numberof|num)?(?:user|player)s?(?:count)?|[dwm]au",
         r"(?:device)?count|(?:active)?devices|downloads|sessions|share|percent(?:age)?",
+        r"(?!.*(?:unins|rate|crash)).*(?:installs|users|players|share)(?:(?:\d|last|past|in|on).*)?",
     ),
 }
 _IDENTIFYING = ("name", "chip", "gpu")
 _NOTHING = ("-", "n/a", "#n/a", "na", "nan", "null")
 _TOTAL = r"(?i)^(grand )?totals?:?$"
 _SPACES = re.compile(r"[^\S\t]+")
+_COUNT = r"^[\d.,\s%]+$"
 _GROUPED = r"^[1-9]\d{0,2}([,.\s']\d{3})+$"
+# Under such a header a count need not be whole.
+_SHARE, _IN_MULTIPLES = r"(?i)%|share|percent|pct", r"(?i)\b[km]\b|thousand|million"
 _MULTIPLES = {"k": 1e3, "m": 1e6}
 _ZIP_MAGIC = b"PK\x03\x04"
 
@@ -63,7 +72,7 @@ def read_device_list(given: Input, encoding: str | None = None) -> tuple[pl.Data
     notes: list[Note] = []
     if source.is_folder:
         raise source.error("a folder. Name the device list in it")
-    source.check_size(source.size_bytes, source.limits.document_bytes, " for a device list")
+    source.check_size(source.size_bytes, source.limits.list_bytes, " for a device list")
     rows = _rows(source, notes)
     is_device = pl.any_horizontal(pl.col(_IDENTIFYING).is_not_null())
     devices = rows.filter(is_device, ~pl.col("name").fill_null("").str.contains(_TOTAL))
@@ -84,36 +93,57 @@ def _rows(source: Source, notes: list[Note]) -> pl.DataFrame:
 
         sheets = list(worksheets(source, notes))
     for sheet in sheets:
-        if header := find_header(sheet, _is_header):
+        _check_length(sheet.name, sum(block.line_ends for block in sheet.blocks()))
+        if header := find_header(sheet, lambda header: _identifies(header.keys)):
             return _of_table(read_table(sheet, header), notes)
     headed = (sheet for sheet in sheets if any(map(_is_title, islice(sheet.top(), TITLE_LINES))))
     first = next(headed, sheets[0] if sheets else None)
-    return _of_lines(first) if first else pl.DataFrame(schema=LISTED)
+    return _of_lines(first, notes) if first else pl.DataFrame(schema=LISTED)
 
 
-def _places(keys: Sequence[str], field: str) -> Iterator[int]:
-    for pattern in _HEADERS[field]:
-        yield from (place for place, each in enumerate(keys) if re.fullmatch(pattern, each))
+def _check_length(file: str, rows: int) -> None:
+    if rows > LIMITS.list_rows:
+        problem = f"more rows than the limit of {LIMITS.list_rows:,} for a device list"
+        raise located(file, f"{problem}. Give each device once, with its installs")
 
 
-def _is_header(header: Header) -> bool:
-    return any(True for field in _IDENTIFYING for _ in _places(header.keys, field))
+def _places(keys: Sequence[str], field: str) -> list[int]:
+    found = (n for each in _HEADERS[field] for n, key in enumerate(keys) if re.fullmatch(each, key))
+    return list(dict.fromkeys(found))
+
+
+def _identifies(keys: Sequence[str]) -> bool:
+    return any(_places(keys, field) for field in _IDENTIFYING)
 
 
 def _is_title(line: str) -> bool:
     """Whether `line` is the header of a list that has one column."""
-    return any(True for field in _IDENTIFYING for _ in _places([key(line)], field))
+    return _identifies([key(line)])
+
+
+def _is_no_device(name: str) -> bool:
+    return not re.search(r"\d", name) and not builtin_catalogue().find(name)
 
 
 def _of_table(table: Table, notes: list[Note]) -> pl.DataFrame:
-    if not _is_header(table.header):
+    if not _identifies(table.header.keys):
         raise _no_column(table.file)
+    _check_length(table.file, len(table))
+    table = table.without_totals(total_rows(table.cells, is_label=_is_no_device))
     notes += table.warnings
-    places = {field: list(_places(table.header.keys, field)) for field in _HEADERS}
+    # What stands in brackets qualifies a name, as in `Install base (30 days)`.
+    keys = [key(re.sub(r"[(\[].*", "", name)) or key(name) for name in table.header.names]
+    places = {field: _places(table.header.keys, field) + _places(keys, field) for field in _HEADERS}
+    places = {field: list(dict.fromkeys(found)) for field, found in places.items()}
     names = places["name"]
     # `Devices` counts them where another column names them.
     counts = [place for place in places["installs"] if [place] != names[:1]]
     names = [place for place in names if place not in counts]
+    if not counts and not places["chip"]:
+        for unread in (table.text(n) for n in range(len(keys)) if n not in names):
+            if unread.count() and unread.str.contains(_COUNT).all():
+                said = f"each device counts once. If {unread.name} counts players, head it installs"
+                notes.append(warning("near-miss-column", said))
 
     def column(found: Sequence[int], nth: int = 0) -> pl.Series:
         if nth >= len(found):
@@ -138,16 +168,28 @@ def _counts(table: Table, cells: pl.Series) -> pl.Series:
     """Takes `1,234`, `1.2K`, `<10`, `500+` and `3.5%`. Only their proportions matter."""
     suffix = cells.str.extract(r"(?i)\d\s*([km%])\+?$").str.to_lowercase()
     digits = cells.str.replace_all(r"(?i)^<\s*|\s*[km%]?\+?$", "")
-    # Installs are whole, so three digits after every mark are thousands.
     marked = digits.filter(digits.str.contains(r"\D"))
-    if suffix.is_null().all() and marked.str.contains(_GROUPED).all():
+    if re.search(_SHARE, cells.name):
+        digits = settled(digits, SHARE_PCT)
+    elif (
+        suffix.is_null().all()
+        and not re.search(_IN_MULTIPLES, cells.name)
+        and marked.str.contains(_GROUPED).all()
+    ):
+        # Installs are whole, so their marks group thousands. But where commas separate the cells,
+        # a point is as a rule decimal.
+        if table.header.separator == "," and marked.str.contains(r"^\d+\.\d+$").all():
+            problem = (
+                f"{cells.name} is ambiguous. Write whole counts with no mark, or head it share"
+            )
+            table.refuse(digits.str.contains(".", literal=True), problem)
         digits = digits.str.replace_all(r"\D", "")
     (counts,) = table.numbers([digits])
     table.refuse(counts < 0, f"{cells.name} is below 0. Give a count")
     return counts * suffix.replace_strict(_MULTIPLES, default=1.0, return_dtype=pl.Float64)
 
 
-def _of_lines(source: Source) -> pl.DataFrame:
+def _of_lines(source: Source, notes: list[Note]) -> pl.DataFrame:
     if "\0" in source.head_text:
         raise source.error("binary data in no known format. Expected a list of devices, as text")
     lines = [_SPACES.sub(" ", line).strip(" \t,;") for line in source.text.splitlines()]
@@ -158,7 +200,7 @@ def _of_lines(source: Source) -> pl.DataFrame:
     bare = [re.sub(r'\(.*\)|^".*?"', "", line) for line in lines]
     for separator in "\t;,":
         if lines and all(separator in line for line in bare):
-            return _of_pairs(source, lines, separator)
+            return _of_table(_pairs(source, lines, separator), notes)
     # No name holds these, so this is a table below a title, and its header is not one of ours.
     if 2 * sum(bool(re.search("[\t;]", line)) for line in bare) > len(lines):
         raise _no_column(source.name)
@@ -166,12 +208,13 @@ def _of_lines(source: Source) -> pl.DataFrame:
     return pl.DataFrame(dict.fromkeys(LISTED) | {"name": names}, schema=LISTED)
 
 
-def _of_pairs(source: Source, lines: Sequence[str], separator: str) -> pl.DataFrame:
+def _pairs(source: Source, lines: Sequence[str], separator: str) -> Table:
     """A table with no header that we know can only be read as names and their installs."""
     rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    if not all(len(row) == 2 and re.fullmatch(r"[\d.,\s%]+", row[1]) for row in rows):
+    if not all(len(row) == 2 and re.fullmatch(_COUNT, row[1]) for row in rows):
         raise _no_column(source.name)
-    return _of_table(as_table(source, pl.DataFrame(rows, ["device", "installs"], orient="row")), [])
+    table = as_table(source, pl.DataFrame(rows, ["device", "installs"], orient="row"))
+    return replace(table, header=replace(table.header, separator=separator))
 
 
 def _no_column(file: str) -> InputError:

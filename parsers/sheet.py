@@ -8,10 +8,10 @@ from framecast.models.errors import InputError
 from framecast.models.gfxbench import TESTS, canonical_test
 from framecast.models.notes import Note, warning
 from framecast.models.schemas import DEVICE_LOADS, LOADS, SHEET, conform
-from framecast.models.units import PERIOD_S, SPANS
+from framecast.models.units import FPS, PERIOD_S, PIXELS, SPANS
 from framecast.parsers.gfxbench.scores import FILL_LABEL, SCORE, typed_score
 from framecast.parsers.io.delimited import Header, Table, key, read_table, table_format
-from framecast.parsers.io.numbers import MISSING, shown
+from framecast.parsers.io.numbers import MISSING, settled, shown
 from framecast.parsers.io.source import Parsed, Source
 from framecast.parsers.sheet_comments import without_comments
 from framecast.parsers.sheet_headers import near_misses
@@ -33,8 +33,7 @@ _UNITS = {
 }
 _UNITS |= {"fps_cap": {"fps": 1.0, "hz": 1.0}, "width": {"px": 1.0}, "height": {"px": 1.0}}
 _UNITS |= {name: {"%": 0.01} for name in _FRACTIONS}
-# No clock or size is below ten, so in these `1.200` and `1,200` both mean 1200.
-_IN_THOUSANDS = ("gpu_mhz", "cpu_mhz", "width", "height")
+_SPANS = SPANS | {"fps": FPS, "fps_cap": FPS, "width": PIXELS, "height": PIXELS}
 _NOTHING = ("-", "n/a", "#n/a", "nan")
 _LAST_LINE = 2**53
 
@@ -183,9 +182,7 @@ def _number_and_factor(table: Table, name: str, cells: pl.Series) -> tuple[pl.Se
     factor = pl.Series([units.get(each) for each in unit], dtype=pl.Float64)
     bare = typed.str.replace(r"\s*[a-zA-Z/%]+$", "").zip_with(factor.is_not_null(), cells)
     factor = factor.fill_null(usual)
-    if name in _IN_THOUSANDS:
-        bare = bare.str.replace(r"^([1-9])[.,](\d{3})$", "$1$2").zip_with(factor == 1, bare)
-    return bare, factor
+    return settled(bare, _SPANS[name], factor) if name in _SPANS else bare, factor
 
 
 def _is_in_percent(table: Table, name: str) -> bool:

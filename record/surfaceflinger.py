@@ -46,7 +46,7 @@ class SurfaceFlinger(Collector):
     def _read(self, layer: str) -> float:
         """Keeps a layer's frames, and gives their rate if any is new."""
         text = self.adb.run("dumpsys", "SurfaceFlinger", "--latency", layer).text
-        polls = latency.polls_in(text)
+        polls = latency.polls_in([text])
         before_ns = self._newest_ns.pop(layer, None)
         if not polls or not len(presents_ns := polls[0].presents_ns):
             return 0

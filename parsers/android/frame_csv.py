@@ -1,42 +1,51 @@
-"""A plain CSV with a row for each frame and a column `frame_ms`, which any engine can write."""
+"""A plain CSV with a row for each frame and a column `frame_ms`, which any engine can write.
+
+Frame numbers and time stamps, where it has them, show what the frame times alone cannot: frames
+that were not logged, a new launch, and rows that are only samples.
+"""
 
 import re
-from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from framecast.models.metrics import metric_id, metrics
 from framecast.models.notes import Note, warning
-from framecast.models.runs import Floats, Mask
+from framecast.models.runs import Floats, Mask, Series
 from framecast.models.schemas import APP
-from framecast.parsers import samples
+from framecast.parsers.io import times
 from framecast.parsers.io.delimited import (
     TITLE_LINES,
     Header,
     Table,
+    check_header,
     find_header,
     header_of,
     key,
-    read_table,
+    layout_of,
+    read_parts,
 )
+from framecast.parsers.io.numbers import check_units, settled_readings
 from framecast.parsers.io.source import Format, Parsed, Source
+from framecast.parsers.samples import Stream, from_streams
 
 NAME = "frame times"
 _FRAME = (key("frame_ms"), key("frame_time_ms"))
 _GPU = (key("gpu_ms"), key("gpu_time_ms"))
 _OF_FRAMES = ("fps", "fps_cap")
-_NUMBER = re.compile(r"frame(?:index|number|num|no|id|count)?")
-_TIME = re.compile(r"(?:t|ts|time|timestamp|elapsed)(s|sec|seconds|ms|us|ns)?")
-_TICKS_PER_S = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
-# A time column and the sum of the frame times agree within this share.
-_SLACK = 0.05
-# No display shows frames this fast, so such times are in seconds.
-_SHORTEST_MS = 0.5
-# No game that is worth measuring is this slow throughout, so such times are in µs or ns.
-_LONGEST_MS = 2000
+_NUMBER = re.compile(r"frame(?:index|idx|number|num|nr|no|id|count|counter)?")
 # A frame of over a day is a slip of the pen, or a time of day.
 _DAY_MS = 86_400_000
+# Frame numbers and stamps go forward at this share of their steps, also across restarts.
+_FORWARD = 0.75
+# Rows are samples from this far apart. Tools take at most ten a second.
+_SAMPLED_S = 0.09
+# Stamps keep within this share of frame times that are rounded to whole milliseconds.
+_SLACK = 0.05
+# Unity reports a frame's time four frames late, so a lag counts once it outlasts that.
+_LASTING_FRAMES = 6
 
 
 def _is_header(header: Header) -> bool:
@@ -50,7 +59,7 @@ def _is_header(header: Header) -> bool:
 def _header(source: Source) -> Header | None:
     for line, text in zip(range(1, TITLE_LINES + 1), source.top(), strict=False):
         if key(text) in _FRAME:  # a lone column shows no separator, and may have decimal commas
-            has_commas = re.search(r"^\s*\d+,\d+\s*$", source.head_text, re.MULTILINE)
+            has_commas = re.search(r"(?m)^ *\d+,\d+\s", source.head_text + "\n")
             return find_header(source, _is_header) or header_of(
                 [text.strip('" ')], line, ";" if has_commas else ","
             )
@@ -58,76 +67,183 @@ def _header(source: Source) -> Header | None:
 
 
 def _read(source: Source) -> Parsed:
-    header = _header(source)
+    header, notes = _header(source), list[Note]()
     assert header is not None
-    frame = next(filter(header.has, _FRAME))
-    others = {
-        metric: name
-        for name in header.names
-        if (metric := "gpu_time_ms" if key(name) in _GPU else metric_id(name))
-        and metric not in ("frame_ms", "fps")
-    }
-    table = read_table(source, header)
-    frame_ms, *columns = table.numbers([frame, *others.values()])
-    notes = list(table.warnings)
-    is_frame, time_s = frames_in(table, frame_ms, notes)
-    notes += [*_skipped(table), *_disagreement(table.filter(pl.Series(is_frame)), time_s)][:1]
-    found = samples.from_streams(
-        samples.Stream(None, APP, metric, time_s, column.to_numpy()[is_frame])
-        for metric, column in zip(("frame_ms", *others), (frame_ms, *columns), strict=True)
+    streams = read_frames(source, header, next(filter(header.has, _FRAME)), notes)
+    return Parsed("samples", NAME, from_streams(streams), tuple(notes))
+
+
+def read_frames(source: Source, header: Header, frame: str, notes: list[Note]) -> list[Stream]:
+    """The metrics of a table whose column `frame` holds frame times. The frames come first."""
+    check_header(source, header)
+    ids = {"gpu_time_ms" if key(name) in _GPU else metric_id(name): name for name in header.names}
+    names = {"frame_ms": frame} | {m: n for m, n in ids.items() if m and m != "frame_ms"}
+    number = next((n for n, name in enumerate(header.keys) if _NUMBER.fullmatch(name)), None)
+    stamp = times.time_column(header)[0]
+    layout = layout_of(source, header, names.values(), others=False)
+    texts = (*layout.numbers, *(n for n in (number, stamp) if n is not None))
+    layout = replace(layout, numbers=(), texts=texts)
+    parts = read_parts(source, header, layout, partial(_columns, source, names, number))
+    notes += (each for _, _, warnings in parts for each in warnings)
+    unit = parts[0][1] if parts else None
+    shared = (
+        [name for name in parts[0][0] if all(name in each[0] for each in parts)] if parts else []
     )
-    return Parsed("samples", NAME, found, tuple(notes))
+    columns = {name: np.concatenate([each[0].pop(name) for each in parts]) for name in shared}
+    if not (columns.get("frame_ms", np.empty(0)) > 0).any():
+        raise source.error(f"{frame} has no time above 0. Export it again")
+    check_units(source.name, columns)
+    if "stamp" in columns:
+        assert stamp is not None
+        _read_clock(columns, header.names[stamp], unit, notes)
+    time_s, columns = _placed(_in_order(columns), notes)
+    return [Stream(None, APP, name, time_s, each) for name, each in columns.items()]
 
 
-def frames_in(table: Table, frame_ms: pl.Series, notes: list[Note]) -> tuple[Mask, Floats]:
-    """Which rows are frames, and when each ends. An engine's first frame time is often 0."""
-    name = frame_ms.name
-    table.refuse(frame_ms < 0, f"{name} is negative. Correct or delete the row")
-    table.refuse(frame_ms > _DAY_MS, f"{name} is over a day. Correct or delete the row")
-    is_frame = (frame_ms > 0).fill_null(False).to_numpy()
-    if not is_frame.any():
-        raise table.error(0, f"{name} has no time above 0, here or below. Export it again")
-    if empty := frame_ms.null_count():
-        first = table.lines[frame_ms.is_null().arg_true()[0]]
-        said = f"{name} is empty in {empty:,} of its rows, from line {first}. They are left out"
-        notes.append(warning("frames-lost", said))
-    lengths_ms = frame_ms.to_numpy()[is_frame]
-    if not _SHORTEST_MS < (usual := np.median(lengths_ms)) < _LONGEST_MS:
-        said = f"its median frame takes {usual:g} ms. Check that {name} is in milliseconds"
-        notes.append(warning("doubtful-unit", said))
-    return is_frame, lengths_ms.cumsum() / samples.MILLISECONDS_PER_S
+def _columns(
+    source: Source, names: dict[str, str], number: int | None, part: Table
+) -> tuple[Series, str | None, tuple[Note, ...]]:
+    """A block's metrics, `number` and `stamp`; the stamps' unit; and the warnings."""
+    cells = {metric: part.text(name) for metric, name in names.items()}
+    # A column `frame` may hold names.
+    if number is not None and not part.text(number).head(1).str.contains(r"\p{L}").any():
+        cells["number"] = part.text(number).str.replace_all(r"[.,](\d{3})\b", "$1")
+    numbers, stamps, unit = times.with_stamps(part, settled_readings(cells))
+    columns = dict(zip(cells, numbers, strict=True)) | ({} if stamps is None else {"stamp": stamps})
+    frame_ms, most_lines = numbers[0], source.limits.readings // len(columns)
+    part.refuse(
+        part.lines > most_lines,
+        f"past the limit of {most_lines:,} frames with these columns. Split the file",
+    )
+    part.refuse(frame_ms < 0, f"{frame_ms.name} is negative. Correct or delete the row")
+    part.refuse(frame_ms > _DAY_MS, f"{frame_ms.name} is over a day. Correct or delete the row")
+    return {name: each.to_numpy() for name, each in columns.items()}, unit, part.warnings
 
 
-def _skipped(table: Table) -> Iterator[Note]:
-    for index, name in enumerate(table.header.keys):
-        if _NUMBER.fullmatch(name):
-            column = table.text(index)
-            steps = column.cast(pl.Int64, strict=False).cast(pl.Float64).diff()
-            if skipped := (steps - 1).clip(0).sum():
-                yield warning(
-                    "frames-lost",
-                    f"{column.name} skips {skipped:,.0f} of its numbers, so a stutter may be "
-                    "missing. Log every frame",
-                )
+def _forward_share(values: Floats) -> float:
+    steps = np.diff(values)
+    return float((steps > 0).sum() / ((abs(steps) > 0).sum() or 1))
 
 
-def _disagreement(table: Table, time_s: Floats) -> Iterator[Note]:
-    """Rows that skip frames, or that hold the CPU's time for a frame, would flatter the run."""
-    for index, name in enumerate(table.header.keys):
-        if found := _TIME.fullmatch(name):
-            column = table.text(index)
-            stamps = column.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
-            ticks = float(stamps[-1] - stamps[0])
-            units = [_TICKS_PER_S[found[1]]] if found[1] else _TICKS_PER_S.values()
-            # A stamp may be its frame's start or its end.
-            slack_s = _SLACK * time_s[-1] + np.diff(time_s, prepend=0)[[0, -1]].max()
-            if ticks > 0 and all(abs(ticks / unit - time_s[-1]) > slack_s for unit in units):
-                yield warning(
-                    "frames-lost",
-                    f"its frames add up to {time_s[-1]:.4g} s, but {column.name} advances by "
-                    f"{ticks:.6g}. Log every frame, with the whole time since the one before",
-                )
-            return
+def _filled(values: Floats, is_known: Mask) -> Floats:
+    if is_known.all() or not is_known.any():
+        return values
+    return np.interp(np.arange(values.size), np.flatnonzero(is_known), values[is_known])
+
+
+def _read_clock(columns: Series, name: str, unit: str | None, notes: list[Note]) -> None:
+    """Turns `stamp` into seconds, or drops it: a column `time_ms` may as well be a duration."""
+    ticks = columns.pop("stamp")
+    if np.isfinite(ticks).sum() < 2:
+        return
+    usual_s = float(np.median(columns["frame_ms"][columns["frame_ms"] > 0])) / 1000
+    # Rows are at least half a frame apart, and the next unit would make that 500 frames.
+    stamp_s = times.in_seconds(name, _filled(ticks, np.isfinite(ticks)), unit, 500 * usual_s, [])
+    is_one_way = not 1 - _FORWARD < _forward_share(stamp_s) < _FORWARD
+    if (is_one_way or "number" in columns) and times.usual_step(stamp_s) > usual_s / 4:
+        columns["stamp"] = stamp_s
+    elif stamp_s.any():
+        notes.append(warning("no-clock", f"{name} does not advance with the frames, and is unused"))
+
+
+def _in_order(columns: Series) -> Series:
+    """A spreadsheet may have sorted the rows by another column, or put the newest first."""
+    order: slice | np.ndarray = slice(None)
+    if "number" in columns:
+        number = columns["number"] = _filled(columns["number"], np.isfinite(columns["number"]))
+        share = _forward_share(number)
+        is_sorted = share < _FORWARD or np.ptp(number) == number.size - 1
+        if share < 1 and is_sorted and np.unique(number).size == number.size:
+            order = number.argsort()
+        elif share < 1 - _FORWARD:
+            del columns["number"]
+    elif "stamp" in columns and _forward_share(columns["stamp"]) < _FORWARD:
+        order = slice(None, None, -1)
+    return {name: each[order] for name, each in columns.items()}
+
+
+def _placed(columns: Series, notes: list[Note]) -> tuple[Floats, Series]:
+    """Each row's time, which starts afresh with each launch, and the metrics."""
+    number, stamp_s = columns.pop("number", None), columns.pop("stamp", None)
+    frame_ms = columns["frame_ms"]
+    is_first = np.zeros(frame_ms.size, bool)
+    for counter in (each for each in (number, stamp_s) if each is not None):
+        is_first[1:] |= counter[1:] < counter[:-1]
+    if stamp_s is not None and _are_samples(frame_ms, number, stamp_s):
+        return _samples(columns, number, stamp_s, is_first, notes)
+    columns.pop("fps", None)
+    is_frame = frame_ms > 0  # an engine's first frame time is often 0
+    if empty := np.count_nonzero(np.isnan(frame_ms)):
+        notes.append(warning("frames-lost", f"{empty:,} of its rows have no frame time"))
+        number = np.arange(frame_ms.size, dtype=float) if number is None else number
+    if not is_frame.all():
+        number = None if number is None else (number - (frame_ms == 0).cumsum())[is_frame]
+        stamp_s = None if stamp_s is None else stamp_s[is_frame]
+        is_first = np.diff(is_first.cumsum()[is_frame], prepend=0) > 0
+        columns = {name: each[is_frame] for name, each in columns.items()}
+    steps_ms = columns["frame_ms"].copy()
+    gaps_ms = _gaps_ms(columns["frame_ms"], number, stamp_s, is_first[1:])
+    if gaps_ms is not None and gaps_ms.any():
+        steps_ms[1:] += gaps_ms
+        said = f"no logged frame covers {gaps_ms.sum() / 1000:.3g} s of it. Log every frame"
+        notes.append(warning("frames-lost", f"{said}, with the whole time since the one before"))
+    for take_ms in np.split(steps_ms, np.flatnonzero(is_first)):
+        take_ms.cumsum(out=take_ms)
+    steps_ms /= 1000
+    return steps_ms, columns
+
+
+def _are_samples(frame_ms: Floats, number: Floats | None, stamp_s: Floats) -> bool:
+    if number is not None and times.usual_step(number) <= 1:
+        return False
+    return times.usual_step(stamp_s) >= max(_SAMPLED_S, 2 * float(np.nanmedian(frame_ms)) / 1000)
+
+
+def _samples(
+    columns: Series, number: Floats | None, stamp_s: Floats, is_first: Mask, notes: list[Note]
+) -> tuple[Floats, Series]:
+    """The frame rate is the logged one, or else that of the frames counted, or of the one timed."""
+    step_s, takes = times.usual_step(stamp_s), []
+    for take_s in np.split(stamp_s, np.flatnonzero(is_first)):
+        # Rows that share a stamp are spread up to the next.
+        rows = np.flatnonzero(np.diff(take_s, prepend=np.nan))
+        known_s = np.append(take_s[rows], take_s[-1] + step_s * (take_s.size - rows[-1]))
+        takes.append(np.interp(range(take_s.size), [*rows, take_s.size], known_s) - take_s[0])
+    time_s, frame_ms = np.concatenate(takes), columns.pop("frame_ms")
+    fps = 1000 / np.where(frame_ms > 0, frame_ms, np.nan)
+    if number is not None:
+        np.divide(np.diff(number), np.diff(time_s), out=fps[1:], where=~is_first[1:])
+    said = f"its rows are {step_s:.3g} s apart, so they are samples and may miss a stutter"
+    notes.append(warning("frames-lost", f"{said}. Log every frame"))
+    return time_s, {"fps": fps} | columns
+
+
+def _gaps_ms(
+    frame_ms: Floats, number: Floats | None, stamp_s: Floats | None, is_restart: Mask
+) -> Floats | None:
+    """The time between each two frames that neither covers."""
+    if stamp_s is None or frame_ms.size < 2:
+        if number is None:
+            return None
+        skipped = np.where(is_restart, 0, np.diff(number) - 1).clip(0)
+        return np.asarray(skipped * np.minimum(frame_ms[1:], frame_ms[:-1]))
+    steps_ms = np.diff(stamp_s) * 1000
+    # A stamp may be its frame's end or its start.
+    excess_ms = min(
+        (np.where(is_restart, 0, steps_ms - each) for each in (frame_ms[1:], frame_ms[:-1])),
+        key=lambda excess: abs(excess).sum(),
+    )
+    is_coarse = (steps_ms > 0).any() and np.median(steps_ms) == 0
+    tick_ms = float(np.median(steps_ms[steps_ms > 0])) if is_coarse else 0
+    lag = pl.Series(np.append(0, excess_ms).cumsum())
+    before = lag.rolling_max(_LASTING_FRAMES, min_samples=1)[:-1]
+    after = lag.reverse().rolling_min(_LASTING_FRAMES, min_samples=1).reverse()[1:]
+    gaps_ms: Floats = (after - before).to_numpy() - tick_ms
+    gaps_ms[gaps_ms < np.maximum(frame_ms[1:], tick_ms) / 2] = 0
+    # Times that leave out each frame's wait fall behind a little with every row.
+    if (rest_ms := excess_ms.sum() - gaps_ms.sum()) > _SLACK * frame_ms.sum() + 2 * tick_ms:
+        gaps_ms += rest_ms / gaps_ms.size
+    return gaps_ms
 
 
 FORMATS = (Format(NAME, lambda source: _header(source) is not None, _read),)

@@ -5,17 +5,20 @@ CLOCK_MONOTONIC. The middle one is when the frame reached the screen.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from framecast.models.notes import Note, assumption, warning
 from framecast.models.schemas import APP, SYSTEM
 from framecast.parsers import samples
+from framecast.parsers.io.columns import overlapped
 from framecast.parsers.io.source import Format, Parsed, Source
+from framecast.parsers.io.text import Block
 
 NAME = "SurfaceFlinger latency"
 # The kind of layer that most games draw to.
@@ -28,10 +31,8 @@ _FULL_ROWS = 126
 _PERIODS_NS = range(10**6, 10**9 + 1)
 # Scripts stop polling a little after the last frame. A longer silence is a freeze.
 _FREEZE_NS = 10**9
-_LINE = re.compile(
-    r"^[ \t]*(\d{1,19})(?:[ \t,;]+(\d{1,19})[ \t,;]+\d{1,19})?[ \t\r,;]*$", re.MULTILINE | re.ASCII
-)
-_HEAD_LINES = 50
+_LINE = r"^[ \t]*([0-9]{1,19})(?:[ \t,;]+([0-9]{1,19})[ \t,;]+[0-9]{1,19})?[ \t\r,;]*$"
+_HEAD_LINES, _TEXTS_AT_ONCE = 50, 1000
 # A dump lacks no more of the frames within its time than the odd one that is still pending.
 _LATE_SHARE = 0.05
 
@@ -43,22 +44,50 @@ class Poll:
     period_ns: int | None
     presents_ns: NDArray[np.int64]
     is_full: bool
+    # Which of the texts it is in.
+    text: int = 0
 
 
-def polls_in(text: str) -> list[Poll]:
-    """Lines that belong to no dump are skipped."""
-    dumps: list[tuple[int | None, list[int]]] = [(None, [])]
-    for first, present in (found.groups() for found in _LINE.finditer(text)):
-        if present is not None:
-            if int(present):
-                dumps[-1][1].append(min(int(present), _PENDING))
-        elif int(first) in _PERIODS_NS:
-            dumps.append((int(first), []))
-    return [
-        Poll(period_ns, np.setdiff1d(np.array(rows, np.int64), [_PENDING]), len(rows) >= _FULL_ROWS)
-        for period_ns, rows in dumps
-        if period_ns or rows
-    ]
+def polls_in(texts: Sequence[str]) -> list[Poll]:
+    """The dumps in each text. Lines that belong to none are skipped."""
+    lines = pl.DataFrame({"text": texts}, {"text": pl.String}).with_row_index("nth")
+    lines = lines.with_columns(pl.col("text").str.split("\n"))
+    return _polls(
+        pl.concat(overlapped(_fields, lines.iter_slices(_TEXTS_AT_ONCE) if texts else [lines]))
+    )
+
+
+def _fields(texts: pl.DataFrame) -> pl.DataFrame:
+    """Each line that is a `period` or has a `present`. Splitting is quicker than the pattern."""
+    lines = texts.explode("text").filter(pl.col("text").str.contains(_LINE))
+    text = lines["text"]
+    if text.str.contains(r"[ ,;\r]|^\t|\t\t|\t$").any():
+        text = text.str.replace_all(r"[\s,;]+", "\t").str.strip_chars()
+    first, second = text.str.split_exact("\t", 1).struct.unnest()
+    period = first.set(second.is_not_null(), None).cast(pl.Int64, strict=False)
+    present = second.cast(pl.UInt64).clip(0, _PENDING).cast(pl.Int64)
+    fields = pl.DataFrame({"nth": lines["nth"], "period": period, "present": present})
+    return fields.filter(period.is_between(_PERIODS_NS[0], _PERIODS_NS[-1]) | (present > 0))
+
+
+def _polls(fields: pl.DataFrame) -> list[Poll]:
+    nth, period, present = (column.fill_null(0).to_numpy() for column in fields)
+    starts = np.flatnonzero((period > 0) | (np.diff(nth, prepend=-1) != 0)).tolist()
+    polls = []
+    for start, end in pairwise([*starts, len(fields)]):
+        rows = present[start + bool(period[start]) : end]
+        shown = rows[rows != _PENDING]
+        shown = shown if (shown[1:] > shown[:-1]).all() else np.unique(shown)
+        polls.append(
+            Poll(int(period[start]) or None, shown, rows.size >= _FULL_ROWS, int(nth[start]))
+        )
+    return polls
+
+
+def merged(polls: Iterable[Poll]) -> NDArray[np.int64]:
+    """Each present once, in order. Sorting what is nearly in order is quicker than hashing it."""
+    presents = np.sort(np.concatenate([poll.presents_ns for poll in polls]), kind="stable")
+    return np.compress(np.diff(presents, prepend=-1) != 0, presents)
 
 
 def streams_of(
@@ -74,7 +103,7 @@ def streams_of(
     shown = sorted((poll for poll in polls if poll.presents_ns.size), key=_first_ns)
     if not shown:
         return [], []
-    presents = np.unique(np.concatenate([poll.presents_ns for poll in shown]))
+    presents = merged(shown)
     lasts = np.array([poll.presents_ns[-1] for poll in shown])
     after_hole = [
         _first_ns(poll)
@@ -133,7 +162,7 @@ def _first_ns(poll: Poll) -> int:
 
 def _recognises(source: Source) -> bool:
     """A period, and then a row or, as a wrong name gives, nothing but periods."""
-    lines = [_LINE.match(line) for line in islice(filter(str.strip, source.top()), _HEAD_LINES)]
+    lines = [re.match(_LINE, line) for line in islice(filter(str.strip, source.top()), _HEAD_LINES)]
     kinds = "".join(
         "?" if not found else "r" if found[2] else "p" if int(found[1]) in _PERIODS_NS else "?"
         for found in lines
@@ -143,33 +172,49 @@ def _recognises(source: Source) -> bool:
 
 def _are_mixed(polls: list[Poll]) -> bool:
     """Merged, two layers at 30 FPS would pass for one at 60."""
-    dumps = [poll.presents_ns for poll in polls if poll.presents_ns.size]
-    merged = np.unique(np.concatenate(dumps))
-    spanned = sum(np.ptp(merged.searchsorted(each[[0, -1]])) + 1 for each in dumps)
-    return bool(spanned > (1 + _LATE_SHARE) * sum(map(len, dumps)))
+    ends = merged(polls).searchsorted([(x.presents_ns[0], x.presents_ns[-1]) for x in polls])
+    spanned = (np.diff(ends) + 1).sum()
+    return bool(spanned > (1 + _LATE_SHARE) * sum(poll.presents_ns.size for poll in polls))
+
+
+def _takes(polls: list[Poll]) -> list[list[Poll]]:
+    """The clock starts afresh when the device does."""
+    takes = [polls[:1]]
+    for before, poll in pairwise(polls):
+        if poll.presents_ns[-1] < before.presents_ns[0]:
+            takes.append([])
+        takes[-1].append(poll)
+    return takes
 
 
 def _read(source: Source) -> Parsed:
-    polls = polls_in("".join(source.lines("replace")))
-    streams, notes = streams_of(polls)
+    def fields(block: Block) -> pl.DataFrame:
+        return _fields(pl.select(nth=0, text=pl.lit(block.text("replace")).str.split("\n")))
+
+    polls = _polls(pl.concat(overlapped(fields, source.blocks("replace"))))
+    streams, notes = list[samples.Stream](), list[Note]()
+    for take in filter(None, _takes([poll for poll in polls if poll.presents_ns.size])):
+        if _are_mixed(take):
+            raise source.error(
+                "its dumps disagree on the frames of one time, as those of several layers do. "
+                "Keep each layer's dumps in a file of their own"
+            )
+        found, said = streams_of(take)
+        streams += found
+        notes += said
+        latest = [int(poll.presents_ns[-1]) for poll in take]
+        if (stale := latest.count(max(latest)) - 1) > 1:
+            notes.append(
+                warning(
+                    "frozen-at-end",
+                    f"its last {stale} polls show no new frame: the app froze, stood still or was "
+                    "closed. Polls have no times, so the figures leave that out",
+                )
+            )
     if not streams:
         raise source.error(
             "SurfaceFlinger gave fewer than two frames. Take the layer's exact name from "
             "`dumpsys SurfaceFlinger --list`; for a game, that of the SurfaceView with (BLAST)"
-        )
-    if _are_mixed(polls):
-        raise source.error(
-            "its dumps disagree on the frames of one time, as those of several layers do. "
-            "Keep each layer's dumps in a file of their own"
-        )
-    latest = [int(poll.presents_ns[-1]) for poll in polls if poll.presents_ns.size]
-    if (stale := latest.count(max(latest)) - 1) > 1:
-        notes.append(
-            warning(
-                "frozen-at-end",
-                f"its last {stale} polls show no new frame: the app froze, stood still or was "
-                "closed. Polls have no times, so the figures leave that out",
-            )
         )
     return Parsed("samples", NAME, samples.from_streams(streams), tuple(notes))
 

@@ -14,7 +14,7 @@ from framecast.models.notes import Note, note, warning
 from framecast.models.runs import Floats, Series
 from framecast.models.schemas import APP, SYSTEM
 from framecast.parsers import samples
-from framecast.parsers.android.frame_csv import frames_in
+from framecast.parsers.android.frame_csv import read_frames
 from framecast.parsers.android.latency import frozen_at_end
 from framecast.parsers.io.delimited import (
     Header,
@@ -133,10 +133,8 @@ def _frame_sheet(sheet: Source | None, notes: list[Note]) -> tuple[Floats, Float
         said = "its sheet of frames has no column FrameTime, so only whole seconds are read"
         notes.append(warning("frames-lost", said))
         return None
-    table = read_table(sheet, header, free_tail=True)
-    (frame_ms,) = table.numbers([next(filter(header.has, names))])
-    is_frame, time_s = frames_in(table, frame_ms, notes)
-    return time_s, frame_ms.to_numpy()[is_frame]
+    frames = read_frames(sheet, header, next(filter(header.has, names)), notes)[0]
+    return (frames.time_s, frames.value) if frames.metric == "frame_ms" else None
 
 
 def _details(source: Source, header: Header) -> dict[str, str]:
@@ -197,12 +195,14 @@ def _at(row: Mapping[str, Any], group: str, name: str) -> Any:
 def _numbers(source: Source, name: str, values: Iterable[Any]) -> Floats:
     """Some of the report's numbers are text."""
     try:
-        numbers = np.array(
-            [np.nan if str(each).lower() in MISSING else float(each) for each in values]
-        )
+        numbers = np.array([np.nan if _is_missing(each) else float(each) for each in values])
     except (TypeError, ValueError, OverflowError):
         raise source.error(f"a value of {name} is not a number. Export it again") from None
     return np.where(abs(numbers) < 1e18, numbers, np.nan)
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value.lower() in MISSING)
 
 
 def _laid_out(

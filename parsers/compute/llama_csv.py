@@ -4,9 +4,8 @@ import polars as pl
 
 from framecast.models.compute.commands import KERNEL, US_PER_MS
 from framecast.models.notes import note
-from framecast.parsers.compute.bulk import read_long_table
 from framecast.parsers.compute.tidy import tidied
-from framecast.parsers.io.delimited import Header, table_format
+from framecast.parsers.io.delimited import Header, read_table, table_format
 from framecast.parsers.io.source import Parsed, Source
 
 NAME = "llama.cpp CSV"
@@ -22,7 +21,7 @@ def _accepts(header: Header) -> bool:
 
 
 def _read(source: Source, header: Header) -> Parsed:
-    table = read_long_table(source, header)
+    table = read_table(source, header)
     (duration_ms,) = table.numbers([next(name for name in _DURATIONS if header.has(name))])
     kernels = pl.DataFrame(
         {"name": table.text("kernel name"), "duration_us": duration_ms * US_PER_MS}

@@ -7,9 +7,8 @@ import polars as pl
 from framecast.models.compute.commands import DIRECTIONS, GROUP, KERNEL, KINDS
 from framecast.models.notes import Note, warning
 from framecast.models.text import from_spreadsheet
-from framecast.parsers.compute.bulk import read_long_table
 from framecast.parsers.compute.tidy import classified, counted, tidied
-from framecast.parsers.io.delimited import Header, Table, key, table_format
+from framecast.parsers.io.delimited import Header, Table, key, read_table, table_format
 from framecast.parsers.io.source import Parsed, Source
 
 NAME = "commands CSV"
@@ -48,7 +47,7 @@ def _named(header: Header, names: tuple[str, ...]) -> str:
 
 
 def _read(source: Source, header: Header) -> Parsed:
-    return read_commands(source, NAME, read_long_table(source, header))
+    return read_commands(source, NAME, read_table(source, header))
 
 
 def read_commands(source: Source, format_: str, table: Table) -> Parsed:

@@ -12,7 +12,7 @@ from framecast.parsers.io.source import Format, Parsed, Source
 
 NAME = "PoCL trace"
 _LINE = (
-    r"^\s*(?P<ns>[0-9]+) \| EV ID (?P<event>[0-9]+) \| (?:DEV (?P<device>[0-9]+) \| )?"
+    r"^[ \t]*(?P<ns>[0-9]+) \| EV ID (?P<event>[0-9]+) \| (?:DEV (?P<device>[0-9]+) \| )?"
     r"CQ (?P<queue>[0-9]+) \| (?P<type>\w+) \| (?P<state>\w+) \|"
 )
 _STATES = {

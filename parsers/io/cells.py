@@ -22,6 +22,7 @@ _WORD = r"[^\W\deE_]"
 # Fewer rows than this much text holds may not show how the file writes its decimals.
 _SHORT_BYTES = 64 * KIB
 _BEYOND, _LINE = "beyond", "line"
+TOTAL_ROW, SUMS_UP = "total-row", "sums up the rows above it"
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,22 @@ class Layout:
     repeated: tuple[int, ...] = ()
     others: bool = True
     free_tail: bool = False
+    texts: tuple[int, ...] = ()
 
     @cached_property
     def read(self) -> list[int]:
         """The first column tells remarks and totals from data, so it is always read."""
-        wanted = range(len(self.names)) if self.others else (0, *self.numbers, *self.repeated)
-        return sorted(set(wanted))
+        named = {0, *self.numbers, *self.repeated, *self.texts}
+        return sorted(range(len(self.names)) if self.others else named)
 
 
 def cut_off(line: int) -> Note:
     return warning("cut-off", f"line {line} is cut off, so it was dropped")
+
+
+def left_out(code: str, lines: pl.Series, why: str) -> list[Note]:
+    more = f", with {len(lines) - 1:,} more like it" if len(lines) > 1 else ""
+    return [warning(code, f"line {n} {why}, so it was left out{more}") for n in lines[:1]]
 
 
 def in_records(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -168,7 +175,7 @@ def _trimmed(rows: pl.DataFrame, but: Collection[int] = ()) -> pl.DataFrame:
 def _other_start(layout: Layout) -> str:
     """The pattern of a first cell that may be no data."""
     header = re.sub(r"[^\w ]", ".", layout.names[0])
-    return rf"^\s*(?:#|```|(?:{_TOTAL}|{header})?\s*$)"
+    return rf"^[ \t]*(?:#|```|(?:{_TOTAL}|{header})?[^\S\n]*$)"
 
 
 def _may_hold_others(first: pl.Series, layout: Layout) -> bool:
@@ -196,12 +203,10 @@ def _data_rows(rows: pl.DataFrame, layout: Layout, warnings: list[Note]) -> pl.D
     )
     suspects = rows.filter(start.fill_null("").str.contains(_other_start(layout)))
     for code, found, why in (
-        ("total-row", is_total, "sums up the rows above it"),
+        (TOTAL_ROW, is_total, SUMS_UP),
         ("comment-row", is_remark & ~is_alone, "starts like a comment"),
     ):
-        lines = suspects.filter(found)[_LINE]
-        more = f", with {len(lines) - 1:,} more like it" if len(lines) > 1 else ""
-        warnings += [warning(code, f"line {n} {why}, so it was left out{more}") for n in lines[:1]]
+        warnings += left_out(code, suspects.filter(found)[_LINE], why)
     is_comment = start.str.starts_with("#") & is_alone & ~start.str.contains(_ERROR_CELL)
-    left_out = is_remark | is_total | is_header | is_comment
-    return rows.filter(~pl.col(_LINE).is_in(suspects.filter(left_out)[_LINE].implode()))
+    is_other = is_remark | is_total | is_header | is_comment
+    return rows.filter(~pl.col(_LINE).is_in(suspects.filter(is_other)[_LINE].implode()))

@@ -6,19 +6,20 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice, pairwise, takewhile
 from typing import TypeVar
 
 import polars as pl
 
 from framecast.models.errors import InputError
 from framecast.models.notes import Note
-from framecast.parsers.io.cells import Layout, in_records, rows_in
+from framecast.parsers.io.cells import SUMS_UP, TOTAL_ROW, Layout, in_records, left_out, rows_in
 from framecast.parsers.io.columns import overlapped
 from framecast.parsers.io.limits import Limits
 from framecast.parsers.io.numbers import NumberError, finite, to_numbers
 from framecast.parsers.io.source import Format, Parsed, Source
 from framecast.parsers.io.text import Block, lines_of, located
+from framecast.parsers.io.totals import total_rows
 
 _SEPARATORS = ",;\t|"
 # A header is looked for in this many lines that hold something.
@@ -157,6 +158,13 @@ class Table:
     def filter(self, keep: pl.Series) -> "Table":
         return replace(self, cells=self.cells.filter(keep), lines=self.lines.filter(keep))
 
+    def without_totals(self, rows: list[int]) -> "Table":
+        if not rows:
+            return self
+        kept = self.filter(~pl.int_range(len(self), eager=True).is_in(rows))
+        said = left_out(TOTAL_ROW, self.lines[rows], SUMS_UP)
+        return replace(kept, warnings=(*self.warnings, *said))
+
 
 def column_index(file: str, header: Header, name: str) -> int | None:
     wanted = key(name)
@@ -228,7 +236,9 @@ def layout_of(
     header: Header,
     numbers: Collection[str],
     names: Collection[str] = (),
-    **how: bool,
+    *,
+    others: bool = True,
+    free_tail: bool = False,
 ) -> Layout:
     """Columns of a few `names` are left untrimmed, for `looked_up` to trim each name once."""
 
@@ -236,15 +246,28 @@ def layout_of(
         found = (column_index(source.name, header, name) for name in columns)
         return tuple(index for index in found if index is not None)
 
-    return Layout(header.names, header.separator, places(numbers), places(names), **how)
+    return Layout(header.names, header.separator, places(numbers), places(names), others, free_tail)
 
 
 def read_parts(
     source: Source, header: Header, layout: Layout, reduce: Callable[[Table], _Kept]
 ) -> list[_Kept]:
     """What `reduce` keeps of the rows below `header`, which it gets a block at a time."""
-    below = (block.below(header.line) for block in source.blocks())
-    return list(overlapped(lambda block: reduce(part_of(header, layout, block)), in_records(below)))
+
+    def blocks() -> Iterator[Block]:
+        return in_records(block.below(header.line) for block in source.blocks())
+
+    def reduced(pair: tuple[Block | None, Block | None]) -> _Kept:
+        block, following = pair
+        assert block is not None
+
+        def earlier() -> Iterator[pl.DataFrame]:
+            before = takewhile(lambda each: each.first_line < block.first_line, blocks())
+            return (rows_in(each, layout)[0] for each in before)
+
+        return reduce(part_of(header, layout, block, None if following else earlier))
+
+    return list(overlapped(reduced, pairwise(chain(blocks(), [None]))))
 
 
 def block_table(header: Header, block: Block) -> Table:
@@ -252,16 +275,18 @@ def block_table(header: Header, block: Block) -> Table:
     return part_of(header, Layout(header.names, header.separator), block)
 
 
-def table_of(file: str, header: Header, lines: Iterable[str], after_line: int) -> Table:
-    data = "".join(lines).encode()
-    return block_table(header, Block(file, after_line + 1, data.count(b"\n"), data))
-
-
-def part_of(header: Header, layout: Layout, block: Block) -> Table:
+def part_of(
+    header: Header,
+    layout: Layout,
+    block: Block,
+    earlier: Callable[[], Iterable[pl.DataFrame]] | None = None,
+) -> Table:
+    """A table's last block may end in totals. `earlier` then gives the rows before that block."""
     cells, lines, warnings = rows_in(block, layout)
     part = Table(block.file, header, cells, lines, tuple(warnings))
+    part = part.without_totals(total_rows(cells, earlier) if earlier else [])
     for index, column in zip(layout.numbers, part.numbers(layout.numbers), strict=True):
-        cells.replace_column(index, column.alias(str(index)))
+        part.cells.replace_column(index, column.alias(str(index)))
     return part
 
 

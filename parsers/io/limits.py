@@ -13,12 +13,17 @@ class Limits:
     document_bytes: int = 256 * MIB
     # Budget, device and calibration files. Python reads about 1 MB of TOML a second.
     toml_bytes: int = 16 * MIB
+    # A dotted key takes memory by the square of its parts. Our own keys have up to three.
+    toml_key_parts: int = 8
+    # Play Console's catalogue of all devices has about 25,000 rows, in 6 MB.
+    list_bytes: int = 32 * MIB
+    list_rows: int = 1_000_000
     # The longest real line, the header of OVR Metrics, has about 3,000 characters.
     line_bytes: int = 100_000
     # OVR Metrics writes up to 134 columns.
     columns: int = 2_000
-    # A GFXBench result nests 8 deep.
-    json_depth: int = 64
+    # Rows times columns of a frame log. A day at 144 FPS is 12 million frames.
+    readings: int = 80_000_000
 
 
 LIMITS = Limits()

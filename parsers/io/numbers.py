@@ -1,13 +1,22 @@
-"""Numbers as people and spreadsheets write them, in any locale."""
+"""Numbers as people and spreadsheets write them, in any locale, and whether their unit is right."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from framecast.models.runs import Floats
+from framecast.models.units import MOST_BUSY, READING_SPANS, Span
+from framecast.parsers.io.text import located
+
 # What exports and people put where there is no reading, in lower case.
 MISSING = ("", "-", "n/a", "na", "#n/a", "null", "none", "nan", "∞", "-∞", "inf", "-inf")
 _SIGN, _EXPONENT = r"^[+-]?", r"(?:[eE][+-]?[0-9]+)?$"
+_UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
+# A column's usual value is the median of this many of its rows, evenly spread.
+_SAMPLE_ROWS = 100_000
 
 
 def _written_with(decimal: str, group: str) -> str:
@@ -99,3 +108,55 @@ def finite(values: pl.Series) -> pl.Series:
     if math.isfinite(values.sum()):
         return values
     return values.set(~values.is_finite().fill_null(False), None)
+
+
+def settled(cells: pl.Series, span: Span, factor: pl.Series | float = 1) -> pl.Series:
+    """Respells each `16,667` or `1.200` of which, times `factor`, only one reading is in `span`."""
+    small = _as_decimal(cells) * factor
+    is_small, is_large = (x.is_between(span.least, span.most) for x in (small, small * 1000))
+    return _respelled(cells, is_small & ~is_large, is_large & ~is_small)
+
+
+def settled_readings(columns: Mapping[str, pl.Series]) -> list[pl.Series]:
+    """`settled` for a metric's readings, of which only the usual one has to be in its span."""
+    found = dict(columns)
+    for metric in columns.keys() & READING_SPANS.keys():
+        cells, span = columns[metric], READING_SPANS[metric]
+        small = _as_decimal(sample := cells.head(_SAMPLE_ROWS // 100)).drop_nulls()
+        if 2 * len(small) > sample.count():
+            usual = float(np.median(small))
+            if span.least <= usual <= span.most < 1000 * usual:
+                found[metric] = _respelled(cells, _as_decimal(cells).is_not_null(), False)
+    return list(found.values())
+
+
+def _as_decimal(cells: pl.Series) -> pl.Series:
+    """The cells that are in doubt, read with a decimal mark."""
+    doubted = cells.set(~cells.str.contains(_either(".,")).fill_null(False), None)
+    return doubted.str.replace(",", ".").cast(pl.Float64)
+
+
+def _respelled(cells: pl.Series, is_decimal: pl.Series, is_grouped: pl.Series | bool) -> pl.Series:
+    """A fourth decimal leaves no doubt, and shows how the cells beside it are written."""
+    decimal = pl.when(is_decimal).then(cells + "0")
+    spelled = decimal.when(is_grouped).then(cells.str.replace("[.,]", "")).otherwise(cells)
+    return pl.select(spelled.alias(cells.name)).to_series()
+
+
+def check_units(file: str, readings: Mapping[str, Floats]) -> None:
+    """Refuses a metric whose usual reading is outside its span. `readings` are by metric id."""
+    usual: dict[str, float] = {}
+    for metric, span in READING_SPANS.items():
+        values = readings.get(metric, np.empty(0))
+        values = values[:: values.size // _SAMPLE_ROWS + 1]
+        if not (values > 0).any():
+            continue
+        usual[metric] = value = float(np.median(values[values > 0]))
+        if metric == "gpu_time_ms":
+            frame_ms = usual.get("frame_ms") or 1000 / usual.get("fps", 1000 / span.most)
+            span = replace(span, most=min(span.most, MOST_BUSY * frame_ms))
+        if not span.least <= value <= span.most:
+            meant = _UNIT_NAMES.get(span.likely_unit(value) or "", "another unit")
+            own = _UNIT_NAMES.get(span.unit, span.unit)
+            problem = f"{metric} is usually {value:g}, which looks like {meant}. Give it in {own}"
+            raise located(file, problem)

@@ -75,6 +75,8 @@ class Source:
         self.is_folder = False
         # Of a worksheet, the workbook that it is in.
         self.book: Source | None = None
+        # Of a workbook, the worksheets that have been read. None is hidden or empty.
+        self.sheets: dict[str, Source | None] = {}
         self.start = b""
         self.size_bytes = 0
         self._spool: IO[bytes] | None = None
@@ -186,28 +188,15 @@ class Source:
         return self.load_json(self.text)
 
     def load_json(self, text: str, first_line: int = 1) -> Any:
-        too_deep = f"JSON nested deeper than the limit of {self.limits.json_depth} levels"
         try:
-            document = json.loads(text)
+            return json.loads(text)
         except RecursionError:
-            raise self.error(too_deep) from None
+            raise self.error("its JSON is nested too deeply. Is this the right file?") from None
         except json.JSONDecodeError as error:
             problem = f"not valid JSON ({error.msg}). If it was cut off or edited, export it again"
             raise self.error(problem, first_line + error.lineno - 1) from None
         except ValueError:
             raise self.error("a JSON number has too many digits. Export it again") from None
-        level = [document]
-        for _ in range(self.limits.json_depth):
-            level = [
-                child
-                for node in level
-                if isinstance(node, dict | list)
-                for child in (node.values() if isinstance(node, dict) else node)
-                if isinstance(child, dict | list)
-            ]
-            if not level:
-                return document
-        raise self.error(too_deep)
 
 
 @dataclass(frozen=True)

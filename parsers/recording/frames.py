@@ -42,7 +42,7 @@ class _Layer:
 
     @cached_property
     def presents_ns(self) -> NDArray[np.int64]:
-        return np.unique(np.concatenate([each.poll.presents_ns for each in self.seen]))
+        return latency.merged(each.poll for each in self.seen)
 
     def rank(self, start_ns: int) -> tuple[bool, bool, int]:
         """A game draws to a SurfaceView, whatever a menu or an advert above it does."""
@@ -58,11 +58,11 @@ class _Layer:
 def frames_of(outputs: list[Output], package: str, notes: list[Note]) -> list[Stream]:
     """The surfaces that the app drew to in turn go by its package, and other layers by name."""
     layers: dict[str, _Layer] = {}
-    for output in outputs:
-        for poll in latency.polls_in(output.text):
-            if len(poll.presents_ns):
-                layer = layers.setdefault(output.about, _Layer(output.about))
-                layer.seen.append(_Seen(output.time_s, poll))
+    for poll in latency.polls_in([output.text for output in outputs]):
+        if len(poll.presents_ns):
+            output = outputs[poll.text]
+            layer = layers.setdefault(output.about, _Layer(output.about))
+            layer.seen.append(_Seen(output.time_s, poll))
     if not layers:
         return []
     origin_ns = _origin_ns(list(layers.values()))

@@ -1,4 +1,7 @@
-"""Snapdragon Profiler's Snapshot CSV: one frame, a row for each draw call or marker."""
+"""Snapdragon Profiler's Snapshot CSV: one frame, a row for each draw call or marker.
+
+Only rows with an ID are draws. Markers repeat their draws' totals, so only their names are kept.
+"""
 
 import re
 from dataclasses import dataclass
@@ -6,7 +9,6 @@ from dataclasses import dataclass
 import polars as pl
 
 from framecast.models.metrics import metrics
-from framecast.models.notes import note
 from framecast.models.schemas import DRAWS
 from framecast.parsers import samples
 from framecast.parsers.io.delimited import Header, Table, read_table, table_format
@@ -63,14 +65,7 @@ def _read(source: Source, header: Header) -> Parsed:
         raise source.error("no row has an ID, so the Snapshot has no draw calls. Capture again")
     passes = _passes(table, _yardstick(counters, is_draw))
     rows = pl.DataFrame({"draw": ids, "name": table.text("Name"), "pass": passes, **counters})
-    calls = sum(map(_sets_state, table.text("Name").filter(~is_draw).fill_null("")))
-    notes = []
-    if markers := ids.null_count() - calls:
-        text = f"Left out the marker rows ({markers}), which repeat their draws' totals."
-        notes.append(note("marker-rows", text))
-    if calls:
-        notes.append(note("state-calls", f"Left out the calls that draw nothing ({calls})."))
-    return Parsed("draws", NAME, rows.filter(is_draw), (*notes, *table.warnings))
+    return Parsed("draws", NAME, rows.filter(is_draw), table.warnings)
 
 
 def _sets_state(name: str) -> bool:

@@ -4,10 +4,10 @@ import re
 
 import polars as pl
 
-from framecast.models.notes import note, warning
 from framecast.models.schemas import APP, SYSTEM, TRACE_SAMPLES, conform
 from framecast.parsers import samples
 from framecast.parsers.io.delimited import Header, Table, key, read_table, table_format
+from framecast.parsers.io.numbers import check_units
 from framecast.parsers.io.source import Parsed, Source
 
 NAME = "Snapdragon Profiler Trace"
@@ -26,8 +26,6 @@ _LABELS = (
 )
 # A unit in brackets after a track's name, which the size of a clock's readings shows as well.
 _CLOCK_UNIT = re.compile(r"(?i)(?<=frequency)\s*[(\[][kmg]?hz[)\]]")
-# No GPU spends this long on every other surface.
-_LONGEST_SURFACE_MS = 1000
 _MICROSECONDS_PER_MS = 1e3
 
 
@@ -40,8 +38,9 @@ def _read(source: Source, header: Header) -> Parsed:
     rows = _rows(table)
     is_block = pl.col("end_us").is_not_null() | (pl.col("stage") == _FLUSH).fill_null(False)
     counters = rows.filter(~is_block, pl.col("value").is_not_null())
-    blocks = rows.filter(is_block)
-    stages = blocks.drop_nulls("stage").with_columns(metric="stage", value="length_ms")
+    stages = (
+        rows.filter(is_block).drop_nulls("stage").with_columns(metric="stage", value="length_ms")
+    )
     found = pl.concat([counters, stages.filter(pl.col("stage") != _FLUSH), _swaps(stages)])
     if found.is_empty():
         raise source.error(
@@ -51,18 +50,10 @@ def _read(source: Source, header: Header) -> Parsed:
         label=pl.when(pl.col("metric") == "surface_ms").then(_surface_label())
     )
     found = found.with_columns(samples.from_first(found["start_us"], samples.MICROSECONDS_PER_S))
-    others = len(blocks) - len(stages)
-    notes = (
-        [note("other-blocks", f"Left out the blocks that are not GPU stages ({others}).")]
-        if others
-        else []
-    )
-    is_long = stages.filter(stage="surface_ms")["value"] > _LONGEST_SURFACE_MS
-    if is_long.sum() > len(is_long) / 2:
-        text = "most surfaces take over a second. Check that the time stamps are microseconds"
-        notes.append(warning("wrong-unit", text))
+    surface_ms = stages.filter(stage="surface_ms")["value"].to_numpy()
+    check_units(source.name, {"surface_us": surface_ms * _MICROSECONDS_PER_MS})
     result = conform(found, TRACE_SAMPLES)[list(TRACE_SAMPLES)]
-    return Parsed("samples", NAME, result, (*notes, *table.warnings))
+    return Parsed("samples", NAME, result, table.warnings)
 
 
 def _rows(table: Table) -> pl.DataFrame:

@@ -73,9 +73,8 @@ def test_column_count(refused, start):
     assert "more columns than the limit of 2,000" in refused(f"{header}\n1,2,3,4\n")
 
 
-@pytest.mark.parametrize("depth", [65, 100_000])
 @pytest.mark.parametrize(
     "start", ['{"results": [], "test_id": ', '{"workload": "a", "device": "X"}\n{"n": ']
 )
-def test_json_depth(refused, start, depth):
-    assert "deeper than the limit of 64" in refused(start + "[" * depth + "]" * depth + "}")
+def test_json_depth(refused, start):
+    assert "nested" in refused(start + "[" * 100_000 + "]" * 100_000 + "}")

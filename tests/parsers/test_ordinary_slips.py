@@ -128,7 +128,7 @@ def test_a_device_file_whose_name_is_not_utf8(saved):
 def test_a_huge_device_list_is_refused_unread(saved):
     sheet, listed = saved("workload,device,fps\na,Quest 2,40\n"), saved("Quest 3\n", "list.txt")
     os.truncate(listed, 2**29)
-    assert "256 MiB" in refusal("predict", sheet, "--to-file", listed)
+    assert "32 MiB" in refusal("predict", sheet, "--to-file", listed)
 
 
 @pytest.mark.parametrize("end", ["\r", "\r\n", "\r\r\n"])

@@ -9,7 +9,7 @@ from framecast.models.schemas import DRAWS, SAMPLES, TRACE_SAMPLES
 from framecast.parsers.io import cells, source
 from framecast.parsers.registry import parse
 from framecast.parsers.snapdragon.realtime import read_together
-from support import remarks_of, warnings_of
+from support import warnings_of
 
 APP = "com.example.café"
 HEADER = "Process,Metric,Timestamp,TimestampRaw,Value\n"
@@ -102,7 +102,6 @@ def test_trace_gives_counters_and_blocks(exports):
         (*app, "shaders_busy", 0.009, 72.5, None),
         (*app, "surface_ms", 0.01, 0.5, "512x512, MSAA 1, 1 bin, Direct"),
     ]
-    assert "not GPU stages (1)" in remarks_of(result)[0]
 
 
 def test_trace_without_flush_markers_ends_frames_at_swapped_surfaces(parsed, text_of):
@@ -174,7 +173,6 @@ def test_snapshot_state_calls_are_not_markers(parsed, call, cost):
     rows = [",glow,,,1,\n", ",glTF,,,1,30\n", "1,glDrawArrays,,1,1,10\n", "2,glClear,,1,1,20\n"]
     found = parsed("ID,Name,Parameters,Context,Thread,Clocks\n" + state.join(rows))
     assert found.table["pass"].to_list() == ["glow / glTF"] * 2
-    assert "draw nothing (3)" in remarks_of(found)[1]
 
 
 @pytest.mark.parametrize("after", ["BucketID: 0", "Bin Width: 480", "Render Target Count: 2"])
@@ -186,9 +184,9 @@ def test_trace_label_ends_at_the_next_piece(parsed, after):
     assert table["label"].to_list() == ["MSAA 1, 12 bins, HwVizBinning"]
 
 
-def test_trace_in_nanoseconds_is_doubted(parsed):
-    found = parsed("Track,Block Name,TimestampStart,TimestampEnd,Value\nSurfaces,S,0,8000000,\n")
-    assert "are microseconds" in warnings_of(found)[0]
+def test_trace_in_nanoseconds_is_refused(refused):
+    header = "Track,Block Name,TimestampStart,TimestampEnd,Value\n"
+    assert "nanoseconds" in refused(f"{header}Surfaces,S,0,8000000,\n")
 
 
 def test_snapshot_total_that_a_user_added_is_no_draw(parsed, text_of):

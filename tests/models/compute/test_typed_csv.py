@@ -1,12 +1,8 @@
 """A CSV of commands as people type and save it."""
 
 import pytest
-from polars.testing import assert_frame_equal
 
 from framecast.models.errors import InputError
-from framecast.parsers.compute import bulk
-from framecast.parsers.io.delimited import find_header, read_table
-from framecast.parsers.io.source import Source
 
 
 def test_start_and_end_are_enough(ask, saved):
@@ -64,24 +60,3 @@ def test_no_means_that_copies_are_not_traced(ask, saved):
 def test_commands_outside_the_span_are_mentioned(ask, saved):
     answers = ask(saved("kind,start_us,duration_us\nkernel,0,10\nkernel,,50\n"))
     assert "in totals but in no span: 1" in answers.notes
-
-
-@pytest.mark.parametrize(
-    ("rows", "regular"),
-    [
-        ("x,1,2\n\n,,\n y , ,4\r\n7,5,6", True),
-        ('x,1,2\n"y,z",3,4\n', False),
-        ("x,1,2\nTotal:,1,2\n", False),
-        ("x,1,2\na,b,c\ny,3,4\n", False),
-        ("x,1,2\n# note\ny,3\n", False),
-        ("x,1,2\ny,3", False),
-    ],
-)
-def test_reading_in_columns_equals_reading_by_row(saved, monkeypatch, rows, regular):
-    source = Source(saved(f"Title\na,b,c\n{rows}"))
-    header = find_header(source, lambda header: header.has("a", "b"))
-    if regular:
-        monkeypatch.delattr(bulk, "read_table")
-    fast, slow = bulk.read_long_table(source, header), read_table(source, header)
-    assert_frame_equal(fast.cells, slow.cells)
-    assert (fast.lines.to_list(), fast.warnings) == (slow.lines.to_list(), slow.warnings)

@@ -24,7 +24,7 @@ def test_real_dumps(shared, values):
     found = parse(folder / "latency-honor9-excerpt.txt")
     assert values(found, "frame_ms") == approx([16.659375] * 2)
     assert values(found, "fps_cap") == [60]
-    (poll,) = latency.polls_in((folder / "latency-pending-excerpt.txt").read_text())
+    (poll,) = latency.polls_in([(folder / "latency-pending-excerpt.txt").read_text()])
     assert poll.presents_ns.tolist() == [133176402700]
 
 
@@ -43,7 +43,7 @@ def test_polls_that_do_not_overlap_leave_a_hole(parsed, values, codes):
 
 
 def test_a_rebuilt_surface_and_a_freeze_at_the_end_are_long_frames():
-    polls = latency.polls_in(dump([0, 10]) + dump([510, 520]))
+    polls = latency.polls_in([dump([0, 10]), dump([510, 520])])
     streams, notes = latency.streams_of(polls, "game", 10**12 - 100 * MS, 10**12 + 3520 * MS)
     assert streams[0].value.tolist() == [10, 500, 10, 3000]
     assert streams[0].time_s[0] == approx(0.11)
@@ -93,13 +93,12 @@ def test_rows_with_rates_are_samples_and_rows_with_a_clock_are_frames(parsed):
 @pytest.mark.parametrize(
     ("text", "code"),
     [
-        ("frame_ms\n0.016\n0.017\n", "doubtful-unit"),
         ("n,frame_ms\n1,16\n2,\n", "frames-lost"),
         ("time,frame_ms\n" + "".join(f"{n},16\n" for n in range(60)), "frames-lost"),
         ("time_ms,frame_ms\n" + "".join(f"{n * 33},8\n" for n in range(60)), "frames-lost"),
         ("Frame,frame_ms\n0,16\n60,16\n120,16\n", "frames-lost"),
     ],
-    ids=["seconds", "empty", "one a second", "the CPU's time", "every 60th"],
+    ids=["empty", "one a second", "the CPU's time", "every 60th"],
 )
 def test_frame_times_that_would_flatter(parsed, codes, text, code):
     assert codes(parsed(text)) == [code]

@@ -1,0 +1,103 @@
+"""A table's column of time stamps: numbers in any unit, or times of day."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from framecast.models.notes import Note, assumption
+from framecast.models.runs import Floats
+from framecast.parsers.io.delimited import Header, Table
+
+# The pattern of each unit's spellings, and its ticks in a second.
+_UNITS = {
+    "seconds": ("s|secs?|seconds", 1.0),
+    "milliseconds": ("ms|msecs?|millis|milliseconds", 1e3),
+    "microseconds": ("[u\u03bc]s|usecs?|micros|microseconds", 1e6),
+    "nanoseconds": ("ns|nanos|nanoseconds", 1e9),
+    "minutes": ("mins?|minutes", 1 / 60),
+}
+_TIME = r"(?:elapsed|sample|unix|epoch|wall|host|local|utc|game|real)?"
+_TIME += r"(?:timestamp(?:raw)?|datetime|time|elapsed|epoch)(?:sincestart(?:up)?)?"
+_DAY_S = 86_400
+# Seconds from 1970 to 2001 and to 2096. A count of any unit falls between them in that unit alone.
+_EPOCH_S = (1e9, 4e9)
+# A clock that counts from boot may be as large as one since 1970, but then its steps are longer.
+_LONGEST_LOGGED_S = 100
+# A spreadsheet stores a date as days since 1900.
+_SPREADSHEET_DAY_2000 = 36_526
+# A spreadsheet saves 13:05:09 as 13:05, and 13:05:09.5 as 05:09.5.
+_TIME_OF_DAY = r"(\d{1,2}):(\d{2}(?:[.,]\d+)?)(?::(\d{2}(?:[.,]\d+)?))?\s*((?i)[AP]M)?"
+
+
+def time_column(header: Header) -> tuple[int | None, str | None]:
+    """Its position, and the unit that its name gives."""
+    for index, name in enumerate(header.keys):
+        if name in ("t", "ts") or re.fullmatch(_TIME, name):
+            return index, None
+        for unit, (spellings, _) in _UNITS.items():
+            if name == unit or re.fullmatch(f"(?:{_TIME}|ts?)(?:{spellings})", name):
+                return index, unit
+    return header.keys.index("date") if header.has("date") else None, None
+
+
+def with_stamps(
+    table: Table, columns: list[pl.Series]
+) -> tuple[list[pl.Series], pl.Series | None, str | None]:
+    """`columns` as numbers; the stamps as numbers, if the table has any; and their unit."""
+    index, unit = time_column(table.header)
+    stamps = None if index is None else table.text(index)
+    if stamps is not None and stamps.str.contains(":", literal=True).any():
+        return table.numbers(columns), _day_s(table, stamps), "seconds"
+    if stamps is None or stamps.head(1).str.contains(r"\d[-/.]\w+[-/. ]\d").any():  # only a date
+        return table.numbers(columns), None, None
+    *numbers, stamps = table.numbers([*columns, stamps])
+    return numbers, stamps, unit
+
+
+def _day_s(table: Table, stamps: pl.Series) -> pl.Series:
+    *digits, half = stamps.str.extract_groups(_TIME_OF_DAY).struct.unnest()
+    hour, minute, second = (each.str.replace(",", ".").cast(pl.Float64) for each in digits)
+    problem = f"{stamps.name} is no time of day. Write it as 13:05:09"
+    table.refuse(minute.is_null() & stamps.is_not_null(), problem)
+    hour = (hour % 12 + (half.str.to_uppercase() == "PM").cast(pl.Int8) * 12).fill_null(hour)
+    day_s = hour * 3600 + minute * 60 + second.fill_null(0)
+    has_hours = not digits[1].str.contains("[.,]").any()
+    return (day_s if has_hours else day_s / 60).alias(stamps.name)
+
+
+def in_seconds(
+    name: str, ticks: Floats, unit: str | None, longest_step_s: float, notes: list[Note]
+) -> Floats:
+    """From the earliest stamp. Without a unit, steps are in the largest that keeps them short."""
+    ticks_per_s = _UNITS[unit][1] if unit else _likely_unit(name, ticks, longest_step_s, notes)
+    time_s = (ticks - ticks.min()) / ticks_per_s
+    if unit == "seconds" and np.diff(time_s).min(initial=0) < -_DAY_S / 2 and ticks.max() < _DAY_S:
+        time_s = np.unwrap(time_s, period=_DAY_S)  # past midnight
+    # Days, as floats, hold a time to about a microsecond.
+    rounded: Floats = (time_s - time_s.min()).round(3 if ticks_per_s == 1 / _DAY_S else 9)
+    return rounded
+
+
+def usual_step(ticks: Floats) -> float:
+    """From row to row, also where several rows share a stamp."""
+    changes = np.flatnonzero(np.diff(ticks, prepend=np.nan))
+    return (
+        float(np.median(abs(np.diff(ticks[changes])) / np.diff(changes))) if changes[1:].size else 0
+    )
+
+
+def _likely_unit(name: str, ticks: Floats, longest_step_s: float, notes: list[Note]) -> float:
+    step, per_s = usual_step(ticks), {unit: each for unit, (_, each) in _UNITS.items()}
+    since_1970 = (
+        unit
+        for unit, each in per_s.items()
+        if _EPOCH_S[0] < ticks[0] / each < _EPOCH_S[1] and step / each < _LONGEST_LOGGED_S
+    )
+    short = (unit for unit, each in per_s.items() if step / each < longest_step_s)
+    unit = next(since_1970, None) or next(short, "nanoseconds")
+    if 0 < step < longest_step_s / _DAY_S and ticks[0] > _SPREADSHEET_DAY_2000:
+        unit = "days"
+    said = f"{name} names no unit. Its steps of {step:g} are taken to be {unit}."
+    notes.append(assumption("assumed-time-unit", said))
+    return per_s.get(unit, 1 / _DAY_S)
