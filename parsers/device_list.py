@@ -22,7 +22,6 @@ from framecast.parsers.io.delimited import (
 )
 from framecast.parsers.io.frames import as_table, is_binary_table, json_header, read_frame
 from framecast.parsers.io.inputs import Input, source_of
-from framecast.parsers.io.limits import LIMITS
 from framecast.parsers.io.numbers import settled
 from framecast.parsers.io.source import Source
 from framecast.parsers.io.text import located
@@ -73,6 +72,7 @@ def read_device_list(given: Input, encoding: str | None = None) -> tuple[pl.Data
     if source.is_folder:
         raise source.error("a folder. Name the device list in it")
     source.check_size(source.size_bytes, source.limits.list_bytes, " for a device list")
+    source.limits = replace(source.limits, file_bytes=source.limits.list_bytes)  # once unpacked
     rows = _rows(source, notes)
     is_device = pl.any_horizontal(pl.col(_IDENTIFYING).is_not_null())
     devices = rows.filter(is_device, ~pl.col("name").fill_null("").str.contains(_TOTAL))
@@ -93,18 +93,12 @@ def _rows(source: Source, notes: list[Note]) -> pl.DataFrame:
 
         sheets = list(worksheets(source, notes))
     for sheet in sheets:
-        _check_length(sheet.name, sum(block.line_ends for block in sheet.blocks()))
+        sheet.check_rows(source.limits.list_rows, "a device list")
         if header := find_header(sheet, lambda header: _identifies(header.keys)):
             return _of_table(read_table(sheet, header), notes)
     headed = (sheet for sheet in sheets if any(map(_is_title, islice(sheet.top(), TITLE_LINES))))
     first = next(headed, sheets[0] if sheets else None)
     return _of_lines(first, notes) if first else pl.DataFrame(schema=LISTED)
-
-
-def _check_length(file: str, rows: int) -> None:
-    if rows > LIMITS.list_rows:
-        problem = f"more rows than the limit of {LIMITS.list_rows:,} for a device list"
-        raise located(file, f"{problem}. Give each device once, with its installs")
 
 
 def _places(keys: Sequence[str], field: str) -> list[int]:
@@ -128,7 +122,6 @@ def _is_no_device(name: str) -> bool:
 def _of_table(table: Table, notes: list[Note]) -> pl.DataFrame:
     if not _identifies(table.header.keys):
         raise _no_column(table.file)
-    _check_length(table.file, len(table))
     table = table.without_totals(total_rows(table.cells, is_label=_is_no_device))
     notes += table.warnings
     # What stands in brackets qualifies a name, as in `Install base (30 days)`.

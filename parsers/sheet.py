@@ -48,6 +48,7 @@ def is_converted(header: Header) -> bool:
 
 
 def _read(source: Source, header: Header) -> Parsed:
+    source.check_rows(source.limits.list_rows, "a run sheet")
     table = read_table(source, header, REQUIRED)
     if not is_converted(header) and table.text(0).str.starts_with("#").any():
         table = without_comments(table, source, *_figures_and_prose(table))

@@ -83,7 +83,9 @@ def read_frames(source: Source, header: Header, frame: str, notes: list[Note]) -
     layout = layout_of(source, header, names.values(), others=False)
     texts = (*layout.numbers, *(n for n in (number, stamp) if n is not None))
     layout = replace(layout, numbers=(), texts=texts)
-    parts = read_parts(source, header, layout, partial(_columns, source, names, number))
+    most_rows = min(source.limits.frames, source.limits.readings // len(texts))
+    source.check_rows(most_rows, "a frame log with these columns")
+    parts = read_parts(source, header, layout, partial(_columns, names, number))
     notes += (each for _, _, warnings in parts for each in warnings)
     unit = parts[0][1] if parts else None
     shared = (
@@ -101,7 +103,7 @@ def read_frames(source: Source, header: Header, frame: str, notes: list[Note]) -
 
 
 def _columns(
-    source: Source, names: dict[str, str], number: int | None, part: Table
+    names: dict[str, str], number: int | None, part: Table
 ) -> tuple[Series, str | None, tuple[Note, ...]]:
     """A block's metrics, `number` and `stamp`; the stamps' unit; and the warnings."""
     cells = {metric: part.text(name) for metric, name in names.items()}
@@ -110,11 +112,7 @@ def _columns(
         cells["number"] = part.text(number).str.replace_all(r"[.,](\d{3})\b", "$1")
     numbers, stamps, unit = times.with_stamps(part, settled_readings(cells))
     columns = dict(zip(cells, numbers, strict=True)) | ({} if stamps is None else {"stamp": stamps})
-    frame_ms, most_lines = numbers[0], source.limits.readings // len(columns)
-    part.refuse(
-        part.lines > most_lines,
-        f"past the limit of {most_lines:,} frames with these columns. Split the file",
-    )
+    frame_ms = numbers[0]
     part.refuse(frame_ms < 0, f"{frame_ms.name} is negative. Correct or delete the row")
     part.refuse(frame_ms > _DAY_MS, f"{frame_ms.name} is over a day. Correct or delete the row")
     return {name: each.to_numpy() for name, each in columns.items()}, unit, part.warnings

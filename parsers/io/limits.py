@@ -17,13 +17,16 @@ class Limits:
     toml_key_parts: int = 8
     # Play Console's catalogue of all devices has about 25,000 rows, in 6 MB.
     list_bytes: int = 32 * MIB
+    # Also of a run sheet.
     list_rows: int = 1_000_000
     # The longest real line, the header of OVR Metrics, has about 3,000 characters.
     line_bytes: int = 100_000
     # OVR Metrics writes up to 134 columns.
     columns: int = 2_000
-    # Rows times columns of a frame log. A day at 144 FPS is 12 million frames.
-    readings: int = 80_000_000
+    # A day at 144 FPS is 12 million frames.
+    frames: int = 30_000_000
+    # Rows times the columns that are read, of a frame log.
+    readings: int = 60_000_000
 
 
 LIMITS = Limits()

@@ -124,6 +124,10 @@ class Source:
                 "Check that it is the right file, or split it"
             )
 
+    def check_rows(self, limit: int, what: str) -> None:
+        if self.size_bytes > limit and sum(block.line_ends for block in self.blocks()) > limit:
+            raise self.error(f"more rows than the limit of {limit:,} for {what}. Split the file")
+
     def error(self, problem: str, line: int | None = None) -> InputError:
         return located(self.name, problem, line)
 
