@@ -8,38 +8,30 @@ import polars as pl
 from framecast.api.options import TextFiles
 from framecast.api.results import Result, public
 from framecast.models.compute.offload import (
-    Case,
-    break_even_batch,
-    break_even_up_mbps,
-    in_cloud,
-    on_chip,
-)
-from framecast.models.compute.offload_inputs import (
     COUNTS,
     GIVEN,
-    UNITS,
+    INPUTS,
     WAKING,
+    Case,
     Input,
+    break_even_batch,
+    break_even_up_mbps,
     find_radio,
     flag,
     gather,
+    in_cloud,
+    on_chip,
+    unit_of,
 )
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, warning
+from framecast.models.schemas import Schema
 from framecast.models.text import as_text
 from framecast.parsers.io.inputs import Input as TraceInput
 from framecast.parsers.io.inputs import name_of
 
-OFFLOAD = pl.Schema(
-    {
-        "radio": pl.String,
-        "scenario": pl.String,
-        "quantity": pl.String,
-        "unit": pl.String,
-        "value": pl.Float64,
-        "basis": pl.String,
-    }
-)
+OFFLOAD: Schema = dict.fromkeys(("radio", "scenario", "quantity", "unit"), pl.String())
+OFFLOAD |= {"value": pl.Float64(), "basis": pl.String()}
 _Row = tuple[str, str, str, float | None, str | None]
 
 
@@ -73,7 +65,7 @@ def run(
     A value that is needed and has neither a source nor a default raises `InputError`.
     """
     arguments = locals()
-    given = {name: Input(arguments[name], GIVEN) for name in UNITS if arguments[name] is not None}
+    given = {name: Input(arguments[name], GIVEN) for name in INPUTS if arguments[name] is not None}
     constants = find_radio(radio)
     notes: list[Note] = []
     if trace is not None:
@@ -108,7 +100,7 @@ def _time_of(trace: TraceInput, encoding: str | None) -> tuple[Input, list[Note]
 
 
 def _rows(inputs: Mapping[str, Input]) -> Iterator[_Row]:
-    values: dict[str, Any] = dict.fromkeys(UNITS, 0.0)
+    values: dict[str, Any] = dict.fromkeys(INPUTS, 0.0)
     for name, entry in inputs.items():
         values[name] = int(entry.value) if name in COUNTS else entry.value
     case = Case(**values)
@@ -118,13 +110,12 @@ def _rows(inputs: Mapping[str, Input]) -> Iterator[_Row]:
         bound["cloud", "latency_ms"] = "a lower bound, with no promotion"
     for scenario, cost in (("chip", on_chip(case)), ("cloud", in_cloud(case))):
         for quantity, value in vars(cost).items():
-            unit = {"j": "J", "ms": "ms"}.get(quantity.rpartition("_")[2], "count")
-            yield scenario, quantity, unit, value, bound.get((scenario, quantity))
-    for quantity, unit, point in (
-        ("energy_up_mbps", "Mbit/s", break_even_up_mbps(case, lambda cost: cost.energy_j)),
-        ("latency_up_mbps", "Mbit/s", break_even_up_mbps(case, lambda cost: cost.latency_ms)),
-        ("energy_batch", "jobs", break_even_batch(case)),
+            yield scenario, quantity, unit_of(quantity), value, bound.get((scenario, quantity))
+    for quantity, point in (
+        ("energy_up_mbps", break_even_up_mbps(case, lambda cost: cost.energy_j)),
+        ("latency_up_mbps", break_even_up_mbps(case, lambda cost: cost.latency_ms)),
+        ("energy_batch", break_even_batch(case)),
     ):
-        yield "break_even", quantity, unit, point, "never" if point is None else None
+        yield "break_even", quantity, unit_of(quantity), point, "never" if point is None else None
     for name, entry in inputs.items():
-        yield "input", name, UNITS[name], entry.value, entry.basis
+        yield "input", name, unit_of(name), entry.value, entry.basis

@@ -1,5 +1,7 @@
 """Compute traces: where their time goes, and what a rewrite would change."""
 
+import heapq
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,24 +9,35 @@ from typing import Unpack
 
 import polars as pl
 
-from framecast.api.chrome_trace import write_trace
+from framecast.api.files import replacing
 from framecast.api.options import TextFiles, several
 from framecast.api.results import Result, public
-from framecast.models.compute import scenarios, summary
-from framecast.models.compute.commands import span_ms
-from framecast.models.compute.costs import BY_NAME, GIVEN, Cost, Given, costs_for, overridden
-from framecast.models.compute.peaks import PEAK_UNITS, Peaks
-from framecast.models.compute.ranking import rank
-from framecast.models.compute.rows import AGAINST, DEVICE, MEASURED, NOTE, Row, as_table
+from framecast.models.compute import summary
+from framecast.models.compute.commands import span_ms, timed_commands
+from framecast.models.compute.costs import (
+    BY_NAME,
+    GIVEN,
+    PEAK_UNITS,
+    Cost,
+    Given,
+    Peaks,
+    costs_for,
+    overridden,
+)
+from framecast.models.compute.summary import AGAINST, DEVICE, MEASURED, NOTE, Row, as_table
 from framecast.models.compute.trace import Scenario, Trace
+from framecast.models.compute.what_if import Prediction, errors, predict, rank, scenarios
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, remarks_in, warning, warnings_in
 from framecast.parsers import registry
-from framecast.parsers.compute import FORMATS, is_trace
+from framecast.parsers.compute import FORMATS, TRACES
 from framecast.parsers.compute.clpeak import read_peaks
 from framecast.parsers.compute.costs_file import read_costs
 from framecast.parsers.io.inputs import Input, is_path, name_of, source_of
 from framecast.parsers.io.source import STDIN, Source
+
+# The format's resolution; a smaller overlap is rounding.
+_NANOSECOND_US = 1e-3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +46,7 @@ class Timeline(Result):
 
     file: str
     measured: pl.DataFrame
-    simulated: scenarios.Prediction | None
+    simulated: Prediction | None
     paced_hz: int | None
 
 
@@ -64,7 +77,7 @@ def run(
         raise InputError(f"top: expected a number from 0 up, got {top}")
     costs_file = None if costs is None or isinstance(costs, Mapping) else costs
     _check_files([each for each in (path, against, clpeak, costs_file) if each is not None], export)
-    asked = scenarios.scenarios(several(what_if), kernel_speedup, several(kernel))
+    asked = scenarios(several(what_if), kernel_speedup, several(kernel))
     notes: list[Note] = []
     encoding = options.get("encoding")
     peaks = None if clpeak is None else _peaks(clpeak, notes, encoding)
@@ -91,7 +104,7 @@ def run(
         ranking, best = rank(trace, asked[-1].kernels, charged)
         rows += ranking
     for scenario in asked:
-        prediction = scenarios.predict(trace, scenario, charged)
+        prediction = predict(trace, scenario, charged)
         rows += prediction.rows
     span = prediction.rows[0]
 
@@ -103,13 +116,13 @@ def run(
                 f"{name_of(against)}: it has no span to compare. Give a trace with time stamps"
             )
         rows += summary.totals(rewrite, AGAINST)
-        rows += scenarios.errors(span, span_ms(trace.timed), after_ms)
+        rows += errors(span, span_ms(trace.timed), after_ms)
     if export is not None:
         if prediction.commands is None:
             raise InputError(
                 f"{name_of(path)}: there is no timeline to export, because {span.basis}"
             )
-        write_trace(prediction.commands, span.scenario, Path(export))
+        _export(prediction.commands, span.scenario, Path(export))
     return Timeline(
         table=as_table(rows),
         notes=notes,
@@ -148,9 +161,12 @@ def _cost(text: str) -> tuple[str, Given]:
 
 def is_timeline(path: Input) -> bool:
     """Whether `path` is a compute trace. A pipe is not: looking would use it up."""
-    if is_path(path) and not (Path(path).is_file() or Path(path).is_dir()):
+    if name_of(path) == STDIN or (
+        is_path(path) and not (Path(path).is_file() or Path(path).is_dir())
+    ):
         return False
-    return name_of(path) != STDIN and is_trace(source_of(path))
+    source = source_of(path)
+    return any(each.recognises(source) for each in TRACES)
 
 
 def _check_files(inputs: Sequence[Input], export: Path | str | None) -> None:
@@ -179,3 +195,50 @@ def _peaks(path: Path | str, warnings: list[Note], encoding: str | None) -> Peak
         text = f"using {first.device}, of several devices. For another, run clpeak on it alone"
         warnings.append(warning("several-devices", text).about(path))
     return first
+
+
+def _lanes(timed: pl.DataFrame) -> pl.Series:
+    """Slices of one track must not overlap, so commands that run at once take further lanes."""
+    lanes = [0] * timed.height
+    ends: dict[str, list[tuple[float, int]]] = {}
+    rows = timed["queue", "start_us", "duration_us"].with_row_index().sort("start_us", "index")
+    for index, queue, start_us, duration_us in rows.iter_rows():
+        taken = ends.setdefault(queue, [])
+        free = taken and taken[0][0] <= start_us + _NANOSECOND_US
+        lanes[index] = heapq.heappop(taken)[1] if free else len(taken)
+        heapq.heappush(taken, (start_us + duration_us, lanes[index]))
+    return pl.Series(lanes, dtype=pl.Int64)
+
+
+def _export(commands: pl.DataFrame, scenario: str, path: Path) -> None:
+    """A Chrome trace, a track for each queue. Perfetto wants their names apart, as metadata."""
+    timed = timed_commands(commands).with_columns(pl.col("queue").fill_null("0"))
+    timed = timed.with_columns(lane=_lanes(timed))
+    timed = timed.with_columns(tid=pl.struct("queue", "lane").rank("dense"))
+    tracks = timed["tid", "queue", "lane"].unique(maintain_order=True)
+    names = [
+        ("process_name", 0, f"simulated: {scenario}"),
+        *(
+            ("thread_name", tid, f"queue {queue}" + (f" ({lane + 1})" if lane else ""))
+            for tid, queue, lane in tracks.iter_rows()
+        ),
+    ]
+    metadata = (
+        json.dumps({"ph": "M", "name": what, "pid": 1, "tid": tid, "args": {"name": name}})
+        for what, tid, name in names
+    )
+    events = timed.select(
+        pl.struct(
+            ph=pl.lit("X"),
+            name=pl.coalesce("name", "kind"),
+            cat="kind",
+            pid=1,
+            tid="tid",
+            ts="start_us",
+            dur="duration_us",
+            args=pl.struct("queued_us", "bytes"),
+        ).struct.json_encode()
+    )
+    listed = ",\n".join([*metadata, *events.to_series()])
+    with replacing(path) as stream:
+        stream.write(f'{{"traceEvents": [\n{listed}\n]}}\n'.encode())

@@ -114,7 +114,7 @@ def write(path: Path, kind: str, size_bytes: float) -> None:
 def bare() -> Callable[[str], None]:
     from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import TracePacket
 
-    from framecast.parsers.android.packets import Damage, split
+    from framecast.parsers.android.perfetto import Damage, split
 
     def parse(path: str) -> None:
         with Path(path).open("rb") as stream:
@@ -127,7 +127,7 @@ def bare() -> Callable[[str], None]:
 
 def read() -> Callable[[str], None]:
     from framecast.models.notes import warnings_in
-    from framecast.parsers.android.perfetto import read_trace
+    from framecast.parsers.android.perfetto.reader import read_trace
     from framecast.parsers.io.source import Source
 
     def parse(path: str) -> None:

@@ -49,6 +49,8 @@ SPANS = {
 }
 # Also a count of frames that was typed in place of a rate.
 FPS = Span("FPS", 0.1, 10 * MOST_FPS, ("FPS",))
+# Frames or MTexels/s. No GFXBench run scores a handful of them to three decimals.
+SCORE_COUNT = Span("frames", 1_000, 1e6, ("frames",))
 PIXELS = Span("px", 16, 16_000, ("px",))
 SHARE_PCT = Span("%", 0, 100, ("%",))
 # Less than a clock cycle, and over three times the slowest launch that clpeak found on an Adreno.

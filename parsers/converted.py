@@ -54,7 +54,7 @@ def _is_data(source: Source) -> bool:
 def _read_data(source: Source) -> Parsed:
     frame = frames.read_frame(source)
     if COMMANDS_MARK in frame.columns:
-        from framecast.parsers.compute.plain import read_commands
+        from framecast.parsers.compute.commands_csv import read_commands
 
         return read_commands(source, NAME, frames.as_table(source, frame))
     # A long capture's readings need not pass through text.

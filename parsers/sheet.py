@@ -1,6 +1,12 @@
 """Run sheets: a row for each run, typed by a person or written by `convert`."""
 
+import csv
+import os
 import re
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
 
 import polars as pl
 
@@ -10,11 +16,10 @@ from framecast.models.notes import Note, warning
 from framecast.models.schemas import DEVICE_LOADS, LOADS, SHEET, conform
 from framecast.models.units import FPS, PERIOD_S, PIXELS, SPANS
 from framecast.parsers.gfxbench.scores import FILL_LABEL, SCORE, typed_score
+from framecast.parsers.io.cells import left_out
 from framecast.parsers.io.delimited import Header, Table, key, read_table, table_format
 from framecast.parsers.io.numbers import MISSING, settled, shown
 from framecast.parsers.io.source import Parsed, Source
-from framecast.parsers.sheet_comments import without_comments
-from framecast.parsers.sheet_headers import near_misses
 
 NAME = "run sheet"
 REQUIRED = ("workload", "device")
@@ -36,6 +41,57 @@ _UNITS |= {name: {"%": 0.01} for name in _FRACTIONS}
 _SPANS = SPANS | {"fps": FPS, "fps_cap": FPS, "width": PIXELS, "height": PIXELS}
 _NOTHING = ("-", "n/a", "#n/a", "nan")
 _LAST_LINE = 2**53
+# Similarity from which a label's name looks like a slip for a column that the sheet lacks.
+_NEAR_MISS = 0.8
+_STATISTIC = "(?:avg|average|mean|median|measured|max|min)?"
+_HZ, _TIME = "[kmg]?hz", "[mμun]?s(?:ec(?:ond)?s?)?|(?:milli|micro)seconds|min(?:ute)?s?"
+_CLOCK = f"(?:clock|clk|freq|frequency)(?:speed|rate)?(?:in)?(?:{_HZ})?|{_HZ}"
+_BYTES = "[kmg]i?b(?:p?s|sec)"
+_LOAD = "(?:util|utili[sz]ation|usage|load|busy)(?:pct|percent)?"
+_MOMENT = f"(?:time|at|offset)?(?:in)?(?:{_TIME})?"
+# Other words for a column, as patterns of a label's key, and what the column holds.
+_OTHER_NAMES = {
+    "gpu_mhz": (f"(?:gpu|core|gpucore)?(?:{_CLOCK})|gpuspeed", "in MHz"),
+    "cpu_mhz": (f"cpu(?:{_CLOCK}|speed)", "in MHz"),
+    "mem_gbs": (f"(?:mem|memory|d?ram|ddr)?(?:(?:bandwidth|bw)(?:{_BYTES})?|{_BYTES})", "in GB/s"),
+    "time_ms": (
+        f"(?!frames$)(?:app)?(?:gpu|frame|gpuframe|render)(?:time|(?:time)?(?:in)?(?:{_TIME}))(?:perframe)?"
+        f"|(?:time|latency)(?:{_TIME})|ms(?:perframe)?",
+        "as GPU ms a frame",
+    ),
+    "fps": ("(?:framerate|fps)(?:fps|hz)?|frames(?:pers(?:ec|econd)?)?|score", "in FPS"),
+    "fps_cap": (
+        "(?:(?:fps|frame|framerate)?(?:cap|limit)|target(?:fps|framerate)|fpstarget|vsync"
+        "|(?:display)?refresh(?:rate)?|displayhz)(?:fps|hz)?",
+        "in FPS",
+    ),
+    "width": ("(?:render|screen|surface)?(?:resolution|res|size|width|w|resx)(?:px|pixels)?", ""),
+    "height": ("(?:render|screen|surface)?(?:height|h|resy)(?:px|pixels)?", "in pixels"),
+    "file": ("(?:capture|trace|log|csv)(?:file|path)?|file(?:name|path)|path", ""),
+    "role": ("split|knowncheck|knownorcheck", "as known or check"),
+    "gpu_load": (f"gpu{_LOAD}|gpupct", "as a fraction"),
+    **{
+        f"util_{unit}": (f"{words}(?:{_LOAD}|pct)|{_LOAD}{words}", "as a fraction")
+        for unit, words in (
+            ("alu", "alu"),
+            ("efu", "efu"),
+            ("texture", "tex(?:ture)?"),
+            ("geometry", "(?:geometry|vertex)"),
+            ("memory", "(?:bus|bandwidth)"),
+        )
+    },
+}
+# These say how to read a row's capture, so they mean nothing in a sheet with no files.
+_OF_A_FILE = {
+    "start_s": (f"(?:window|time|t)?(?:start|begin|from){_MOMENT}|t0", "in seconds"),
+    "end_s": (
+        f"(?:window|time|t)?(?:end|stop|to|until|finish){_MOMENT}|t1|duration(?:{_TIME})?"
+        f"|(?:time)?(?:window|range)(?:{_TIME})?",
+        "in seconds from the first sample",
+    ),
+    "period_s": (f"(?:sample|sampling)?(?:period|interval)(?:{_TIME})?", "in seconds"),
+    "process": ("(?:package|process|proc)(?:name|id)?|pid", ""),
+}
 
 
 def is_header(header: Header) -> bool:
@@ -51,7 +107,7 @@ def _read(source: Source, header: Header) -> Parsed:
     source.check_rows(source.limits.list_rows, "a run sheet")
     table = read_table(source, header, REQUIRED)
     if not is_converted(header) and table.text(0).str.starts_with("#").any():
-        table = without_comments(table, source, *_figures_and_prose(table))
+        table = _without_comments(table, source)
     return sheet_of(table)
 
 
@@ -233,14 +289,59 @@ def label_name(name: str, taken: dict[str, pl.Series]) -> str:
     return name
 
 
-def _near_misses(table: Table) -> list[Note]:
-    lacking = {
-        name: name not in _ONCE_LABELS
-        for name in _KEYS.values()
-        if table.text(name).is_null().all()
-    }
-    labels = [name for name in table.header.names if key(name) not in _KEYS]
-    return near_misses(labels, lacking, has_files="file" not in lacking)
+def _without_comments(table: Table, source: Source) -> Table:
+    """`#redo, later` is a comment, and `#1 boss,X,40` a run.
+
+    Release 0.1 left out every # row that is shorter than the header, and read the others.
+    """
+    has_figure, is_prose = _figures_and_prose(table)
+    first = table.text(0)
+    marked, is_numbered = first.str.starts_with("#"), first.str.contains(r"^#\d")
+    texts = "".join(block.text() for block in source.blocks()).split("\n")
+    folder = Path(source.name).parent
+    cells = [
+        next(csv.reader([texts[n - 1]], delimiter=table.header.separator)) for n in table.lines
+    ]
+    is_short = pl.Series(map(len, cells)) < len(table.header.names)
+    files = (re.split("[;|]", name or "")[0].replace("\\", "/") for name in table.text("file"))
+    # Unlike Path.exists, this takes prose that is too long for a name.
+    has_file = pl.Series([bool(n) and os.path.exists(folder / n) for n in files])  # noqa: PTH110
+    # A # before a name that other rows have, or before a device, switches a run off.
+    is_off = first.str.slice(1).is_in(first.implode()) | (table.header.keys[0] == "device")
+    is_comment = is_short & (is_prose | is_off | ~(has_figure | has_file))
+    is_comment = (marked & (is_comment | (is_prose & ~is_numbered))).fill_null(False)
+    if is_comment.all():
+        raise table.error(0, "every row starts with #, like a comment. Add a run")
+    is_named = (
+        marked & ~is_comment & ~is_numbered & (table.header.keys[0] in ("workload", "device"))
+    )
+    warnings = left_out(
+        "comment-row", table.lines.filter(is_comment), "starts with # like a comment"
+    )
+    for line in table.lines.filter(is_named)[:1]:
+        said = f"line {line} starts with # and is read as a run. To leave it out, delete it"
+        warnings.append(warning("comment-row", said))
+    return replace(table.filter(~is_comment), warnings=(*table.warnings, *warnings))
+
+
+def _near_misses(table: Table) -> Iterator[Note]:
+    """Labels that look as if they were meant for a column that the sheet lacks."""
+    lacking = [name for name in _KEYS.values() if table.text(name).is_null().all()]
+    names = _OTHER_NAMES | ({} if "file" in lacking else _OF_A_FILE)
+    spelled = {key(name): name for name in lacking if name not in _ONCE_LABELS}
+    for label in (name for name in table.header.names if key(name) not in _KEYS):
+        named = [
+            name
+            for name, (words, _) in names.items()
+            if re.fullmatch(f"{_STATISTIC}(?:{words}){_STATISTIC}", key(label))
+        ]
+        named = named or [spelled[k] for k in get_close_matches(key(label), spelled, 1, _NEAR_MISS)]
+        for meant in [name for name in named if name in lacking][:1]:
+            _, how = names.get(meant, ("", ""))
+            advice = f"If it means {meant}, rename it" + (how and f" and give it {how}")
+            if meant == "width":
+                advice = "A size needs the columns width and height"
+            yield warning("near-miss-column", f"column {shown(label)} is only a label. {advice}")
 
 
 FORMATS = (table_format(NAME, is_header, _read),)

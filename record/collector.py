@@ -3,7 +3,6 @@
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
 
 import msgspec
 
@@ -45,8 +44,8 @@ class Collector:
     """`start` raises `UnavailableError` or makes ready; `poll` runs on a thread of its own, once
     a period and once more at the end; `stop` runs whatever happened before it."""
 
-    source: ClassVar[str]
-    period_s: ClassVar[float] = 1.0
+    source: str
+    period_s = 1.0
 
     def __init__(self, session: Session):
         self.session, self.adb = session, session.adb

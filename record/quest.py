@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from framecast.record.adb import Process
 from framecast.record.collector import Collector, UnavailableError
-from framecast.record.counters import by_use
+from framecast.record.perfetto import by_use
 
 _CHUNK_BYTES = 2**16
 # ovrgpuprofiler takes no more at once.

@@ -23,13 +23,11 @@ from framecast.parsers.io.limits import LIMITS
 from framecast.parsers.recording import MANIFEST
 from framecast.parsers.recording.manifest import LONGEST_S, Ending, early_end, not_collected
 from framecast.record.adb import Adb, NoAnswerError
-from framecast.record.app import AppWatch
 from framecast.record.collector import Collector, EndedError, Session, UnavailableError
 from framecast.record.perfetto import Perfetto
 from framecast.record.phone import describe, is_quest
-from framecast.record.polled import Battery, CpuLoad, GpuClock, GpuLoad, Thermal
+from framecast.record.polled import AppWatch, Polled, SurfaceFlinger
 from framecast.record.quest import OvrGpuProfiler, VrApi
-from framecast.record.surfaceflinger import SurfaceFlinger
 
 # A trace needs an end of its own, in case nothing is left to stop it.
 OPEN_ENDED_S = 3600
@@ -132,12 +130,15 @@ def _collect(session: Session, requests: list[int], progress: Progress) -> None:
     manifest = session.manifest
     # A Quest's VrApi has the GPU's load and clock, and Perfetto would compete with ovrgpuprofiler
     # for the counters. Elsewhere it starts last, so that its time 0 is the recording's.
-    own = (VrApi, OvrGpuProfiler) if is_quest(manifest.device) else (GpuLoad, GpuClock, Perfetto)
+    wanted = [SurfaceFlinger(session), *(Polled(session, n) for n in ("cpu", "thermal", "battery"))]
+    if is_quest(manifest.device):
+        wanted += [VrApi(session), OvrGpuProfiler(session)]
+    else:
+        wanted += [Polled(session, "gpu"), Polled(session, "gpu_clock"), Perfetto(session)]
     collectors: list[Collector] = []
     with ExitStack() as stack:
         stack.callback(_warn_of_changes, session)
-        for kind in (SurfaceFlinger, CpuLoad, Thermal, Battery, *own):
-            collector = kind(session)
+        for collector in wanted:
             stack.callback(collector.stop)
             try:
                 collector.start()

@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 
 from framecast.api.results import Result
-from framecast.models.compute.offload_inputs import DEFAULT, GIVEN, LEFT_OUT, WAKING, flag
+from framecast.models.compute.offload import DEFAULT, GIVEN, LEFT_OUT, WAKING, flag
+from framecast.models.text import counted
 from framecast.reports.charts import Bars, Mark
 from framecast.reports.formatting import unprefixed
 from framecast.reports.report import (
@@ -57,14 +58,10 @@ def build(result: Result) -> Report:
 
 
 def _energy_chart(chip: Mapping[str, float], cloud: Mapping[str, float]) -> Chart:
-    parts = {f"cloud: {_LINES[name].strip()}": cloud[name] for name in _LINES if _is_part(name)}
+    parts = {f"cloud:{label[1:]}": cloud[name] for name, label in _LINES.items() if label[0] == " "}
     bars = {"chip": chip["energy_j"], "cloud": cloud["energy_j"], **parts}
     marks = [Mark(name, value) for name, value in bars.items()]
     return Chart("Energy", Bars(marks, "J"), Table(["", "J"], list(bars.items())))
-
-
-def _is_part(name: str) -> bool:
-    return name.endswith("_j") and name != "energy_j"
 
 
 def _verdict(
@@ -86,11 +83,9 @@ def _verdict(
 
 
 def _traffic(inputs: Mapping[str, float]) -> str:
-    def counted(count: float, noun: str) -> str:
-        return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
-
-    requests = f"{counted(inputs['requests'], 'request')} of {counted(inputs['batch'], 'job')}"
-    return f"{requests}, {inputs['interval_s']:g} s apart" if "interval_s" in inputs else requests
+    requests, jobs = int(inputs["requests"]), int(inputs["batch"])
+    traffic = f"{counted(requests, 'request')} of {counted(jobs, 'job')}"
+    return f"{traffic}, {inputs['interval_s']:g} s apart" if "interval_s" in inputs else traffic
 
 
 def _break_even(even: Mapping[str, Any]) -> Iterator[str]:
@@ -119,11 +114,9 @@ def _assumed(rows: pl.DataFrame, inputs: Mapping[str, float]) -> Iterator[str]:
     if left_out := _left_out(inputs):
         flags = ", ".join(flag(f"{state}_{unit}") for state in left_out for unit in ("ms", "mw"))
         yield (
-            f"With no {' or '.join(left_out)}, the cloud's energy is a lower bound, and it breaks "
+            f"With no {' or '.join(left_out)}, the cloud's figures are lower bounds, and it breaks "
             f"even no sooner than this. For the whole, give {flags}."
         )
-    if "promotion" in left_out:
-        yield "A promotion would add to the cloud's latency too."
     if inputs["requests"] > 1:
         yield "Requests are served one at a time. Energy is their sum; latency is the worst one's."
     yield "Nothing else keeps the radio awake, and the server's energy is not counted."

@@ -1,10 +1,9 @@
-"""What the simulator charges for each thing that a rewrite adds."""
+"""What the simulator charges for each thing that a rewrite adds, and what clpeak measured."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 
-from framecast.models.compute.peaks import Peaks
 from framecast.models.errors import InputError
 
 SVM, FINE_SVM, DEVICE_ENQUEUE, PERSISTENT, OVERLAP, ATOMICS, WORK_GROUP = REWRITES = (
@@ -25,6 +24,24 @@ GIVEN = "given"
 SAVINGS = ("kernel_setup_us", "host_share", "passes")
 # A quarter of an hour in microseconds. It keeps every sum finite.
 _LARGEST = 1e9
+PEAK_UNITS = {
+    "fp32_gflops": "GFLOPS",
+    "fp16_gflops": "GFLOPS",
+    "mem_gbs": "GB/s",
+    "write_gbs": "GB/s",
+    "read_gbs": "GB/s",
+    "map_gbs": "GB/s",
+    "unmap_gbs": "GB/s",
+    "launch_latency_us": "us",
+}
+
+
+@dataclass(frozen=True)
+class Peaks:
+    """`values` holds those of `PEAK_UNITS` that were measured."""
+
+    device: str
+    values: dict[str, float]
 
 
 @dataclass(frozen=True)

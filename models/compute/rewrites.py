@@ -9,16 +9,18 @@ import polars as pl
 from framecast.models.compute import commands
 from framecast.models.compute.commands import IS_KERNEL, IS_SHARING, IS_TRANSFER, TO_DEVICE
 from framecast.models.compute.costs import ATOMICS, FINE_SVM, OVERLAP, PERSISTENT, SVM, WORK_GROUP
-from framecast.models.compute.groups import rebalanced_us
-from framecast.models.compute.simulator import NONE, Flags, Plan, simulate
-from framecast.models.compute.trace import SURE_PAUSE_US, Links, Scenario, Trace
-from framecast.models.compute.waits import (
+from framecast.models.compute.simulator import (
+    NONE,
+    Flags,
+    Plan,
     before_on_queue,
     handed_over,
     last_ended,
     previous,
+    simulate,
     stamps,
 )
+from framecast.models.compute.trace import SURE_PAUSE_US, Links, Scenario, Trace, rebalanced_us
 
 _BYTES_PER_MB = 1e6
 # Each pass of a reduction has half the items of the one before, and those of a scan all have the

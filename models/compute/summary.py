@@ -1,15 +1,43 @@
-"""Where a measured trace spent its time."""
+"""Where a measured trace spent its time, as the rows that `timeline` gives."""
+
+from typing import NamedTuple
 
 import polars as pl
 
-from framecast.models.compute import commands, groups
+from framecast.models.compute import commands
 from framecast.models.compute.commands import IS_COPY, IS_KERNEL, US_PER_MS, total_ms
-from framecast.models.compute.evidence import NO_TIMES
-from framecast.models.compute.idle import idle_time
-from framecast.models.compute.rows import MEASURED, Row
-from framecast.models.compute.trace import Trace
+from framecast.models.compute.preconditions import NO_QUEUED, NO_TIMES, UNTRACED
+from framecast.models.compute.trace import Trace, core_loads, imbalance
+from framecast.models.schemas import Schema
 
+MEASURED, REPLAY, AGAINST, DEVICE = "measured", "replay", "against", "device"
+RANKING, GAIN, RANKED = "ranking", "gain_pct", "commands_ranked"
+# The quantity of a row that holds only its `basis`: an assumption, or a fact about the trace.
+NOTE = "note"
+
+TIMELINE: Schema = {
+    **dict.fromkeys(("scenario", "quantity", "unit"), pl.String()),
+    **dict.fromkeys(("value", "low", "high"), pl.Float64()),
+    **dict.fromkeys(("name", "basis"), pl.String()),
+}
 UNNAMED = "(unnamed)"
+
+
+class Row(NamedTuple):
+    """`name` says which kernel, core, cost or device. `basis` says why a value is null."""
+
+    scenario: str
+    quantity: str
+    unit: str | None = None
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    name: str | None = None
+    basis: str | None = None
+
+
+def as_table(rows: list[Row]) -> pl.DataFrame:
+    return pl.DataFrame([tuple(row) for row in rows], schema=TIMELINE, orient="row")
 
 
 def totals(trace: Trace, scenario: str = MEASURED) -> list[Row]:
@@ -23,34 +51,40 @@ def totals(trace: Trace, scenario: str = MEASURED) -> list[Row]:
         ]
 
     copies = table.filter(IS_COPY)
-    untraced = None if table["copies_traced"].all() else "this trace does not record copies"
+    untraced = None if table["copies_traced"].all() else UNTRACED
     unsized = "the trace lacks the size of a copy" if copies["bytes"].null_count() else None
     other = pl.col("kind").is_in([commands.MAP, commands.OTHER])
 
-    span_ms, idle = commands.span_ms(trace.timed), idle_time(trace.timed)
+    span_ms, queued = commands.span_ms(trace.timed), trace.timed["queued_us"]
+    concurrent_ms, host_ms, launch_ms, unexplained_ms = _overlap_and_idle_ms(trace.timed)
+    idle_ms = host_ms + launch_ms + unexplained_ms
     untimed = NO_TIMES if span_ms is None else None
-    unqueued = None
-    if idle.unexplained_ms and not trace.timed["queued_us"].count():
-        unqueued = "the trace does not say when commands were queued"
+    unqueued = NO_QUEUED if unexplained_ms and not queued.count() else None
     return [
-        *rows({"span_ms": span_ms, "busy_ms": (span_ms or 0) - idle.total_ms}, untimed),
+        *rows({"span_ms": span_ms, "busy_ms": (span_ms or 0) - idle_ms}, untimed),
         *rows({"kernels": len(table.filter(IS_KERNEL))}, None),
         *rows({"kernel_ms": total_ms(table, IS_KERNEL)}, None),
         *rows({"copies": len(copies), "copy_ms": total_ms(table, IS_COPY)}, untraced),
         *rows({"copy_bytes": float(copies["bytes"].cast(pl.Float64).sum())}, untraced or unsized),
         *rows({"other_ms": total_ms(table, other)}, untraced),
-        *rows({"concurrent_ms": _concurrent_ms(trace.timed)}, untimed),
-        *rows({"idle_ms": idle.total_ms}, untimed),
-        *rows({"host_wait_ms": idle.host_ms, "launch_gap_ms": idle.launch_ms}, untimed or unqueued),
-        *rows({"unexplained_ms": idle.unexplained_ms}, untimed),
+        *rows({"concurrent_ms": concurrent_ms}, untimed),
+        *rows({"idle_ms": idle_ms}, untimed),
+        *rows({"host_wait_ms": host_ms, "launch_gap_ms": launch_ms}, untimed or unqueued),
+        *rows({"unexplained_ms": unexplained_ms}, untimed),
     ]
 
 
-def _concurrent_ms(timed: pl.DataFrame) -> float:
-    """The time that commands spent beside one that had started before them."""
-    covered = pl.col("end_us").cum_max().shift()
-    beside = covered.clip(upper_bound=pl.col("end_us")) - pl.col("start_us")
-    return float(timed.select(beside.clip(lower_bound=0).sum()).item()) / US_PER_MS
+def _overlap_and_idle_ms(timed: pl.DataFrame) -> list[float]:
+    """The time that commands ran beside an earlier one, then the idle time by its cause.
+
+    A gap is the host's until the command that ends it is queued, and the launch's from then on.
+    Without a queued time it is unexplained.
+    """
+    free, queued = pl.col("end_us").cum_max().shift(), pl.col("queued_us")
+    beside = (free.clip(upper_bound=pl.col("end_us")) - pl.col("start_us")).clip(0)
+    gap, host = (pl.col("start_us") - free).clip(0), (queued - free).clip(0)
+    parts = (beside, host, gap - host, gap.filter(queued.is_null()))
+    return [timed.select(each.sum()).item() / US_PER_MS for each in parts]
 
 
 def _unit(quantity: str) -> str:
@@ -80,10 +114,10 @@ def costliest_kernels(trace: Trace, top: int) -> list[Row]:
 def core_balance(trace: Trace) -> list[Row]:
     if trace.groups.is_empty():
         return [Row(MEASURED, "imbalance", "x", basis="the trace has no work-group times")]
-    loads = groups.core_loads(trace.groups)
+    loads = core_loads(trace.groups)
     cores = loads.group_by("core").agg(pl.col("active_us").sum()).sort("core")
     return [
-        Row(MEASURED, "imbalance", "x", groups.imbalance(loads)),
+        Row(MEASURED, "imbalance", "x", imbalance(loads)),
         *(
             Row(MEASURED, "core_active_ms", "ms", active_us / US_PER_MS, name=str(core))
             for core, active_us in cores.iter_rows()

@@ -10,7 +10,7 @@ import numpy as np
 
 from framecast.models.devices.catalogue import builtin_catalogue
 from framecast.models.metrics import metric_id
-from framecast.models.notes import Note, note, warning
+from framecast.models.notes import Note, warning
 from framecast.models.runs import Floats, Series
 from framecast.models.schemas import APP, SYSTEM
 from framecast.parsers import samples
@@ -181,8 +181,6 @@ def _read_report(source: Source) -> Parsed:
     if any((each > 0).any() for each in lengths):
         *frames, shift_s = _laid_out(time_s, lengths, found["fps"], is_kept, notes)
         time_s = time_s + shift_s
-    if deleted := np.count_nonzero(~is_kept):
-        notes.append(note("deleted-rows", f"Left out the rows deleted in PerfDog ({deleted})."))
     found = {name: column[is_kept] for name, column in found.items()}
     details = {key(name): value for name, value in report.items() if isinstance(value, str)}
     return _parsed(source, time_s[is_kept], found, frames, details, notes)

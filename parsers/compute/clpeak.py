@@ -2,8 +2,8 @@
 
 import re
 
-from framecast.models.compute.peaks import Peaks
-from framecast.parsers.compute.tidy import SPACING
+from framecast.models.compute.costs import Peaks
+from framecast.parsers.compute.opencl import SPACING
 from framecast.parsers.io.source import Format, Parsed, Source
 
 # `Device:`, and from version 2 `Device 0:` or `Vulkan Device:`.

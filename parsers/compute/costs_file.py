@@ -11,11 +11,10 @@ from framecast.models.errors import InputError
 from framecast.models.notes import Note, warning
 from framecast.models.records import Text, check_version, convert
 from framecast.models.text import as_text
+from framecast.models.units import COST_US
 from framecast.parsers.io.toml import read_toml
 
 VERSION = 1
-# Less than a clock cycle, and over three times the slowest launch that clpeak found on an Adreno.
-_LEAST_US, _MOST_US = 1e-4, 1e3
 _Given = Annotated[
     float | tuple[float, float, float],
     Meta(description="a number, or [low, likeliest, high], without quotes or a unit"),
@@ -40,7 +39,7 @@ def read_costs(path: Path | str, costs: Mapping[str, Cost], notes: list[Note]) -
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     for name, cost in read.items():
-        unusual = cost.value and not _LEAST_US <= cost.value <= _MOST_US
+        unusual = cost.value and not COST_US.least <= cost.value <= COST_US.most
         if cost is not costs[name] and cost.unit == "us" and unusual:
             text = f"{name} = {cost.value:g} is unlike any device's. Is it in microseconds?"
             notes.append(warning("unusual-cost", text).about(path))

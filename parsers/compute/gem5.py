@@ -7,7 +7,7 @@ import polars as pl
 
 from framecast.models.compute.commands import COPY, GROUP, KERNEL
 from framecast.models.notes import Note, note, warning
-from framecast.parsers.compute.tidy import counted, tidied
+from framecast.parsers.compute.opencl import counted, tidied
 from framecast.parsers.io.source import Format, Parsed, Source
 
 NAME = "gem5-gpu output"
@@ -39,39 +39,28 @@ def _read(source: Source) -> Parsed:
         if (path := _beside(folder, _GPU)) is None:
             raise source.error(f"gem5-gpu's kernel times are in {_GPU}. Give the folder with it")
         gpu = Source(path)
-    if _KERNELS not in gpu.text:
-        raise gpu.error(f"expected the line {_KERNELS!r}. Run the simulation to its end")
-    warnings = (
-        []
-        if _ENDING in gpu.text
-        else [warning("cut-off", f"{_GPU} is cut off, so work-groups are missing")]
-    )
-
-    parts = [_intervals(gpu, _KERNELS, KERNEL, warnings), _intervals(gpu, _GROUPS, GROUP, warnings)]
     notes = [note("simulated", "These times are simulated by gem5-gpu, which names no kernels.")]
+    if _ENDING not in gpu.text:
+        notes.append(warning("cut-off", f"{_GPU} is cut off, so work-groups are missing"))
+    parts = [_intervals(gpu, _KERNELS, KERNEL, notes), _intervals(gpu, _GROUPS, GROUP, notes)]
     if copies := _beside(folder, _COPIES):
         parts.append(_copies(Source(copies)))
-        notes.append(
-            note(
-                "untimed-copies",
-                "Copies are totals only: they lie in the idle time or outside the span.",
-            )
-        )
+        notes.append(note("untimed-copies", "Copies have no times, and may lie in the idle time."))
     else:
-        warnings.append(
-            warning("no-copies", f"no {_COPIES} lies beside it, so its copies are unknown")
-        )
+        notes.append(warning("no-copies", f"no {_COPIES} lies beside it, so copies are unknown"))
     table = pl.concat(parts, how="diagonal").with_columns(
         pl.col("^.*_ticks$").name.map(lambda name: name.replace("_ticks", "_us"))
         / (_ticks_per_s(folder) / 1e6),
         copies_traced=copies is not None,
     )
-    return tidied(source, NAME, table, notes=[*notes, *warnings], may_be_empty=bool(copies))
+    return tidied(source, NAME, table, notes=notes, may_be_empty=bool(copies))
 
 
 def _rows(source: Source, title: str) -> list[list[int]]:
     """The lines of numbers under `title`."""
     lines = source.text.splitlines()
+    if title in (_KERNELS, _COPY_TIMES) and title not in source.text:
+        raise source.error(f"expected the line {title!r}. Run the simulation to its end")
     first = next((n for n, line in enumerate(lines, 1) if line.strip() == title), len(lines))
     rows = []
     for number, line in enumerate(lines[first:], first + 1):
@@ -105,8 +94,6 @@ def _copies(source: Source) -> pl.DataFrame:
         [cell for row in _rows(source, title) for cell in row]
         for title in (_COPY_TIMES, _COPY_SIZES)
     )
-    if _COPY_TIMES not in source.text:
-        raise source.error(f"expected the line {_COPY_TIMES!r}. Run the simulation to its end")
     if sizes and len(sizes) != len(ticks):
         raise source.error(f"{len(ticks)} copy times but {len(sizes)} sizes. Copy the file again")
     columns = {"duration_ticks": ticks} | ({"bytes": sizes} if sizes else {})

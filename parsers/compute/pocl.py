@@ -5,8 +5,7 @@ import re
 import polars as pl
 
 from framecast.models.compute.commands import IS_KERNEL, OTHER
-from framecast.models.notes import warning
-from framecast.parsers.compute.tidy import NS_PER_US, classified, counted, tidied
+from framecast.parsers.compute.opencl import NS_PER_US, classified, counted, tidied
 from framecast.parsers.io.logs import read_log
 from framecast.parsers.io.source import Format, Parsed, Source
 
@@ -39,14 +38,10 @@ def _read(source: Source) -> Parsed:
     warnings += counted(unprofiled, f"{advice}; commands dropped because their times are 0")
     if changes.select(pl.struct("event", "state").is_duplicated().any()).item():
         raise source.error("an event's state is listed twice. If this joins several runs, split it")
-    if changes["device"].n_unique() > 1:
-        warnings.append(
-            warning("several-devices", "it holds several devices, which are read as one")
-        )
 
     changes = changes.with_columns(us=(ns - ns.min()) / NS_PER_US)
     table = changes.group_by("event", maintain_order=True).agg(
-        pl.col("type", "queue", "name", "bytes").first(),
+        pl.col("type", "device", "queue", "name", "bytes").first(),
         *(pl.when(state == word).then("us").max().alias(to) for word, to in _STATES.items()),
     )
     table = classified(table, pl.col("type"), OTHER)

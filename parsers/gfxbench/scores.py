@@ -11,7 +11,8 @@ from framecast.models.gfxbench import REFRESH_HZ, TESTS, Benchmark
 from framecast.models.measure.frame_rate import held_by_cap
 from framecast.models.notes import Note, note, warning
 from framecast.models.schemas import SHEET, conform
-from framecast.parsers.io.numbers import shown, to_numbers
+from framecast.models.units import FPS, SCORE_COUNT
+from framecast.parsers.io.numbers import settled, shown, to_numbers
 from framecast.parsers.io.source import Parsed, Source
 
 FILL_LABEL = "mtexels_per_s"
@@ -23,7 +24,6 @@ SCORE = re.compile(
     re.IGNORECASE,
 )
 _TRADEMARKS = re.compile(r"\((?:tm|r)\)|[™®]|^\s*(?:qualcomm|arm)\b", re.IGNORECASE)
-_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 # The app may round FPS to a whole number, and a run may overshoot its play time a little.
 _ROUNDING_FPS, _OVERSHOOT = 0.5, 0.01
 
@@ -58,10 +58,8 @@ def typed_score(text: str, test: Benchmark | None) -> Score:
 
 
 def _number(text: str, unit: str) -> float:
-    # No run scores a handful of frames to three decimals, so that mark groups thousands.
-    if unit.lower() != "fps" and _GROUPED.fullmatch(text):
-        text = re.sub(r"\D", "", text)
-    return float(to_numbers(pl.Series([text]), point_is_usual=True)[0])
+    cell = settled(pl.Series([text]), FPS if unit.lower() == "fps" else SCORE_COUNT)
+    return float(to_numbers(cell, point_is_usual=True)[0])
 
 
 def gpu_name(renderer: str | None) -> str | None:

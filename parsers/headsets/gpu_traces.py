@@ -8,7 +8,6 @@ import re
 import numpy as np
 import polars as pl
 
-from framecast.models.metrics import metrics
 from framecast.models.notes import Note, assumption, note
 from framecast.models.schemas import APP, TRACE_SAMPLES, conform
 from framecast.models.text import counted
@@ -16,6 +15,8 @@ from framecast.parsers.headsets.ovrgpuprofiler import entries_of
 from framecast.parsers.io.cells import cut_off
 from framecast.parsers.io.logs import number, read_log
 from framecast.parsers.io.source import Format, Parsed, Source
+from framecast.parsers.snapdragon.snapshot import additive_metrics
+from framecast.parsers.snapdragon.trace import surface_label
 
 STAGES_NAME, DRAWS_NAME = "ovrgpuprofiler render stages", "ovrgpuprofiler draws"
 _MS = r"([0-9]+(?:[.,][0-9]+)?)\s*ms"
@@ -27,8 +28,6 @@ _DRAW = (
 )
 _NO_LABEL = "0xffffffff"
 _LRZ = r"(?i)LRZ State\s*:\s*([^<]*[^<\s])"
-# The units of the counters that add up over draws; the others are ratios.
-_ADDITIVE_UNITS = ("cycles/s", "bytes/s", "1/s")
 
 
 def is_trace_line(text: str) -> bool:
@@ -40,21 +39,17 @@ def _is_surface(text: str) -> bool:
 
 
 def _surfaces(lines: pl.DataFrame) -> pl.DataFrame:
-    """Labelled as a Snapdragon Profiler Trace's are: `1920x1080, MSAA 4, 12 bins, HwBinning`."""
     text = pl.col("text")
-    bins = text.str.extract(r"(?i)\|\s*([0-9]+)\s+[0-9x\s]+bins")
-    label = pl.concat_str(
+    label = surface_label(
         text.str.extract(r"(?i)\|\s*([0-9]+\s*x\s*[0-9]+)\s*\|").str.replace_all(r"\s", ""),
-        "MSAA " + text.str.extract(r"(?i)MSAA\s*([0-9]+)"),
-        (bins + " bins").replace("1 bins", "1 bin"),
+        text.str.extract(r"(?i)MSAA\s*([0-9]+)"),
+        text.str.extract(r"(?i)\|\s*([0-9]+)\s+[0-9x\s]+bins"),
         text.str.extract(r"(?i)Mode\s*:\s*[0-9]+\s*\((\w+)\)"),
-        separator=", ",
-        ignore_nulls=True,
     )
     return lines.filter(text.str.contains(_SURFACE)).select(
         "line",
         "is_whole",
-        label=pl.when(label != "").then(label).otherwise(text.str.extract(_SURFACE)),
+        label=label.fill_null(text.str.extract(_SURFACE)),
         ms=number(text.str.extract(_LENGTH)),
         stage=text.str.extract_all(_STAGE),
     )
@@ -169,10 +164,9 @@ def _read_draws(source: Source) -> Parsed:
     is_cut = not (lines["is_whole"][-1] or lines["has_decimals"][-1])
     if frames > 1 and (sizes[-1] < sizes[-2] or is_cut):
         counters, frames = counters.head(-sizes[-1]), frames - 1  # the trace ended inside it
-    additive = [each.id for each in metrics().values() if each.unit in _ADDITIVE_UNITS]
     value = pl.col("value").fill_nan(None)
     means = counters.group_by("draw", "metric", maintain_order=True).agg(
-        pl.when(pl.first("metric").is_in(additive))
+        pl.when(pl.first("metric").is_in(additive_metrics()))
         .then(value.mean() * pl.len() / frames)
         .otherwise(value.mean())
     )

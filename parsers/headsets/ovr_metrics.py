@@ -1,14 +1,13 @@
 """The CSV of Meta's OVR Metrics Tool: about a row a second, a column for each metric."""
 
 import re
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 
 from framecast.models.metrics import metric_id
-from framecast.models.notes import Note, assumption, note
+from framecast.models.notes import Note, assumption
 from framecast.models.runs import Series
 from framecast.models.schemas import APP, SYSTEM
 from framecast.parsers import samples
@@ -48,7 +47,6 @@ _VERTICES, _FILL = key("avg_vertices_per_frame"), key("avg_fill_percentage")
 _PER_VERTEX, _PER_FRAGMENT = key("avg_inst_per_vert"), key("avg_inst_per_frag")
 _AVERAGES = (_VERTICES, _FILL, _PER_VERTEX, _PER_FRAGMENT)
 _EYES = 2
-_REMARKS = note("debug-rows", "Left out the rows that hold only an app's debug text.")
 _FROM_AVERAGES = assumption(
     "rates-from-averages",
     "The rates are OVR Metrics' averages times the frame rate, with the fill taken for each of two "
@@ -109,8 +107,7 @@ def _readings(part: Table, whole: bool) -> tuple[pl.DataFrame, tuple[Note, ...]]
     """The times and the metrics, without the rows that hold only a remark."""
     columns = samples.counters(part, skip=[part.index(_TIME), part.index(_DEBUG)])
     if (is_remark := _remarks([part.text(_TIME), *columns.values()])).any():
-        kept_rows = replace(part.filter(~is_remark), warnings=(*part.warnings, _REMARKS))
-        return _readings(kept_rows, whole)
+        return _readings(part.filter(~is_remark), whole)
     time_ms, *numbers = part.numbers([_TIME, *columns.values()])
     values = {
         name: column.to_numpy()

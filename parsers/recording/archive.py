@@ -1,20 +1,20 @@
 """The files of a recording, from its zip or its folder, with no trust in either."""
 
 import io
-import shutil
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
 
+from framecast.models.errors import InputError
+from framecast.models.inputs import note_input
 from framecast.models.notes import Note, warning
-from framecast.parsers.io.limits import size_text
-from framecast.parsers.io.source import Source, reading
+from framecast.parsers.io.source import Source
 from framecast.parsers.recording import MANIFEST
 from framecast.parsers.recording.manifest import VERSION, Manifest, Output, log_name
 
@@ -32,8 +32,8 @@ class _Versioned(msgspec.Struct):
 @dataclass
 class Archive:
     source: Source
-    # A file's bytes, which are none if it is absent. It raises one of `_DAMAGE`.
-    _content: Callable[[str], bytes]
+    # Where the files are: the folder, or the one in the zip.
+    _folder: Path | zipfile.Path
     notes: list[Note] = field(default_factory=list)
 
     @cached_property
@@ -42,8 +42,8 @@ class Archive:
             text = self._content(MANIFEST)
             if (version := msgspec.json.decode(text, type=_Versioned).version) <= VERSION:
                 return msgspec.json.decode(text, type=Manifest)
-        except _TooLargeError as error:
-            raise self.source.error(str(error)) from None
+        except InputError:
+            raise
         except (*_DAMAGE, msgspec.MsgspecError) as error:
             raise self.source.error(f"{MANIFEST} is damaged ({error}). {_AGAIN}") from None
         raise self.source.error(
@@ -56,8 +56,8 @@ class Archive:
         try:
             if (content := self._content(name)) or name not in self.manifest.files:
                 return content
-        except _TooLargeError as error:
-            raise self.source.error(str(error)) from None
+        except InputError:
+            raise
         except _DAMAGE:
             pass
         text = f"{name} is damaged or missing, and was left out. {_AGAIN}"
@@ -78,17 +78,28 @@ class Archive:
                 break
         return outputs
 
-
-class _TooLargeError(Exception):
-    def __init__(self, name: str, limit_bytes: int):
-        super().__init__(f"{name} unpacks past the limit of {size_text(limit_bytes)}. {_AGAIN}")
+    def _content(self, name: str) -> bytes:
+        """A file's bytes, which are none if it is absent. It raises one of `_DAMAGE`."""
+        if not (file := self._folder / name).is_file():
+            return b""
+        if isinstance(file, Path):
+            note_input(file)
+            size_bytes = file.stat().st_size
+        else:
+            member = file.root.getinfo(file.at)
+            size_bytes = member.file_size
+            # Only with these two does `zipfile` stop at the size that a member claims.
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise zipfile.BadZipFile("it is packed with a method other than deflate")
+        self.source.check_size(size_bytes, self.source.limits.document_bytes, f" for {name}")
+        with file.open("rb") as stream:
+            return stream.read(size_bytes + 1)
 
 
 @contextmanager
 def opened(source: Source) -> Iterator[Archive]:
-    limit_bytes = source.limits.document_bytes
     if source.path and source.is_folder:
-        yield Archive(source, partial(_in_folder, source.path, limit_bytes))
+        yield Archive(source, source.path)
         return
     with source.stream() as stream:
         try:
@@ -98,32 +109,7 @@ def opened(source: Source) -> Iterator[Archive]:
         # A folder that was zipped again has its own name in front of every file's.
         tops = [n.removesuffix(MANIFEST) for n in archive.namelist() if Path(n).name == MANIFEST]
         if len(tops) > 1:
-            raise source.error(
-                f"holds {len(tops)} recordings. Unzip it, and name one, or use fleet"
-            )
+            raise source.error(f"holds {len(tops)} recordings. Unzip it and name one, or use fleet")
         if not tops:
             raise source.error(f"the zip is damaged: it lists no {MANIFEST}. {_AGAIN}")
-        yield Archive(source, partial(_in_zip, archive, tops[0], limit_bytes))
-
-
-def _in_folder(folder: Path, limit_bytes: int, name: str) -> bytes:
-    with reading(str(folder / name)):
-        if not (folder / name).is_file():
-            return b""
-        if (folder / name).stat().st_size > limit_bytes:
-            raise _TooLargeError(name, limit_bytes)
-        return (folder / name).read_bytes()
-
-
-def _in_zip(archive: zipfile.ZipFile, top: str, limit_bytes: int, name: str) -> bytes:
-    if top + name not in archive.namelist():
-        return b""
-    member = archive.getinfo(top + name)
-    if member.file_size > limit_bytes:
-        raise _TooLargeError(name, limit_bytes)
-    # Only with these two does `zipfile` stop at the size that a member claims.
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise zipfile.BadZipFile("it is packed with a method other than deflate")
-    with archive.open(member) as stream, io.BytesIO() as content:
-        shutil.copyfileobj(stream, content)
-        return content.getvalue()
+        yield Archive(source, zipfile.Path(archive, tops[0]))

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from framecast.models.notes import Note, note, warning
+from framecast.models.notes import Note, warning
 from framecast.parsers.android import latency
 from framecast.parsers.recording.manifest import Output
 from framecast.parsers.samples import Stream
@@ -75,8 +75,6 @@ def frames_of(outputs: list[Output], package: str, notes: list[Note]) -> list[St
         is_alike = ranks[layer.name][1] == ranks[best.name][1]
         (in_turn if is_alike and all(map(layer.is_apart_from, in_turn)) else others).append(layer)
     in_turn.sort(key=lambda layer: layer.seen[0].oldest_ns)
-    again = ", then ".join(layer.name for layer in in_turn)
-    notes.append(note("layer", f"The frames are those of {again}."))
     if latency.SURFACE_VIEW not in best.name:
         notes += [latency.passed_over(name) for name in layers if latency.SURFACE_VIEW in name]
     main = [each for layer in in_turn for each in layer.seen]

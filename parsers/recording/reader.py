@@ -138,7 +138,7 @@ def _trace(archive: Archive, manifest: Manifest, has_frames: bool) -> pl.DataFra
     """Its time 0 is taken for the recording's, which began as soon as Perfetto had started."""
     if not (data := archive.content(TRACE)):
         return _NOTHING
-    from framecast.parsers.android.perfetto import read_trace
+    from framecast.parsers.android.perfetto.reader import read_trace
 
     parsed = _parsed(archive, TRACE, data, lambda s: read_trace(s, app=manifest.package))
     table = parsed.table.select(*SAMPLES)

@@ -17,8 +17,6 @@ from framecast.parsers.io.source import Parsed, Source
 NAME = "Snapdragon Profiler Snapshot"
 _DESCRIPTIONS = ("ID", "Name", "Parameters", "Context", "Thread")
 PASS_SEPARATOR = " / "
-# The units of the counters that add up over draws; the others are ratios.
-_ADDITIVE_UNITS = ("cycles/s", "bytes/s", "1/s")
 # Excel may have rounded a total to six digits.
 _TOLERANCE = 1e-5
 # Far deeper than any engine nests its markers; it bounds the length of a pass's name.
@@ -73,13 +71,14 @@ def _sets_state(name: str) -> bool:
     return bool(_CALL.fullmatch(name)) and not (_BEGINS.match(name) or _ENDS.match(name))
 
 
+def additive_metrics() -> list[str]:
+    """The counters that add up over draws. The others are ratios."""
+    return [each.id for each in metrics().values() if each.unit in ("cycles/s", "bytes/s", "1/s")]
+
+
 def _yardstick(counters: dict[str, pl.Series], is_draw: pl.Series) -> pl.Series:
     """The additive counter that the most draws have a share of; on a tie, clocks."""
-    additive = [
-        counters[metric.id]
-        for metric in metrics().values()
-        if metric.id in counters and metric.unit in _ADDITIVE_UNITS
-    ]
+    additive = [counters[metric] for metric in additive_metrics() if metric in counters]
     nothing = pl.Series(dtype=pl.Float64).clear(len(is_draw))
     return max(additive, key=lambda c: (c.filter(is_draw) > 0).sum(), default=nothing)
 

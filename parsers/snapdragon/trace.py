@@ -109,21 +109,21 @@ def _swaps(stages: pl.DataFrame) -> pl.DataFrame:
 
 
 def _surface_label() -> pl.Expr:
-    """As in `1920x1080, MSAA 4, 12 bins, HwBinning`."""
-
     def count(label: str) -> pl.Expr:
         return _piece(label).str.extract(r"^(\d+)")
 
-    label = pl.concat_str(
-        count("Surface Width") + "x" + count("Surface Height"),
-        "MSAA " + count("MSAA"),
-        (count("Number of Bins") + " bins").replace("1 bins", "1 bin"),
-        # The next label's first words must not join the mode, whose name ends in one of these.
-        _piece("Render Mode").str.replace(r"(?i)(binning|direct)\s.*", "$1"),
-        separator=", ",
-        ignore_nulls=True,
+    # The next label's first words must not join the mode, whose name ends in one of these.
+    mode = _piece("Render Mode").str.replace(r"(?i)(binning|direct)\s.*", "$1")
+    size = count("Surface Width") + "x" + count("Surface Height")
+    return surface_label(size, count("MSAA"), count("Number of Bins"), mode).fill_null(
+        pl.col("name")
     )
-    return pl.when(label != "").then(label).otherwise("name")
+
+
+def surface_label(size: pl.Expr, msaa: pl.Expr, bins: pl.Expr, mode: pl.Expr) -> pl.Expr:
+    """As in `1920x1080, MSAA 4, 12 bins, HwBinning`, with the parts that are known."""
+    parts = size, "MSAA " + msaa, (bins + " bins").replace("1 bins", "1 bin"), mode
+    return pl.concat_str(parts, separator=", ", ignore_nulls=True).replace("", None)
 
 
 FORMATS = (table_format(NAME, _is_header, _read),)

@@ -123,7 +123,7 @@ def test_a_source_that_hangs_costs_the_others_nothing(server, corpus, out, monke
     def hang(self):
         raise NoAnswerError("no answer")
 
-    monkeypatch.setattr("framecast.record.polled.Thermal.start", hang)
+    monkeypatch.setattr("framecast.record.polled.Polled.start", hang)
     with server.plugged(phones.android_10(corpus)):
         result = run("record", "-o", out, "--seconds", 1.5, "--fps-cap", 30, "--target-fps", 25)
     assert result.code == 0 and "No thermal state: the device did not answer" in result.prose

@@ -10,10 +10,9 @@ from framecast import InputError
 from framecast.parsers.recording.manifest import Device
 from framecast.record.adb import chosen_device, command
 from framecast.record.collector import Undo
-from framecast.record.counters import by_use
+from framecast.record.perfetto import by_use, counter_request
 from framecast.record.phone import is_quest, layers_on
-from framecast.record.surfaceflinger import layers_of
-from framecast.record.trace_config import counter_request
+from framecast.record.polled import layers_of
 
 
 def test_a_real_listing_gives_its_serial(corpus):

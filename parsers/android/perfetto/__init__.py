@@ -1,90 +1,129 @@
-"""Perfetto traces. Importing this loads protobuf."""
+"""Perfetto traces, split into packets: each is 0x0A, a varint length and that many bytes.
 
+A protobuf parser would refuse the whole file for one damaged packet, or for a cut-off end.
+"""
+
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
 
-import numpy as np
-import polars as pl
+from framecast.parsers.io.limits import MIB
+from framecast.parsers.io.source import Format, Parsed, Source
 
-from framecast.models.notes import Note, warning
-from framecast.parsers.android.packets import NAME, Damage
-from framecast.parsers.android.perfetto import layers
-from framecast.parsers.android.perfetto.clocks import REALTIME, Clocks
-from framecast.parsers.android.perfetto.counters import Counters
-from framecast.parsers.android.perfetto.session import Session
-from framecast.parsers.android.perfetto.stages import Stages
-from framecast.parsers.android.perfetto.system import System
-from framecast.parsers.android.perfetto.unpack import batches
-from framecast.parsers.android.perfetto.windows import main_span
-from framecast.parsers.io.source import Parsed, Source
-from framecast.parsers.samples import from_streams
-
-
-def read_trace(source: Source, app: str | None = None) -> Parsed:
-    """A layer whose name holds `app` comes first."""
-    with np.errstate(all="ignore"):
-        return _read(source, app)
+NAME = "Perfetto trace"
+BATCH_BYTES = 2 * MIB
+# The tracer writes packets of at most about 0.5 MB, also where it compresses them.
+PACKET_BYTES = 16 * MIB
+# With more damage than this, little of the rest could be trusted, and searching it is slow.
+MOST_DAMAGED, _MOST_SKIPPED_BYTES = 1000, 4 * MIB
+_TAG = 0x0A
+# This many packets in a row are no accident.
+_CHAIN = 3
+_NOT_TEXT = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
-def _read(source: Source, app: str | None) -> Parsed:
-    damage, clocks, session = Damage(), Clocks(), Session()
-    counters, frames, stages, system = Counters(), layers.Layers(), Stages(), System()
-    for packets in batches(source, damage):
-        batch, interned = clocks.read(packets), packets.child("interned_data")
-        session.add(batch)
-        counters.add(batch, interned)
-        frames.add(batch)
-        stages.add(batch, interned)
-        system.add(batch, clocks)
-    notes = [*_damage_notes(damage), *session.notes()]
-    surfaces = frames.surfaces()
-    time_ns = np.concatenate(
-        [
-            np.empty(0),
-            *(each.presents_ns for each in surfaces),
-            *(times for part in (counters, stages, system) for times in part.times_ns()),
-        ]
-    )
-    if (span := main_span(time_ns)) is None:
-        raise source.error(_nothing(notes))
-    if strays := np.count_nonzero(~span.holds(time_ns)):
-        said = f"{strays:,} events are left out: they lie hours from the rest, or on no known clock"
-        notes.append(warning("stray-times", said))
+@dataclass
+class Damage:
+    """What could not be read."""
 
-    shown = layers.ranked(surfaces, span, app)
-    end_ns = np.nan if damage.cut_off or damage.is_hopeless else session.end_ns(span)
-    streams = layers.streams(shown, span, end_ns, notes) + counters.streams(span, notes)
-    counted = {each.metric for each in streams if (each.value > 0).any()}
-    streams += [each for each in system.streams(span, notes) if each.metric not in counted]
-    table = from_streams(streams)
-    if blocks := stages.table(span, shown, session.processes, notes):
-        table = pl.concat([table, *blocks], how="diagonal")
-    if table.is_empty():
-        raise source.error(_nothing(notes))
-    epoch_ns = clocks.reading_ns(REALTIME, int(span.first_ns))
-    started_s = None if epoch_ns is None else epoch_ns / 1e9
-    return Parsed("samples", NAME, table, tuple(notes), session.device, started_s=started_s)
+    places: int = 0
+    skipped_bytes: int = 0
+    cut_off: bool = False
+
+    @property
+    def is_hopeless(self) -> bool:
+        return self.places > MOST_DAMAGED or self.skipped_bytes > _MOST_SKIPPED_BYTES
 
 
-def _damage_notes(damage: Damage) -> Iterator[Note]:
-    if damage.is_hopeless:
-        yield warning(
-            "damaged", "the trace is badly damaged, and only its start is read. Copy it again"
-        )
-    elif damage.places:
-        yield warning(
-            "damaged",
-            f"the trace is damaged in {damage.places} place{'s' * (damage.places > 1)}, so figures "
-            "may be wrong, and lost frames look like one long frame. Copy it again",
-        )
-    if damage.cut_off:
-        yield warning("cut-off", "the trace is cut off, and is read up to its last whole packet")
+def is_trace(source: Source) -> bool:
+    """A trace has no magic number, and its first byte is also an empty line of text."""
+    start = source.start
+    if not start.startswith(b"\n") or not _NOT_TEXT.search(start):
+        return False
+    named = source.name.removesuffix(".gz").endswith(("pftrace", "perfetto-trace", ".perfetto"))
+    return named or _chain_end(start, 0) is not None
 
 
-def _nothing(notes: list[Note]) -> str:
-    cause = next((each.text for each in notes if each.level == "warning"), None)
-    return "a Perfetto trace with no frames, GPU counters, render stages, clocks or power. " + (
-        f"Also, {cause}"
-        if cause
-        else "Record the sources android.surfaceflinger.frame and gpu.counters, "
-        "as `framecast record` does"
-    )
+def split(stream: IO[bytes], damage: Damage) -> Iterator[list[bytes]]:
+    """The packets, a batch at a time. Past damage, it goes on where packets follow in a row."""
+    data = b""
+    while not damage.is_hopeless:
+        more = stream.read(BATCH_BYTES)
+        data += more
+        packets: list[bytes] = []
+        at = _take(data, 0, packets)
+        while at < len(data) and not damage.is_hopeless:
+            end = _packet_end(data, at)
+            if end is not None and more:
+                break
+            resumed = _next_chain(data, at + 1, is_last=not more)
+            if end is not None and resumed == len(data):
+                damage.cut_off = True
+            else:
+                damage.places += 1
+                damage.skipped_bytes += resumed - at
+            at = _take(data, resumed, packets)
+        if packets:
+            yield packets
+        if not more:
+            return
+        data = data[at:]
+
+
+def _take(data: bytes, at: int, packets: list[bytes]) -> int:
+    """Appends the whole packets from `at` on, and returns where they end."""
+    size = len(data)
+    while at + 1 < size and data[at] == _TAG:
+        length = data[at + 1]
+        start, end = (at + 2, at + 2 + length) if length < 0x80 else _body(data, at)
+        if end > size or end - start > PACKET_BYTES:
+            break
+        packets.append(data[start:end])
+        at = end
+    return at
+
+
+def _body(data: bytes, at: int) -> tuple[int, int]:
+    """Where the packet's bytes start and end. Either may lie past the end of `data`."""
+    start, length, shift = at + 1, 0, 0
+    for byte in data[start : at + 6]:
+        start, length, shift = start + 1, length | (byte & 0x7F) << shift, shift + 7
+        if byte < 0x80:
+            return start, start + length
+    is_cut = at + 6 > len(data)
+    return len(data), len(data) + (1 if is_cut else PACKET_BYTES + 1)
+
+
+def _packet_end(data: bytes, at: int) -> int | None:
+    """None where no packet can start at `at`."""
+    start, end = _body(data, at)
+    return end if data[at] == _TAG and end - start <= PACKET_BYTES else None
+
+
+def _chain_end(data: bytes, at: int) -> int | None:
+    """Where a few packets in a row end, or the first to reach the end of `data`."""
+    for _ in range(_CHAIN):
+        end = _packet_end(data, at)
+        if end is None or end >= len(data):
+            return end
+        at = end
+    return at
+
+
+def _next_chain(data: bytes, at: int, *, is_last: bool) -> int:
+    while (at := data.find(_TAG, at)) >= 0:
+        end = _chain_end(data, at)
+        if end is not None and (end <= len(data) or not is_last):
+            return at
+        at += 1
+    return len(data)
+
+
+def _read(source: Source) -> Parsed:
+    from framecast.parsers.android.perfetto.reader import read_trace  # only a trace needs protobuf
+
+    return read_trace(source)
+
+
+FORMATS = (Format(NAME, is_trace, _read),)

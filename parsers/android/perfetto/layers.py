@@ -12,9 +12,8 @@ from framecast.models.packages import package_in
 from framecast.models.runs import Floats
 from framecast.models.schemas import APP
 from framecast.parsers.android.latency import SURFACE_VIEW, frozen_at_end, passed_over
-from framecast.parsers.android.perfetto.clocks import Batch
+from framecast.parsers.android.perfetto.clocks import SECOND_NS, Batch, Span
 from framecast.parsers.android.perfetto.rows import Ints, groups
-from framecast.parsers.android.perfetto.windows import SECOND_NS, Span
 from framecast.parsers.samples import Stream
 
 _DROPPED, _PRESENT_FENCE = 4, 8
@@ -161,33 +160,16 @@ def streams(layers: list[Layer], span: Span, end_ns: float, notes: list[Note]) -
             presents[0] = np.append(presents[0], end_ns)
             notes.append(frozen_at_end(silent_s))
         else:
-            notes.append(
-                warning(
-                    "frozen-at-end",
-                    f"the app showed no frame in the trace's last {silent_s:.1f} s: it stood "
-                    "still, froze or was closed. The figures leave that time out",
-                )
-            )
+            notes.append(_silence("frozen-at-end", f"last {silent_s:.1f} s", "at rest, closed"))
     notes += _doubts(main, others, span)
     if main.name == _DISPLAY or (not main.is_app and _SYSTEM.search(main.name)):
-        notes.append(
-            warning(
-                "no-app-layer",
-                f"it seems to lack the app's frames, so those of {main.name} are taken. The "
-                "frame timeline omits SurfaceViews, which most games use: record "
-                "android.surfaceflinger.frame too",
-            )
-        )
+        said = f"it seems to lack the app's frames, so those of {main.name} are taken"
+        notes.append(warning("no-app-layer", f"{said}. Record android.surfaceflinger.frame too"))
     if others:
         names = ", ".join(each.name for each in others[:_NAMED])
         more = f" and {len(others) - _NAMED} more" if len(others) > _NAMED else ""
-        notes.append(
-            note(
-                "chosen-layer",
-                f"Of {len(layers)} layers, {main.name} is taken for the app's. --process picks "
-                f"another by part of its name: {names}{more}.",
-            )
-        )
+        said = f"{main.name} is taken for the app's layer. --process picks another"
+        notes.append(note("chosen-layer", f"{said}: {names}{more}."))
     return [
         Stream(layer.name, APP, "frame_ms", span.seconds(time_ns[1:]), np.diff(time_ns) / 1e6)
         for layer, time_ns in zip(layers, presents, strict=True)
@@ -200,8 +182,9 @@ def _doubts(main: Layer, others: list[Layer], span: Span) -> Iterator[Note]:
         views = (each.name for each in others if SURFACE_VIEW in each.name)
         yield from (passed_over(x) for x in views if package_in(x) == package_in(main.name))
     elif (late_s := (main.presents_ns[0] - span.first_ns) / SECOND_NS) > _LATE_S:
-        yield warning(
-            "late-start",
-            f"the app showed no frame in the trace's first {late_s:.1f} s: it was starting, or "
-            "frozen. The figures leave that time out",
-        )
+        yield _silence("late-start", f"first {late_s:.1f} s", "starting")
+
+
+def _silence(code: str, when: str, cause: str) -> Note:
+    said = f"the app showed no frame in the trace's {when}: it was {cause}, or frozen"
+    return warning(code, f"{said}. The figures leave that time out")

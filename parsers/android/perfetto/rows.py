@@ -13,7 +13,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
-from framecast.parsers.android.packets import Damage
+from framecast.parsers.android.perfetto import Damage
 from framecast.parsers.android.perfetto.schema import TRACE, Field, fields_in, messages
 
 Ints = NDArray[np.int64]

@@ -6,14 +6,24 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from google.protobuf.message import DecodeError
 
 from framecast.models.notes import Note, note
 from framecast.models.runs import Floats, Series
 from framecast.models.schemas import SYSTEM
-from framecast.parsers.android.perfetto import ftrace
-from framecast.parsers.android.perfetto.clocks import MONOTONIC_RAW, Batch, Clocks
+from framecast.parsers.android.perfetto.clocks import (
+    BOOTTIME,
+    MONOTONIC_RAW,
+    SECOND_NS,
+    Batch,
+    Clocks,
+    Span,
+    growth,
+    held,
+    means,
+)
 from framecast.parsers.android.perfetto.rows import Ints, Rows, groups, text
-from framecast.parsers.android.perfetto.windows import SECOND_NS, Span, growth, held, means
+from framecast.parsers.android.perfetto.schema import TRACE, fields_in, messages
 from framecast.parsers.samples import Stream
 
 # Field of a kernel event: what it is the clock of, and its fields for the unit's number and kHz.
@@ -42,6 +52,17 @@ _WORK_PERIOD_NS = 5 * SECOND_NS
 # Of each kind. A Snapdragon has about 100 thermal zones.
 _MOST_SENSORS = 200
 _NAMED_RAILS = 3
+_WANTED = [field for field in fields_in(TRACE["FtraceEvent"]) if field.type in TRACE]
+_VIEWS = messages(
+    {
+        "Raw": TRACE["FtraceBundle"].replace("FtraceEvent", "bytes"),
+        "Outline": "event* 2 Kind",
+        "Kind": ", ".join(f"{field.name} {field.number} Empty" for field in _WANTED),
+        "Empty": "",
+    }
+)
+_EVENT_TAG = 0x12
+_RAW_CLOCK = 4
 
 
 class System:
@@ -55,7 +76,7 @@ class System:
 
     def add(self, batch: Batch, clocks: Clocks) -> None:
         packets, time_ns = batch.packets, batch.time_ns
-        for events, at_ns in ftrace.events_in(packets.child("ftrace_events"), clocks):
+        for events, at_ns in _kernel_events(packets.child("ftrace_events"), clocks):
             self._add_kernel(events, at_ns, clocks)
         self._add_polled(packets.child("sys_stats"), time_ns)
         gpu = packets.child("generic_gpu_frequency_event")
@@ -210,3 +231,30 @@ class System:
             said = f"The power rails draw {sum(parts.values()):,.0f} mW, of which {shares}."
             notes.append(note("power-rails", said))
         return streams
+
+
+def _kernel_events(bundles: Rows, clocks: Clocks) -> Iterator[tuple[Rows, Floats]]:
+    """The wanted events and their times, in one part for each clock that the kernel used.
+
+    Looking at each event from Python would take three times as long as parsing it. So protobuf
+    strips the events to their kind, which leaves of an unwanted one its tag and a length of 0. No
+    other byte of that outline equals the tag.
+    """
+    parts: dict[tuple[int, int], list[bytes]] = defaultdict(list)
+    for bundle in bundles.items:
+        try:
+            raw, outline = _VIEWS["Raw"].FromString(bundle), _VIEWS["Outline"].FromString(bundle)
+        except DecodeError:
+            bundles.damage.places += 1
+            continue
+        outline.DiscardUnknownFields()
+        data = np.frombuffer(outline.SerializeToString(), np.uint8)
+        wanted = data[1:][data[:-1] == _EVENT_TAG].nonzero()[0].tolist()
+        if raw.ftrace_clock == _RAW_CLOCK:
+            clock = MONOTONIC_RAW, 0
+        else:
+            clock = BOOTTIME, raw.boot_timestamp - raw.ftrace_timestamp
+        parts[clock] += map(raw.event.__getitem__, wanted)
+    for (number, offset_ns), items in parts.items():
+        events = Rows("FtraceEvent", items, bundles.damage)
+        yield events, clocks.to_boottime(number, events.get("timestamp", -1)) + float(offset_ns)

@@ -3,7 +3,7 @@
 import pytest
 
 from framecast import timeline
-from framecast.models.compute import ranking
+from framecast.models.compute import what_if as ranking
 from framecast.models.errors import InputError
 from support import refusal, rows, run
 

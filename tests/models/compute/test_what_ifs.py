@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from framecast.models.compute import scenarios
+from framecast.models.compute import what_if as scenarios
 from framecast.models.compute.commands import COMMANDS, span_ms
 from framecast.models.compute.costs import DEFAULTS, REWRITES
 from framecast.models.compute.rewrites import rewritten

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
 
 from framecast.models.errors import InputError
-from framecast.parsers.android import packets
-from framecast.parsers.android.packets import Damage, is_trace, split
-from framecast.parsers.android.perfetto import read_trace
+from framecast.parsers.android import perfetto as packets
+from framecast.parsers.android.perfetto import Damage, is_trace, split
+from framecast.parsers.android.perfetto.reader import read_trace
 from framecast.parsers.io.source import Source
 from traces import MS, described, fences, kernel, packet, sample, timeline, trace
 

@@ -8,8 +8,8 @@ import pytest
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TracePacket
 from pytest import approx
 
-from framecast.parsers.android import packets
-from framecast.parsers.android.perfetto import read_trace
+from framecast.parsers.android import perfetto as packets
+from framecast.parsers.android.perfetto.reader import read_trace
 from framecast.parsers.android.perfetto.schema import TRACE, fields_in
 from framecast.parsers.io.source import Source
 from framecast.parsers.registry import parse

@@ -11,10 +11,9 @@ from framecast.models.notes import Note, assumption
 from framecast.models.packages import package_in
 from framecast.models.runs import Floats
 from framecast.models.schemas import APP
-from framecast.parsers.android.perfetto.clocks import Batch
+from framecast.parsers.android.perfetto.clocks import Batch, Span
 from framecast.parsers.android.perfetto.layers import Layer
 from framecast.parsers.android.perfetto.rows import Ints, Rows, groups, text
-from framecast.parsers.android.perfetto.windows import Span
 from framecast.parsers.samples import Stream, from_streams
 
 _SURFACE = "surface"
@@ -33,9 +32,7 @@ class Stages:
         self._names: dict[tuple[int, int], str] = {}
         self._pids: dict[tuple[int, int], int] = {}
         # Starts and lengths, by process, stage and label.
-        self._blocks: dict[tuple[int | None, str, str], list[tuple[Floats, Floats]]] = defaultdict(
-            list
-        )
+        self._blocks = defaultdict[tuple[int | None, str, str], list[tuple[Floats, Floats]]](list)
 
     def add(self, batch: Batch, interned: Rows) -> None:
         scope = batch.scope[interned.packet].tolist()
@@ -78,13 +75,8 @@ class Stages:
         unnamed = [pid for pid in by_work if drawn[pid] is None and pid not in processes]
         if layers and unnamed and not any(each is layers[0] for each in drawn.values()):
             drawn[unnamed[0]] = layers[0]
-            notes.append(
-                assumption(
-                    "stages-owner",
-                    "The trace does not say whose render stages are the app's, so the busiest "
-                    "process's are taken.",
-                )
-            )
+            said = "The busiest process's render stages are taken for the app's."
+            notes.append(assumption("stages-owner", said))
         tables = []
         for pid, layer in drawn.items():
             process = layer.name if layer else processes.get(pid, str(pid)) if pid else None

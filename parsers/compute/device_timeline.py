@@ -5,9 +5,7 @@ import re
 import polars as pl
 
 from framecast.models.compute.commands import STAMPS
-from framecast.models.notes import warning
-from framecast.parsers.compute.calls import by_name
-from framecast.parsers.compute.tidy import NS_PER_US, SPACING, counted, tidied
+from framecast.parsers.compute.opencl import NS_PER_US, SPACING, by_name, counted, tidied
 from framecast.parsers.io.logs import read_log
 from framecast.parsers.io.source import Format, Parsed, Source
 
@@ -44,8 +42,6 @@ def _read(source: Source) -> Parsed:
     found = read_log(source, _fields)
     table = found.drop_nulls(STAMPS)
     notes = counted(len(found) - len(table), "lines dropped as unreadable")
-    if table["device"].n_unique() > 1:
-        notes.append(warning("several-devices", "it holds several devices, which are read as one"))
     # A time that the driver could not give is 0. The others are too large for a float's digits.
     stamps = pl.col(STAMPS)
     table = table.with_columns(stamps.replace(0, None))

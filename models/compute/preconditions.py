@@ -1,5 +1,6 @@
 """Whether a trace can answer a what-if, and what the answer assumes."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
@@ -24,12 +25,17 @@ from framecast.models.compute.costs import (
 from framecast.models.compute.trace import FLAG_BYTES, PAUSE_US, Scenario, Trace
 
 NO_TIMES = "the trace has durations but no time stamps"
-_NO_QUEUED = "the trace does not say when commands were queued"
+NO_QUEUED = "the trace does not say when commands were queued"
+UNTRACED = "this trace does not record copies"
 _NO_COPIES = "the trace has no copies between host and device"
-_BOUNDS = (
-    "The bounds are the spans at the lowest and highest costs, widened by the margin and the "
-    "noise. They are not a 90% range."
-)
+_BOUNDS = "The bounds come from the lowest and highest costs, and are not a 90% range."
+# What no trace can show of a program.
+_ASSUMED = {
+    SVM: "The host can work on the mapped data in place.",
+    FINE_SVM: "The host can work on the data in place, and keeps its waits.",
+    OVERLAP: "Copies have their own engine and buffers. The high end allows for no overlap at all.",
+    WORK_GROUP: "Named kernels in a row are one reduction or scan. If not, give --cost passes=N.",
+}
 
 
 def effective(trace: Trace, scenario: Scenario) -> tuple[Scenario, list[str]]:
@@ -66,9 +72,7 @@ def missing(trace: Trace, scenario: Scenario) -> str | None:
         return "the trace has no kernels"
     needs = {SVM: IS_TRANSFER, OVERLAP: IS_TRANSFER, FINE_SVM: IS_SHARING}
     if any(table.filter(needs[name]).is_empty() for name in wanted if name in needs):
-        if table["copies_traced"].all():
-            return _NO_COPIES
-        return "this trace does not record copies"
+        return _NO_COPIES if table["copies_traced"].all() else UNTRACED
     if set(wanted) - {SVM, FINE_SVM} and trace.timed.is_empty():
         return NO_TIMES
     if FINE_SVM in wanted and table.filter(~IS_SHARING).is_empty():
@@ -82,12 +86,12 @@ def missing(trace: Trace, scenario: Scenario) -> str | None:
         if not trace.where(IS_KERNEL).any():
             return "the trace has no kernels"
         if unqueued:
-            return f"{_NO_QUEUED}, so it shows no waits"
+            return f"{NO_QUEUED}, so it shows no waits"
     if scenario.joins_kernels and not trace.links(scenario).joined.any():
         if PERSISTENT in wanted and not trace.groups.is_empty():
             return None
         if unqueued == len(trace.timed):
-            return f"{_NO_QUEUED}, so its gaps have no known cause"
+            return f"{NO_QUEUED}, so its gaps have no known cause"
         return _nothing_to_join(trace, scenario)
     return None
 
@@ -102,7 +106,7 @@ def _nothing_named(trace: Trace, scenario: Scenario) -> str | None:
         return f"no kernel matches {' or '.join(scenario.kernels)} ({listed})"
     if ATOMICS in scenario.rewrites and not trace.requests(scenario).any():
         if not trace.timed["queued_us"].count():
-            return f"{_NO_QUEUED}, so it shows no round trips"
+            return f"{NO_QUEUED}, so it shows no round trips"
         return "the host never waited for a named kernel before the next, so there is no round trip"
     if WORK_GROUP in scenario.rewrites:
         first = trace.passes(scenario, 2)[named]
@@ -134,85 +138,38 @@ def missing_span(trace: Trace, scenario: Scenario) -> str | None:
     return None
 
 
-def assumptions(trace: Trace, scenario: Scenario) -> list[str]:
+def assumptions(trace: Trace, scenario: Scenario) -> Iterator[str]:
     """What the scenario's span rests on, besides its costs."""
-    wanted, said = scenario.rewrites, []
-    if trace.timed["queued_us"].null_count():
-        said.append("Gaps before commands with no queued time keep their length.")
-    if trace.timed["queued_us"].count():
-        said.append("The host waited for whatever ended between two of its enqueues.")
-    if trace.paced_hz:
-        said.append(
-            f"The host resumes {trace.paced_hz} times a second, as if a camera or display paced "
-            "it. If so, only its pauses grow, so the high end is no less than the measured span."
-        )
-    if FINE_SVM in wanted:
-        said.append(
-            "Copies and maps vanish, and the host works on the data in place. It saves "
-            f"{trace.call_us:.3g} us a call, the time of its quickest, and keeps its waits."
-        )
-    elif SVM in wanted:
-        said.append(
-            "Each copy becomes a map and an unmap, and the host works on the data in place."
-        )
-        if trace.where(IS_TRANSFER & pl.col("bytes").is_null()).any():
-            said.append("Copies of unknown size pay map_us only.")
-    undirected = trace.where(IS_TRANSFER & pl.col("direction").is_null()).any()
-    if undirected and (scenario.shares_memory or OVERLAP in wanted):
-        said.append("A copy with no direction is taken to be between host and device.")
-    if OVERLAP in wanted:
-        said.append(
-            "Copies have their own engine and buffers and no longer block the host, which still "
-            "waits for kernels where it did. The high end allows for no overlap at all."
-        )
-        if undirected:
-            said.append("A copy with no direction is a write if a kernel follows, else a read.")
+    wanted, queued = scenario.rewrites, trace.timed["queued_us"]
+    yield from (text for name, text in _ASSUMED.items() if name in wanted)
+    if queued.null_count():
+        yield "Gaps before commands with no queued time keep their length."
+    if queued.count():
+        yield "The host waited for whatever ended between two of its enqueues."
+    if hz := trace.paced_hz:
+        yield f"The host resumes {hz} times a second. If a camera paces it, only its pauses grow."
+    if SVM in wanted and trace.where(IS_TRANSFER & pl.col("bytes").is_null()).any():
+        yield "Copies of unknown size pay map_us only."
+    if trace.where(IS_TRANSFER & pl.col("direction").is_null()).any():
+        if scenario.shares_memory:
+            yield "A copy with no direction is taken to be between host and device."
+        if OVERLAP in wanted:
+            yield "A copy with no direction is a write if a kernel follows, else a read."
     if ATOMICS in wanted:
-        said.append(
-            f"Round trips that become an exchange of atomics: {trace.requests(scenario).sum():,}. "
-            "The copies beside the named kernels vanish. The host keeps its own work, but saves "
-            f"{trace.call_us:.3g} us a call, the time of its quickest."
-        )
-    if WORK_GROUP in wanted:
-        said.append(
-            "Named kernels in a row are the passes of one reduction or scan, each over twice the "
-            "reach, until the host stops to wait. If that is wrong, give --cost passes=N. The gaps "
-            "between passes go with them, whatever their cause."
-        )
+        yield f"Round trips that become an exchange of atomics: {trace.requests(scenario).sum():,}."
+    if PERSISTENT in wanted and trace.groups.is_empty():
+        yield "Load balancing is left out: the trace has no work-group times."
     if scenario.joins_kernels:
-        said += _about_links(trace, scenario)
-    if PERSISTENT in wanted and not trace.groups.is_empty():
-        said.append("Work-groups keep their durations and order when taken from one queue.")
-    elif PERSISTENT in wanted:
-        said.append("Load balancing is left out: the trace has no work-group times.")
-    return [*said, _BOUNDS]
-
-
-def _about_links(trace: Trace, scenario: Scenario) -> list[str]:
-    links, said = trace.links(scenario), []
-    persistent = PERSISTENT in scenario.rewrites
-    if joined := int(links.joined.sum()):
-        replacement = "barriers" if persistent else "launches from the device"
-        said.append(
-            f"Gaps that become {replacement}: {joined:,}. "
-            "The host does nothing in them that the device cannot."
-        )
-    else:
-        said.append("Barriers are left out: the trace shows no gap that one could replace.")
-    if links.doubtful:
-        said.append(
-            f"Of those gaps, over {PAUSE_US / US_PER_MS:g} ms long: {links.doubtful:,}. "
-            "The high end keeps them, as the host's own work."
-        )
-    if persistent and DEVICE_ENQUEUE in scenario.rewrites:
-        said.append("A persistent kernel leaves nothing for device-enqueue to launch.")
-    if dropped := int(links.dropped.sum()):
-        what = (
-            "copies and maps, through fine-grained SVM"
-            if scenario.shares_memory
-            else f"reads of up to {FLAG_BYTES} bytes, taken as loop flags"
-        )
-        said.append(f"Commands that vanish from those gaps: {dropped:,} (markers, and {what}).")
-    if links.pauses:
-        said.append(f"Long pauses kept as the host's own work: {links.pauses:,}.")
-    return said
+        links = trace.links(scenario)
+        replacement = "barriers" if PERSISTENT in wanted else "launches from the device"
+        gone = "copies and maps" if scenario.shares_memory else f"reads of up to {FLAG_BYTES} bytes"
+        counts = {
+            f"Gaps that become {replacement}, if the host has no work in them": links.joined.sum(),
+            f"Of those, kept at the high end as over {PAUSE_US / US_PER_MS:g} ms": links.doubtful,
+            f"Markers and {gone} that vanish from them": links.dropped.sum(),
+            "Long pauses kept as the host's own work": links.pauses,
+        }
+        yield from (f"{what}: {count:,}." for what, count in counts.items() if count)
+        if not links.joined.any():
+            yield "Barriers are left out: the trace shows no gap that one could replace."
+    yield _BOUNDS

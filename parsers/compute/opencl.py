@@ -1,4 +1,4 @@
-"""What every compute parser ends with: one vocabulary, one origin, and no impossible times."""
+"""What every compute reader ends with: one vocabulary, one origin, and no impossible times."""
 
 from collections.abc import Iterable
 
@@ -7,6 +7,7 @@ import polars as pl
 from framecast.models.compute.commands import (
     COMMANDS,
     COPY,
+    IS_COPY,
     KERNEL,
     MAP,
     ON_DEVICE,
@@ -15,7 +16,7 @@ from framecast.models.compute.commands import (
     TO_DEVICE,
     TO_HOST,
 )
-from framecast.models.notes import Level, Note, warnings_in
+from framecast.models.notes import Level, Note, warning, warnings_in
 from framecast.models.schemas import conform
 from framecast.parsers.io.source import Parsed, Source
 
@@ -35,6 +36,10 @@ _TYPES = (
     (f"^(svm)?(un)?map(memobject)?{_OBJECT}", MAP, None),
     (f"^(other$|marker|barrier|user$|svmfree|(svm)?mem(fill|set)|fill{_OBJECT})", OTHER, None),
 )
+# An OpenCL or Level Zero call that puts a command on a queue.
+ENQUEUE = r"^((?:clEnqueue|zeCommandListAppend)\w+)"
+# The ends of a copy, as in `(M2D)` or `( HtoD`. M and H are the host's memory.
+_ENDS = {TO_DEVICE: "[MH](2|to)D", TO_HOST: "D(2|to)[MH]", ON_DEVICE: "D(2|to)D"}
 
 
 def command_type(name: pl.Expr) -> pl.Expr:
@@ -73,6 +78,8 @@ def tidied(
     may_be_empty: bool = False,
 ) -> Parsed:
     """`table` has some of the columns of COMMANDS; an end or a duration gives the other."""
+    if "device" in table.columns and table["device"].n_unique() > 1:
+        notes = [*notes, warning("several-devices", "it holds several devices, read as one")]
     table = conform(table, COMMANDS).select(*COMMANDS)
     times = pl.col(*STAMPS, "duration_us")
     if table.select(pl.any_horizontal((times.abs() > _LATEST_US).any())).item():
@@ -106,3 +113,16 @@ def tidied(
     table = table.with_columns((pl.col(STAMPS) - origin).round(3))
     table = table.with_columns(duration_us=pl.coalesce(end - start, duration))
     return Parsed("commands", format_, table, tuple(found))
+
+
+def by_name(device: pl.DataFrame) -> pl.DataFrame:
+    """Adds `kind`, `direction` and `bytes`, where all but kernels are named after their call."""
+    name = pl.col("name")
+    call = name.str.extract(ENQUEUE)
+    ways = (pl.when(name.str.contains(rf"\( ?{e}\b")).then(pl.lit(w)) for w, e in _ENDS.items())
+    size = pl.coalesce(name.str.extract(r"([0-9]+) bytes"), name.str.extract(r"\[([0-9]+)\]"))
+    return classified(device, call, OTHER).with_columns(
+        kind=pl.when(call.is_null()).then(pl.lit(KERNEL)).otherwise("kind"),
+        direction=pl.coalesce("direction", pl.when(IS_COPY).then(pl.coalesce(ways))),
+        bytes=pl.when(call.is_not_null()).then(size.cast(pl.Int64, strict=False)),
+    )

@@ -1,15 +1,23 @@
-"""A CSV of commands, from the user's own event times or from `convert`."""
+"""A table of commands: the user's own event times, llama.cpp's kernel times, or `convert`'s."""
 
 from dataclasses import replace
 
 import polars as pl
 
-from framecast.models.compute.commands import DIRECTIONS, GROUP, KERNEL, KINDS
-from framecast.models.notes import Note, warning
+from framecast.models.compute.commands import (
+    COMMANDS_MARK,
+    DIRECTIONS,
+    GROUP,
+    KERNEL,
+    KINDS,
+    US_PER_MS,
+)
+from framecast.models.notes import Note, note, warning
 from framecast.models.text import from_spreadsheet
-from framecast.parsers.compute.tidy import classified, counted, tidied
+from framecast.parsers.compute.opencl import classified, counted, tidied
+from framecast.parsers.io import frames
 from framecast.parsers.io.delimited import Header, Table, key, read_table, table_format
-from framecast.parsers.io.source import Parsed, Source
+from framecast.parsers.io.source import Format, Parsed, Source
 
 NAME = "commands CSV"
 _TIMES = ("queued", "submitted", "start", "end", "duration")
@@ -25,6 +33,8 @@ _TRACED, _UNTRACED = ("true", "yes", "1"), ("false", "no", "0")
 _ROUNDED = r"^[0-9](?:[.,][0-9]{1,5})?E\+[1-9][0-9]$"
 # A clock that has run this long by the first command did not start with the trace. Chosen.
 _RUNNING_CLOCK_NS = 60 * _NS_PER["s"]
+# In llama.cpp's `cl_profiling.csv`. Older builds write the second.
+_LLAMA_DURATIONS = ("exec duration (ms)", "duration (ms)")
 
 
 def _columns(header: Header, time: str) -> dict[int, str]:
@@ -69,9 +79,7 @@ def read_commands(source: Source, format_: str, table: Table) -> Parsed:
     )
     parsed = tidied(source, format_, commands, notes=[*table.warnings, *warnings])
     if (untimed := parsed.table["start_us"].null_count()) < len(parsed.table):
-        notes += counted(
-            untimed, "Commands with no start, which count in totals but in no span", "note"
-        )
+        notes += counted(untimed, "Commands with no start count in totals but in no span", "note")
     return replace(parsed, notes=(*parsed.notes, *notes))
 
 
@@ -159,4 +167,33 @@ def _without_unset(
     return kept, counted(zeros, "times of 0, far from all others, read as unknown")
 
 
-FORMAT = table_format(NAME, _accepts, _read)
+def _is_llama(header: Header) -> bool:
+    return header.has("op name", "kernel name", _named(header, _LLAMA_DURATIONS))
+
+
+def _read_llama(source: Source, header: Header) -> Parsed:
+    table = read_table(source, header)
+    (duration_ms,) = table.numbers([_named(header, _LLAMA_DURATIONS)])
+    kernels = pl.select(
+        name=table.text("kernel name"),
+        duration_us=duration_ms * US_PER_MS,
+        kind=pl.lit(KERNEL),
+        copies_traced=False,
+    )
+    said = note("no-idle-time", "For idle time, give the cl_trace.json that llama.cpp writes too.")
+    return tidied(source, "llama.cpp CSV", kernels, notes=[said, *table.warnings])
+
+
+def _is_converted(source: Source) -> bool:
+    """A binary table keeps its column names at its end, so only reading it can tell."""
+    if frames.is_binary_table(source):
+        return COMMANDS_MARK in frames.read_frame(source).columns
+    return (header := frames.json_header(source)) is not None and header.has(COMMANDS_MARK)
+
+
+def _read_converted(source: Source) -> Parsed:
+    return read_commands(source, NAME, frames.as_table(source, frames.read_frame(source)))
+
+
+CONVERTED = Format("converted commands", _is_converted, _read_converted)
+CSV = table_format("llama.cpp CSV", _is_llama, _read_llama), table_format(NAME, _accepts, _read)

@@ -1,23 +1,40 @@
-"""GPU counters. They count the whole GPU, and come every millisecond or so."""
+"""GPU counters. They count the whole GPU, and come every millisecond or so.
+
+Samples are laid out in tables with a row for each counter and a column for each time.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from google.protobuf.message import DecodeError
 
+from framecast.models.metrics import metric_id
 from framecast.models.notes import Note, assumption, note, warning
 from framecast.models.runs import Floats
 from framecast.models.schemas import SYSTEM
-from framecast.parsers.android.perfetto.clocks import Batch
-from framecast.parsers.android.perfetto.descriptors import Counter, counters_in
-from framecast.parsers.android.perfetto.pieces import filled, pieces_of
-from framecast.parsers.android.perfetto.rows import Ints, Rows, groups
+from framecast.parsers.android.perfetto.clocks import SECOND_NS, Batch, Span, means
+from framecast.parsers.android.perfetto.rows import Ints, Rows, groups, text
 from framecast.parsers.android.perfetto.schema import messages
-from framecast.parsers.android.perfetto.windows import Span, means
 from framecast.parsers.samples import Stream
 
+# Mali counts what happened in each sample. The names are those of Arm's libGPUCounters.
+_MALI_COUNTS = {
+    "gpu active cycles": "clocks",
+    "pixels": "fragments",
+    "total input primitives": "polygons",
+    "output external read bytes": "read_bytes",
+    "output external write bytes": "write_bytes",
+    "texture unit read bytes from external memory": "texture_read_bytes",
+}
+_MALI = _MALI_COUNTS | {"gpu utilization": "gpu_load"}
+# Mesa marks the counters that it doubts.
+_DOUBTED = "(?) "
+# Perfetto's units in bytes, hertz and seconds.
+_UNITS = {8: 1e3, 9: 1e6, 10: 1e9, 14: 1e3, 15: 1e6, 16: 1e9}
+_TIME_UNITS = {19: 1e-9, 20: 1e-6, 21: 1e-3, 22: 1.0}
+_LOOKS_FORWARD = 2
 _PIXELS = assumption(
     "pixels-for-fragments",
     "The fragment rate is Mali's count of output pixels, which leaves out overdraw.",
@@ -34,6 +51,57 @@ _MERGED = messages(
 )["Event"]
 _MARK_ID = -1
 _MARK = _MERGED(counters={"counter_id": [_MARK_ID]}).SerializeToString()
+# A ratio is weighted by the work that it is a ratio of: the product of these, where sampled.
+_BUSY = "busy"
+_WORK = {
+    (_BUSY,): (
+        *("shaders_busy", "shaders_stalled", "texture_busy", "texture_stall", "vertex_stall"),
+        *("memory_stall", "bus_busy"),
+    ),
+    (_BUSY, "shaders_busy"): (
+        *("alu_capacity", "alus_working", "efus_working"),
+        *("shading_vertices", "shading_fragments", "shading_compute"),
+    ),
+    ("vertices",): ("alu_per_vertex", "efu_per_vertex", "textures_per_vertex", "bytes_per_vertex"),
+    ("fragments",): (
+        *("alu_per_fragment", "efu_per_fragment", "textures_per_fragment", "bytes_per_fragment"),
+    ),
+}
+_WORK_OF = {metric: work for work, ratios in _WORK.items() for metric in ratios}
+# Samples are added up in pieces of this length as they are read, so that none need be kept.
+_PIECE_NS = SECOND_NS / 10
+# A longer step is a pause in the sampling.
+_LONGEST_STEP_NS = 10 * SECOND_NS
+# After a zero, a step of this many usual ones holds zeros that were left out.
+_SKIPPED_STEPS = 20
+
+
+class Counter(NamedTuple):
+    metric: str
+    factor: float
+    is_count: bool
+    looks_forward: bool
+
+
+def metric_of(name: str) -> str | None:
+    name = name.removeprefix(_DOUBTED)
+    return _MALI.get(name.casefold()) or metric_id(name)
+
+
+def _counters_in(descriptor: Any) -> dict[int, Counter]:
+    found = {}
+    for spec in descriptor.specs:
+        name = text(spec.name).removeprefix(_DOUBTED)
+        metric = metric_of(name)
+        per_s = [_TIME_UNITS[unit] for unit in spec.denominator_units if unit in _TIME_UNITS]
+        factor = np.prod([_UNITS.get(unit, 1) for unit in spec.numerator_units]) / np.prod(per_s)
+        found[spec.counter_id] = Counter(
+            metric or name or f"Counter {spec.counter_id}",
+            float(factor) if metric else 1.0,
+            name.casefold() in _MALI_COUNTS and not per_s,
+            spec.value_direction == _LOOKS_FORWARD,
+        )
+    return found
 
 
 @dataclass
@@ -59,13 +127,13 @@ class Counters:
     def add(self, batch: Batch, interned: Rows) -> None:
         for row, each in interned.messages("gpu_counter_descriptors"):
             key = (int(batch.scope[interned.packet[row]]), each.iid)
-            self._described[key] = counters_in(each.counter_descriptor)
+            self._described[key] = _counters_in(each.counter_descriptor)
             self._interned_gpus[key] = each.gpu_id
         events = batch.packets.child("gpu_counter_event")
         sequence, time_ns = batch.sequence[events.packet], batch.time_ns[events.packet]
         for row, descriptor in events.messages("counter_descriptor"):
             for owner in (int(sequence[row]), None):
-                self._described[owner] |= counters_in(descriptor)
+                self._described[owner] |= _counters_in(descriptor)
         counts, ids, values = _samples(events)
         iid = events.get("counter_descriptor_iid", -1)
         scope = np.where(iid < 0, 0, batch.scope[events.packet])
@@ -105,10 +173,10 @@ class Counters:
             table[:, 0] = [sampler.last.get(each, np.nan) for each in known]
             inside = slice(None) if times_ns.size <= height else line // height == first // height
             table.ravel()[(column * edges_ns.size + line + (1 - first))[inside]] = values[inside]
-            table = filled(table, counters)
+            table = _filled(table, counters)
             sampler.last_ns = edges_ns[-1]
             sampler.last = dict(zip(known, table[:, -1].tolist(), strict=True))
-            for metric, pieces in pieces_of(edges_ns, table, counters).items():
+            for metric, pieces in _pieces_of(edges_ns, table, counters).items():
                 self._pieces[gpu].setdefault(metric, []).append(pieces)
         self._counts_pixels |= any(c.is_count and c.metric == "fragments" for c in counters)
 
@@ -120,13 +188,10 @@ class Counters:
 
     def streams(self, span: Span, notes: list[Note]) -> list[Stream]:
         if self._undescribed:
-            notes.append(
-                warning(
-                    "undescribed-counters",
-                    f"{self._undescribed:,} GPU counter values have no name and are left out. "
-                    "A ring buffer may have overwritten the names: record with a larger one",
-                )
+            said = (
+                f"{self._undescribed:,} GPU counter values have lost their names and are left out"
             )
+            notes.append(warning("undescribed-counters", f"{said}. Record with a larger buffer"))
         edges = np.concatenate([[], *self.times_ns()])
         if not (edges := edges[span.holds(edges)]).size:
             return []
@@ -161,3 +226,70 @@ def _samples(events: Rows) -> tuple[Ints, Ints, Floats]:
     rows, whole = counters.each("int_value")
     values[rows] = whole
     return np.bincount(counters.parent, minlength=len(events)), counters.get("counter_id"), values
+
+
+def _filled(table: Floats, counters: list[Counter]) -> Floats:
+    """Fills the times at which only other counters were sampled.
+
+    A zero holds until the next value, since repeated zeros may be left out. Otherwise a value
+    covers the time back to the one before it, or on to the next if it looks forward.
+    """
+    places = np.arange(table.shape[1])
+    for index in np.flatnonzero(np.isnan(table).any(axis=1)).tolist():
+        values, counter = table[index], counters[index]
+        is_read = ~np.isnan(values)
+        before = values[np.maximum.accumulate(np.where(is_read, places, 0))]
+        after = values[np.minimum.accumulate(np.where(is_read, places, places[-1])[::-1])[::-1]]
+        if counter.is_count:
+            between = before * 0
+        elif counter.looks_forward:
+            between = before
+        else:
+            between = np.where(before == 0, 0, after + before * 0)
+        table[index] = np.where(is_read, values, between)
+    return table
+
+
+def _pieces_of(
+    edges_ns: Floats, table: Floats, counters: list[Counter]
+) -> dict[str, tuple[Floats, ...]]:
+    """Each metric's starts, ends, amounts and weights; its mean is amount over weight."""
+    step_ns = np.diff(edges_ns)
+    is_step = (step_ns > 0) & (step_ns <= _LONGEST_STEP_NS)
+    if not is_step.any():
+        return {}
+    usual_ns = np.median(step_ns[is_step])
+    is_long = np.flatnonzero(step_ns > _SKIPPED_STEPS * usual_ns)
+    step_s = np.where(is_step, step_ns, 0) / SECOND_NS
+    rates: dict[str, Floats] = {}
+    for counter, values in zip(counters, table, strict=True):
+        rate = (values[:-1] if counter.looks_forward else values[1:]) * counter.factor
+        if counter.is_count:
+            rate /= step_s
+        elif counter.metric not in _WORK_OF and not counter.looks_forward:
+            rate[is_long] *= np.where(values[is_long] == 0, usual_ns / step_ns[is_long], 1)
+        rate[~((rate > -1) & (rate < np.inf))] = np.nan  # -1 is "unavailable"
+        rates.setdefault(counter.metric, rate)
+    # The whole system's clocks may count idle cycles too, which its load does not.
+    works = {name: rate for name, rate in rates.items() if (rate > 0).any()}
+    if busy := next((each for each in ("gpu_utilization", "clocks") if each in works), None):
+        works[_BUSY] = works[busy]
+    # A piece ends with each tenth of a second, and on either side of a pause.
+    firsts = np.flatnonzero(
+        (np.diff(edges_ns[1:] // _PIECE_NS, prepend=np.nan) != 0)
+        | np.append(True, ~is_step[:-1])
+        | ~is_step
+    )
+    starts_ns = np.where(is_step[firsts], edges_ns[firsts], np.nan)
+    ends_ns = np.where(is_step[firsts], edges_ns[np.append(firsts[1:], step_s.size)], np.nan)
+    pieces = {}
+    for metric, rate in rates.items():
+        weight = step_s
+        for work in _WORK_OF.get(metric, ()):
+            weight = weight * works.get(work, 1)
+        amount = rate * weight
+        if (is_unknown := np.isnan(amount)).any():
+            amount, weight = np.where(is_unknown, 0, amount), np.where(is_unknown, 0, weight)
+        sums = (np.add.reduceat(each, firsts) for each in (amount, weight))
+        pieces[metric] = (starts_ns, ends_ns, *sums)
+    return pieces

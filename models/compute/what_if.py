@@ -1,16 +1,35 @@
-"""Turns what-ifs into predicted spans with ranges, and scores them against a real rewrite."""
+"""The span after each rewrite with its bounds, the rewrites' ranking, and a prediction's error."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
-from framecast.models.compute import evidence
-from framecast.models.compute.commands import IS_COPY, IS_KERNEL, span_ms, total_ms
-from framecast.models.compute.costs import OVERLAP, REWRITES, SAVINGS, Cost
+from framecast.models.compute import preconditions
+from framecast.models.compute.commands import (
+    IS_COPY,
+    IS_KERNEL,
+    IS_SHARING,
+    IS_TRANSFER,
+    US_PER_MS,
+    span_ms,
+    total_ms,
+)
+from framecast.models.compute.costs import (
+    ATOMICS,
+    FINE_SVM,
+    OVERLAP,
+    PERSISTENT,
+    REWRITES,
+    SAVINGS,
+    WORK_GROUP,
+    Cost,
+)
 from framecast.models.compute.rewrites import rewritten
-from framecast.models.compute.rows import NOTE, Row
-from framecast.models.compute.trace import PAUSE_US, Scenario, Trace
+from framecast.models.compute.simulator import stamps
+from framecast.models.compute.summary import GAIN, NOTE, RANKED, RANKING, Row
+from framecast.models.compute.trace import PAUSE_US, Scenario, Trace, core_loads, imbalance
 from framecast.models.errors import InputError
 
 # Beyond these a kernel's time is lost in rounding, or overflows.
@@ -18,6 +37,9 @@ _SLOWEST, _FASTEST = 1e-6, 1e6
 # The margin is doubt about the gaps. It takes from the kernels only what differs between two runs,
 # which on PoCL is about 3%.
 _LEAST_OF_KERNELS = 0.95
+# A ranking is a dozen simulations. Over a million commands they take three times as long as all
+# the rest of `timeline`, and nobody asked for them.
+MOST_COMMANDS = 100_000
 
 
 @dataclass(frozen=True)
@@ -50,10 +72,10 @@ def scenarios(
 
 def predict(trace: Trace, scenario: Scenario, costs: Mapping[str, Cost]) -> Prediction:
     name = scenario.name
-    scenario, left_out = evidence.effective(trace, scenario)
-    if reason := evidence.missing(trace, scenario):
+    scenario, left_out = preconditions.effective(trace, scenario)
+    if reason := preconditions.missing(trace, scenario):
         return Prediction([Row(name, "span_ms", "ms", basis=reason)])
-    no_span = evidence.missing_span(trace, scenario)
+    no_span = preconditions.missing_span(trace, scenario)
     if scenario.is_replay:
         replay = None if no_span else rewritten(trace, scenario, {})
         span = None if replay is None else span_ms(replay)
@@ -77,7 +99,7 @@ def predict(trace: Trace, scenario: Scenario, costs: Mapping[str, Cost]) -> Pred
     ]
     if no_span:
         return Prediction(rows)
-    assumed = [*left_out, *evidence.assumptions(trace, scenario)]
+    assumed = [*left_out, *preconditions.assumptions(trace, scenario)]
     rows += [Row(name, NOTE, basis=said) for said in assumed]
     return Prediction(rows, likeliest)
 
@@ -137,3 +159,65 @@ def errors(predicted: Row, before_ms: float | None, after_ms: float) -> list[Row
 
 def _off_pct(value: float, reference: float) -> float:
     return 100 * (value / reference - 1)
+
+
+def rank(
+    trace: Trace, kernels: tuple[str, ...], costs: Mapping[str, Cost]
+) -> tuple[list[Row], Prediction | None]:
+    """A row for each rewrite, then the costs and assumptions; and the best one's prediction.
+
+    `basis` gives the evidence for a gain, or why there is no number.
+    """
+    scope = []
+    if (count := len(trace.timed)) > MOST_COMMANDS:
+        trace = trace.head(MOST_COMMANDS)
+        why = (
+            f"Only the first {MOST_COMMANDS:,} of {count:,} commands are ranked, and gains are "
+            "shares of their span. --what-if simulates them all."
+        )
+        scope = [Row(RANKING, RANKED, "count", MOST_COMMANDS, basis=why)]
+    answered: list[tuple[Row, Prediction]] = []
+    unanswered = []
+    for name in REWRITES:
+        scenario = Scenario((name,), kernels=kernels)
+        prediction = predict(trace, scenario, costs)
+        change = next((row for row in prediction.rows if row.quantity == "change_pct"), None)
+        if change is None:
+            why = prediction.rows[0].basis or "the trace's span is zero"
+            unanswered.append(Row(RANKING, GAIN, "%", name=name, basis=why))
+        else:
+            gains = (0.0 - (pct or 0) for pct in (change.value, change.high, change.low))
+            value, low, high = gains
+            row = Row(RANKING, GAIN, "%", value, low, high, name, _evidence(trace, scenario))
+            answered.append((row, prediction))
+    answered.sort(key=lambda each: -(each[0].value or 0))
+    rests = dict.fromkeys(
+        row._replace(scenario=RANKING, name=gain.name if row.quantity == NOTE else row.name)
+        for gain, prediction in answered
+        for row in prediction.rows
+        if row.quantity in ("cost", NOTE)
+    )
+    best = answered[0][1] if answered else None
+    return [*(row for row, _ in answered), *unanswered, *scope, *rests], best
+
+
+def _evidence(trace: Trace, scenario: Scenario) -> str:
+    """What the trace shows that the rewrite would take away."""
+    (name,) = scenario.rewrites
+    if name == ATOMICS:
+        return f"{trace.requests(scenario).sum():,} round trips"
+    if name == WORK_GROUP:
+        return f"{trace.named(scenario).sum():,} passes"
+    if not scenario.joins_kernels:
+        which = IS_SHARING if name == FINE_SVM else IS_TRANSFER
+        found = trace.timed.filter(which)
+        what = (
+            "copies" if found.select((pl.col("kind") == "copy").all()).item() else "copies and maps"
+        )
+        return f"{len(found):,} {what}, {total_ms(found, which):,.2f} ms"
+    links, (_, start, end) = trace.links(scenario), stamps(trace.timed)
+    gaps_us = np.maximum(start - end[links.awaited], 0)[links.joined]
+    shown = [f"{len(gaps_us):,} gaps, {gaps_us.sum() / US_PER_MS:,.2f} ms"] if len(gaps_us) else []
+    if name == PERSISTENT and not trace.groups.is_empty():
+        shown.append(f"busiest core at {imbalance(core_loads(trace.groups)) or 1:.2f} x the mean")
+    return "; ".join(shown)
