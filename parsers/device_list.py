@@ -94,25 +94,27 @@ def _rows(source: Source, notes: list[Note]) -> pl.DataFrame:
         sheets = list(worksheets(source, notes))
     for sheet in sheets:
         sheet.check_rows(source.limits.list_rows, "a device list")
-        if header := find_header(sheet, lambda header: _identifies(header.keys)):
+        if header := find_header(sheet, lambda header: _identifies(header.names)):
             return _of_table(read_table(sheet, header), notes)
     headed = (sheet for sheet in sheets if any(map(_is_title, islice(sheet.top(), TITLE_LINES))))
     first = next(headed, sheets[0] if sheets else None)
     return _of_lines(first, notes) if first else pl.DataFrame(schema=LISTED)
 
 
-def _places(keys: Sequence[str], field: str) -> list[int]:
-    found = (n for each in _HEADERS[field] for n, key in enumerate(keys) if re.fullmatch(each, key))
+def _places(names: Sequence[str], field: str) -> list[int]:
+    # What stands in brackets only qualifies a name, as in `Install base (30 days)`.
+    keys = [key(re.sub(r"(?<=.)[(\[].*", "", name)) for name in names]
+    found = (n for each in _HEADERS[field] for n, own in enumerate(keys) if re.fullmatch(each, own))
     return list(dict.fromkeys(found))
 
 
-def _identifies(keys: Sequence[str]) -> bool:
-    return any(_places(keys, field) for field in _IDENTIFYING)
+def _identifies(names: Sequence[str]) -> bool:
+    return any(_places(names, field) for field in _IDENTIFYING)
 
 
 def _is_title(line: str) -> bool:
     """Whether `line` is the header of a list that has one column."""
-    return _identifies([key(line)])
+    return _identifies([line])
 
 
 def _is_no_device(name: str) -> bool:
@@ -120,20 +122,17 @@ def _is_no_device(name: str) -> bool:
 
 
 def _of_table(table: Table, notes: list[Note]) -> pl.DataFrame:
-    if not _identifies(table.header.keys):
+    if not _identifies(table.header.names):
         raise _no_column(table.file)
     table = table.without_totals(total_rows(table.cells, is_label=_is_no_device))
     notes += table.warnings
-    # What stands in brackets qualifies a name, as in `Install base (30 days)`.
-    keys = [key(re.sub(r"[(\[].*", "", name)) or key(name) for name in table.header.names]
-    places = {field: _places(table.header.keys, field) + _places(keys, field) for field in _HEADERS}
-    places = {field: list(dict.fromkeys(found)) for field, found in places.items()}
+    places = {field: _places(table.header.names, field) for field in _HEADERS}
     names = places["name"]
     # `Devices` counts them where another column names them.
     counts = [place for place in places["installs"] if [place] != names[:1]]
     names = [place for place in names if place not in counts]
     if not counts and not places["chip"]:
-        for unread in (table.text(n) for n in range(len(keys)) if n not in names):
+        for unread in (table.text(n) for n in range(table.cells.width) if n not in names):
             if unread.count() and unread.str.contains(_COUNT).all():
                 said = f"each device counts once. If {unread.name} counts players, head it installs"
                 notes.append(warning("near-miss-column", said))

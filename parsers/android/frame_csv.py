@@ -206,7 +206,10 @@ def _samples(
         # Rows that share a stamp are spread up to the next.
         rows = np.flatnonzero(np.diff(take_s, prepend=np.nan))
         known_s = np.append(take_s[rows], take_s[-1] + step_s * (take_s.size - rows[-1]))
-        takes.append(np.interp(range(take_s.size), [*rows, take_s.size], known_s) - take_s[0])
+        rows = np.append(rows, take_s.size)
+        if rows[1] > 1:  # the log began within its first tick
+            known_s[0] = known_s[1] - step_s * rows[1]
+        takes.append(np.interp(np.arange(take_s.size), rows, known_s) - known_s[0])
     time_s, frame_ms = np.concatenate(takes), columns.pop("frame_ms")
     fps = 1000 / np.where(frame_ms > 0, frame_ms, np.nan)
     if number is not None:

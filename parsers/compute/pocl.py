@@ -23,7 +23,7 @@ _STATES = {
 
 
 def _recognises(source: Source) -> bool:
-    return bool(re.search(_LINE, source.head_text, re.MULTILINE))
+    return " | EV ID " in source.head_text and any(re.match(_LINE, line) for line in source.top())
 
 
 def _read(source: Source) -> Parsed:

@@ -23,9 +23,7 @@ _MS = r"([0-9]+(?:[.,][0-9]+)?)\s*ms"
 _SURFACE = r"(?i)\b(Surface|Compute)\s+[0-9]+\s*\|"
 _LENGTH = rf"(?i)\|\s*{_MS}"
 _STAGE = rf"(?i)([a-z][a-z/]*)\s*:\s*{_MS}"
-_DRAW = (
-    r"(?i)\bFrame\s+(?P<frame>[0-9]+)\s*:\s*Draw\s+(?P<draw>[0-9]+)(?:\s+Label\s+(?P<pass>\S+))?"
-)
+_DRAW = r"(?i)Frame\s+(?P<frame>[0-9]+)\s*:\s*Draw\s+(?P<draw>[0-9]+)(?:\s+Label\s+(?P<pass>\w+))?"
 _NO_LABEL = "0xffffffff"
 _LRZ = r"(?i)LRZ State\s*:\s*([^<]*[^<\s])"
 

@@ -16,7 +16,7 @@ from framecast.models.notes import Note
 from framecast.parsers.io.cells import SUMS_UP, TOTAL_ROW, Layout, in_records, left_out, rows_in
 from framecast.parsers.io.columns import overlapped
 from framecast.parsers.io.limits import Limits
-from framecast.parsers.io.numbers import NumberError, finite, to_numbers
+from framecast.parsers.io.numbers import NumberError, finite, looks_grouped, to_numbers
 from framecast.parsers.io.source import Format, Parsed, Source
 from framecast.parsers.io.text import Block, lines_of, located
 from framecast.parsers.io.totals import total_rows
@@ -153,7 +153,12 @@ class Table:
         except NumberError as error:
             column, row = divmod(error.index, len(self))
             raise self.error(row, f"{texts[column].name} {error}") from None
-        return [values.slice(n * len(self), len(self)).alias(t.name) for n, t in enumerate(texts)]
+        found = [values.slice(n * len(self), len(self)).alias(t.name) for n, t in enumerate(texts)]
+        for text, read in zip(texts, found, strict=True):
+            if self.header.separator != "," and looks_grouped(text):
+                problem = f"{text.name} is ambiguous: its mark seems to group thousands. Remove it"
+                self.refuse((read < 1000) & text.str.contains("[.,]"), problem)
+        return found
 
     def filter(self, keep: pl.Series) -> "Table":
         return replace(self, cells=self.cells.filter(keep), lines=self.lines.filter(keep))

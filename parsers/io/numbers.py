@@ -93,6 +93,14 @@ def _settled(cells: pl.Series, point_is_usual: bool) -> pl.Series:
     return values
 
 
+def looks_grouped(cells: pl.Series) -> bool:
+    """Whatever writes 400 with no decimals does not write ten as 10.000."""
+    sample = cells.head(_SAMPLE_ROWS // 100)
+    marked = sample.filter(sample.str.contains("[.,]"))
+    is_padded = marked.str.contains(_either(".,")).all() and marked.str.ends_with("0").any()
+    return is_padded and sample.str.contains("^[1-9][0-9]*$").any()
+
+
 def _either(marks: str) -> str:
     """One mark before exactly three digits may be decimal, or may group thousands."""
     return rf"{_SIGN}[1-9][0-9]{{0,2}}[{marks}][0-9]{{3}}$"

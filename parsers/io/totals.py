@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from framecast.models.runs import Floats
+from framecast.parsers.io.numbers import MISSING
 
 # Totals are looked for in this many last rows, and compared with the look of this many.
 _FOOTER_ROWS, _SAMPLE_ROWS = 4, 24
@@ -14,7 +15,7 @@ _FOOTER_ROWS, _SAMPLE_ROWS = 4, 24
 _MANY_ROWS = 10
 # A spreadsheet saves its cells rounded as shown, but adds them up unrounded.
 _ROUNDING = 0.002
-_FIGURE = re.compile(r"[-+.,]?\d")
+_FIGURE, _WORD = re.compile(r"[-+.,]?\d"), re.compile(r"[^#\d]*[^\W\d]")
 
 
 def total_rows(
@@ -33,7 +34,7 @@ def total_rows(
         sample = cells[places].cast(pl.String)
         listed = sample.to_dict(as_series=False)
         columns = [(name, above, cell) for name, (*above, cell) in listed.items()]
-        words = [(above, cell) for _, above, cell in columns if cell and not _FIGURE.match(cell)]
+        words = [(above, cell) for _, above, cell in columns if _is_word(cell)]
         figures = [
             name
             for name, above, cell in columns
@@ -56,6 +57,10 @@ def total_rows(
             if has_sum or (is_labelled and all(any(map(_is_mean, both)) for both in readings)):
                 found.append(place)
     return found
+
+
+def _is_word(cell: str | None) -> bool:
+    return cell is not None and cell.lower() not in MISSING and bool(_WORD.match(cell))
 
 
 def _readings(cells: pl.Series) -> list[Floats]:

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from framecast.models.errors import InputError
-from framecast.parsers.registry import parse
+from framecast import InputError
+from reading import Read
 
 
 @pytest.fixture(scope="session")
@@ -31,7 +31,7 @@ def saved(tmp_path):
 
 @pytest.fixture
 def parsed(saved):
-    return lambda content: parse(saved(content))
+    return lambda content: Read(saved(content))
 
 
 @pytest.fixture

@@ -9,12 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from framecast import InputError
 from framecast.cli.options import Format
 from framecast.cli.output import write
-from framecast.models.errors import InputError
 from framecast.models.schemas import DRAWS, SAMPLES, SHEET
-from framecast.parsers.io.source import Source
-from framecast.parsers.registry import parse, parse_source
+from reading import Read
 
 EXPORTS = Path(__file__).parent / "exports"
 TEXTS = sorted(path.name for path in EXPORTS.iterdir() if path.suffix != ".md")
@@ -23,7 +22,6 @@ STORED = [
     for name in ("realtime.csv", "snapshot.csv", "sheet.csv")
     for format_ in ("csv", "json", "jsonl", "parquet", "arrow", "xlsx", "gzip")
 ]
-SCHEMAS = {"samples": SAMPLES, "draws": DRAWS, "sheet": SHEET}
 TOKENS = [
     *(bytes([byte]) for byte in b'\n\r\t\0\xff",;.-:[]{} 09'),
     *(b"1e999", b"1e308", b"nan", b"null", b"true", b"9" * 30, b"\\ud800", b"^.*$", "²٣".encode()),
@@ -44,7 +42,7 @@ def content_of(case):
     data = (EXPORTS / name).read_bytes()
     if format_ in ("", "gzip"):
         return gzip.compress(data, mtime=0) if format_ else data
-    stream, table = io.BytesIO(), parse(EXPORTS / name).table
+    stream, table = io.BytesIO(), Read(EXPORTS / name).table
     if format_ == "xlsx":
         table.write_excel(stream)
     else:
@@ -52,19 +50,19 @@ def content_of(case):
     return stream.getvalue()
 
 
-def check(data):
+def check(path):
     try:
-        parsed = parse_source(Source("damaged", data=data))
+        parsed = Read(path)
     except InputError as error:
-        assert str(error).startswith("damaged")
+        assert str(error).startswith(str(path))
         return
     assert len(parsed.table)
-    assert SCHEMAS[parsed.kind].items() <= parsed.table.schema.items()
+    assert any(each.items() <= parsed.table.schema.items() for each in (SAMPLES, DRAWS, SHEET))
     assert all(column.is_finite().all() for column in parsed.table if column.dtype == pl.Float64)
 
 
 @pytest.mark.parametrize("case", [*TEXTS, *STORED])
-def test_random_damage(case):
+def test_random_damage(saved, case):
     clean = content_of(case)
 
     @given(EDITS)
@@ -73,6 +71,6 @@ def test_random_damage(case):
         for place, length, insert in edits:
             at = place * 7919 % (len(data) + 1)  # a prime spreads small draws over the whole file
             data = data[:at] + insert + data[at + length :]
-        check(data)
+        check(saved(data))
 
     damage()

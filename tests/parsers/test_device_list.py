@@ -1,9 +1,11 @@
 """Device lists as people export and type them."""
 
+from pathlib import Path
+
 import polars as pl
 import pytest
 
-from framecast.models.errors import InputError
+from framecast import InputError
 from framecast.parsers.device_list import read_device_list
 
 
@@ -36,6 +38,42 @@ def test_every_layout_gives_the_same_rows(read, text):
 def test_shares_and_missing_counts(read):
     text = "device,share\nA,12.125%\nB,n/a\nC,<1%\n"
     assert read(text, encoding="utf-16") == [("A", 12.125), ("B", None), ("C", 1)]
+
+
+@pytest.mark.parametrize(
+    ("name", "installs", "warnings"),
+    [
+        ("shares.csv", [12.125, 8.375, 60], 0),
+        ("installs-header.csv", [5200, 260], 0),
+        ("total-row-devices.csv", [5200, 260], 1),
+    ],
+)
+def test_lists_that_are_easy_to_misread(name, installs, warnings):
+    table, notes = read_device_list(Path(__file__).with_name("cases") / name)
+    assert table["installs"].to_list() == installs
+    assert [each.level for each in notes] == ["warning"] * warnings
+
+
+@pytest.mark.parametrize(
+    ("text", "installs"),
+    [
+        ("device;Users (%)\nPixel 6;12,125\nPixel 7;60\n", [12.125, 60]),
+        ("device,Installs (millions)\nPixel 6,1.125\nPixel 7,2\n", [1.125, 2]),
+        ("Model (marketing);Installs last 30 days\nPixel 6;5.200\nPixel 7;260\n", [5200, 260]),
+        ("device,Uninstalls,28-day active users\nPixel 6,1,70\nPixel 7,2,80\n", [70, 80]),
+        ("device;installs\nPixel 6;5.200\nPixel 7;260\n総計;5.460\n", [5200, 260]),
+        ("Pixel 6,50\nPixel 7,20\nMoyenne,35\n", [50, 20]),
+        ("device,share\nPixel 6,20\nPixel 7,30\nQuest Pro,50\n", [20, 30, 50]),
+    ],
+    ids=range(7),
+)
+def test_counts_shares_and_totals(read, text, installs):
+    assert [count for _, count in read(text)] == installs
+
+
+def test_a_count_under_an_unknown_header_is_pointed_out(saved):
+    (said,) = read_device_list(saved("device,Spieler\nPixel 6,20\nPixel 7,35\n"))[1]
+    assert said.level == "warning" and "Spieler" in said.text
 
 
 @pytest.mark.parametrize("top", ["", "Device\n", "Our phones\nmodel\n", "# from the shop\n"])
@@ -75,6 +113,8 @@ def test_a_workbook_and_a_table_in_memory(tmp_path):
         ("device,installs\nPixel 6,many\n", "line 2: installs"),
         ("device,installs\nPixel 6,-3\n", "line 2: installs is below 0"),
         ("\0\1\2", "binary"),
+        ("device,users\nPixel 6,12.125\nPixel 7,60\n", "line 2: users is ambiguous"),
+        pytest.param("a\n" * 1_000_001, "1,000,000", id="rows"),
     ],
 )
 def test_a_bad_list_names_the_cause(read, text, message):

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from framecast.models.errors import InputError
+from framecast import InputError
 from framecast.models.gfxbench import TESTS, canonical_test
-from framecast.parsers.registry import parse
-from support import remarks_of, warnings_of
+from reading import Read
+from support import warnings_of
 
 
 @pytest.mark.parametrize(
@@ -43,8 +43,7 @@ def test_no_two_tests_share_a_spelling():
 
 
 def test_result_json_gives_fps_not_frames_and_skips_failures(exports):
-    result = parse(exports / "gfxbench.json")
-    assert result.kind == "sheet"
+    result = Read(exports / "gfxbench.json")
     assert set(result.table["device", "gpu_mhz"].rows()) == {("Adreno 540", 710)}
     assert result.table["workload", "width", "fps", "fps_cap", "mtexels_per_s"].rows() == [
         ("gl_trex_off", 1920, 112.5, None, None),
@@ -101,18 +100,18 @@ def test_results_folder_goes_on_past_a_broken_file(tmp_path, text_of):
         (tmp_path / "results" / stamp).mkdir(parents=True)
         (tmp_path / "results" / stamp / "gl_trex_off.json").write_text(text, encoding="utf-8")
     for folder in (tmp_path, tmp_path / "results"):
-        result = parse(folder)
+        result = Read(folder)
         assert result.table["fps"].to_list() == [112.5, 59.8, None]
         assert "not valid JSON" in warnings_of(result)[0]
 
 
 def test_folder_without_results(tmp_path):
     with pytest.raises(InputError, match="a folder with no results"):
-        parse(tmp_path)
+        Read(tmp_path)
 
 
 def test_toplist(exports):
-    result = parse(exports / "toplist.csv")
+    result = Read(exports / "toplist.csv")
     assert result.table[
         "line", "workload", "device", "width", "fps", "fps_cap", "phone"
     ].rows() == [
@@ -124,12 +123,12 @@ def test_toplist(exports):
 
 
 def test_workload_automation(exports):
-    result = parse(exports / "automation.csv")
+    result = Read(exports / "automation.csv")
     assert result.table["workload", "device", "height", "fps", "id", "iteration"].rows() == [
         ("gl_4_off", "Adreno 650", 1080, 50.5, "wk1", "1"),
         ("gl_manhattan311_wqhd_off", "Adreno 650", 1440, 47.75, "wk2", "2"),
     ]
-    assert "2 of 4" in remarks_of(result)[0]
+    assert "2 of 4" in result.report
 
 
 def test_workload_automation_with_old_names_and_labelled_jobs(parsed):
@@ -152,7 +151,7 @@ def test_typed_4k_score(parsed):
 
 
 def test_typed_scores(exports):
-    table = parse(exports / "typed.txt").table
+    table = Read(exports / "typed.txt").table
     assert table["line", "workload", "device", "fps", "mtexels_per_s"].rows() == [
         (2, "gl_manhattan31_off", "Adreno 630", 2579 / 62, None),
         (3, "gl_trex_off", "Adreno 630", 150, None),
@@ -188,7 +187,7 @@ def test_typed_name_that_ends_in_a_digit(parsed, line, test_id, fps):
 def test_typed_frames_that_belong_to_another_test(parsed):
     result = parsed("T-Rex Offscreen: 2579 Frames (42 Fps)\n")
     assert result.table["fps"].to_list() == [42]
-    assert "check the test's name" in warnings_of(result)[0]
+    assert "46.1 FPS" in warnings_of(result)[0]
 
 
 def test_typed_score_without_a_name(refused):

@@ -72,7 +72,7 @@ def test_a_trace_is_its_mean_frame(saved, text, time_ms, fps):
 
 
 def test_the_other_stages_are_listed(parsed):
-    assert "Preempt 1.5. Preempt is the compositor's" in parsed((SHADOW + EYE) * 3).notes[1].text
+    assert "Preempt 1.5" in parsed((SHADOW + EYE) * 3).report
 
 
 def test_a_surface_with_no_time_is_named(refused):

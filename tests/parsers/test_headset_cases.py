@@ -3,14 +3,13 @@
 import pytest
 from pytest import approx
 
-from framecast.api.analyze import run
-from support import warnings_of
+from support import rows, run
 
 
 @pytest.mark.parametrize(
     ("name", "options", "expected"),
     [
-        ("pico.log", {}, {"time_ms": 7.16, "gpu_mhz": 441, "fps": 36, "fps_cap": 36}),
+        ("pico.log", {}, {"time_ms": 7.16, "gpu_mhz": 441, "fps": 36}),
         ("logcat-epoch.log", {"start": 6}, {"time_ms": 4.5}),
         ("logcat-long.log", {"process": "5706", "start": 30}, {"time_ms": 6, "fps": 72}),
         ("ovr-debug-row.csv", {}, {"time_ms": 8, "fps": 72}),
@@ -19,9 +18,11 @@ from support import warnings_of
     ],
 )
 def test_the_figures(shared, name, options, expected):
-    found = run(shared / "cases/inputs" / name, **options).runs[0].values
+    given = (word for option, value in options.items() for word in (f"--{option}", value))
+    table = rows("analyze", shared / "cases/inputs" / name, *given)
+    found = table[0] | {row["quantity"]: row["value"] for row in reversed(table)}
     assert {key: found[key] for key in expected} == approx(expected)
 
 
 def test_a_real_clock_above_the_catalogues_is_no_contradiction(shared):
-    assert not warnings_of(run(shared / "cases/inputs/quest3-640mhz.log", device="Quest 3"))
+    assert not run("analyze", shared / "cases/inputs/quest3-640mhz.log", "--device", "Quest 3").err

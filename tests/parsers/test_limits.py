@@ -6,11 +6,13 @@ from dataclasses import replace
 
 import polars as pl
 import pytest
+import xlsxwriter
 
-from framecast.models.errors import InputError
+from framecast import InputError
 from framecast.parsers.io.limits import LIMITS, MIB
 from framecast.parsers.io.source import Source
 from framecast.parsers.registry import parse_source
+from support import SAMPLES, refusal
 
 SMALL = replace(LIMITS, file_bytes=32 * MIB)
 REALTIME = "Process,Metric,Timestamp,TimestampRaw,Value\na,FPS,0,0,30\n"
@@ -78,3 +80,34 @@ def test_column_count(refused, start):
 )
 def test_json_depth(refused, start):
     assert "nested" in refused(start + "[" * 100_000 + "]" * 100_000 + "}")
+
+
+def test_a_long_frame_log_is_refused_unread(saved):
+    message, peak_bytes = refusal_and_peak_bytes(saved("frame_ms\n" + "16\n" * 30_000_001), LIMITS)
+    assert "30,000,000" in message and peak_bytes < 32 * MIB
+
+
+@pytest.mark.parametrize("part", ["a.", '"a" . ', "'='."])
+@pytest.mark.parametrize("line", ["{}a = 1", "[{}a]", "x = {{ y = 1, {}a = 1 }}"])
+def test_a_long_dotted_key(saved, part, line):
+    budget = saved(f"version = 1\n{line.format(part * 40_000)}\n")
+    assert "line 2" in refusal("check", SAMPLES / "gfxbench-trex.csv", "--budget", budget)
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_a_workbook_that_repeats_one_long_text(tmp_path, merged):
+    rows, text = 9000, "x" * 32_000
+    with xlsxwriter.Workbook(path := tmp_path / "runs.xlsx") as book:
+        page = book.add_worksheet()
+        page.write_row("A1", ["workload", "device"])
+        page.write_column("B2", ["X"] * rows)
+        if merged:
+            page.merge_range(1, 0, rows, 0, text)
+        else:
+            page.write_column("A2", [text] * rows)
+    assert "256 MiB" in refusal("analyze", path)
+
+
+@pytest.mark.parametrize("blank", ["\n", " \n", "\r\n", " \n\t\n"])
+def test_many_blank_lines_after_a_lone_column(parsed, blank):
+    assert parsed("frame_ms\n16.5\n17\n" + blank * 40_000).table["value"].to_list() == [16.5, 17]

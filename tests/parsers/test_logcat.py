@@ -46,6 +46,11 @@ def readings(table, metric):
     return table.filter(metric=metric)["process", "time_s", "value"].rows()
 
 
+@pytest.fixture
+def parsed(saved):
+    return lambda content: parse(saved(content))
+
+
 def test_vrapi_fields_are_in_the_catalogue_units(parsed):
     assert set(parsed(at(0, VRAPI)).table["scope", "metric", "value"].rows()) == {
         ("app", "fps", 71),

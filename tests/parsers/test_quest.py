@@ -2,8 +2,9 @@
 
 import pytest
 
-from framecast.parsers.registry import parse
-from support import remarks_of, rows, warnings_of
+import framecast
+from reading import Read
+from support import rows
 
 STATISTICS = "FPS=72/72,Prd=30ms,App=5.25ms,GPU%=0.5\n"
 
@@ -13,11 +14,11 @@ def series(table, metric):
 
 
 def test_ovrgpuprofiler_samples_are_a_second_apart(exports):
-    result = parse(exports / "counters.log")
+    result = Read(exports / "counters.log")
     assert set(result.table["process", "scope"].rows()) == {(None, "system")}
     assert series(result.table, "clocks") == [(0, 250e6), (1, 260e6)]
     assert series(result.table, "Made Up Metric") == [(0, 1.5), (1, -1)]
-    assert "one second apart" in remarks_of(result)[0]
+    assert "one second" in result.report
 
 
 @pytest.mark.parametrize(
@@ -31,7 +32,7 @@ def test_ovrgpuprofiler_samples_are_a_second_apart(exports):
 def test_ovrgpuprofiler_with_powershell_times(parsed, stamps):
     result = parsed("".join(f"{at} - GPU Frequency : 5.000\n{at} - \n" for at in stamps))
     assert series(result.table, "gpu_hz") == [(0, 5), (1, 5), (5, 5)]
-    assert remarks_of(result) == ()
+    assert "one second" not in result.report
 
 
 def test_ovrgpuprofiler_log_that_starts_inside_a_sample(parsed, text_of):
@@ -50,11 +51,11 @@ def test_ovrgpuprofiler_log_that_starts_inside_a_sample(parsed, text_of):
 def test_ovrgpuprofiler_drops_a_cut_off_sample(parsed, text_of, tail):
     result = parsed(text_of("counters.log") + tail)
     assert series(result.table, "clocks") == [(0, 250e6), (1, 260e6)]
-    assert warnings_of(result) == ("the sample from line 9 on is cut off, so it was dropped",)
+    assert result.warns("line 9")
 
 
 def test_vrapi_keeps_processes_apart_across_the_new_year(exports):
-    table = parse(exports / "vrapi.log").table.filter(metric="fps")
+    table = Read(exports / "vrapi.log").table.filter(metric="fps")
     assert table["process", "time_s"].rows() == [("4242", 0), ("4242", 1), ("900", 1.5)]
 
 
@@ -78,7 +79,7 @@ def test_vrapi_among_other_programs_bytes(parsed, text_of):
 def test_vrapi_drops_a_cut_off_line(parsed, text_of):
     result = parsed(text_of("vrapi.log") + "01-01 00:00:02.000 1 2 I VrApi : FPS=9/72,Prd=3")
     assert len(series(result.table, "fps")) == 3
-    assert warnings_of(result) == ("line 6 is cut off, so it was dropped",)
+    assert result.warns("line 6 is cut off")
 
 
 def test_logcat_without_statistics_says_how_to_record_them(refused):
@@ -86,7 +87,7 @@ def test_logcat_without_statistics_says_how_to_record_them(refused):
 
 
 def test_ovr_metrics_are_in_the_catalogue_units(exports):
-    table = parse(exports / "ovr-metrics.csv").table
+    table = Read(exports / "ovr-metrics.csv").table
     assert series(table, "gpu_time_ms") == [(0, 4.464), (1, 9.1), (2.05, 12.25)]
     assert set(table.filter(time_s=1)["scope", "metric", "value"].rows()) == {
         ("app", "gpu_time_ms", 9.1),
@@ -105,8 +106,7 @@ def test_ovr_metrics_keeps_a_saturated_gpu_time(parsed, text_of):
     assert series(result.table, "gpu_time_ms") == [(0, 4.464), (1, 65.535), (2.05, 12.25)]
 
 
-@pytest.mark.parametrize("whole", [True, False])
-def test_ovr_metrics_pacing_and_power(saved, whole):
+def test_ovr_metrics_pacing_and_power(saved):
     columns = {
         "Time Stamp": 975,
         "average_frame_rate": 0,
@@ -125,9 +125,8 @@ def test_ovr_metrics_pacing_and_power(saved, whole):
         "render_scale": 80,
     }
     path = saved(f"{','.join(columns)}\n{','.join(map(str, columns.values()))}\n")
-    found = set(parse(path, whole=whole).table["scope", "metric", "value"].rows())
-    assert (("app", "app_pss_MB", 603) in found) == whole
-    assert found >= {
+    assert set(Read(path).table["scope", "metric", "value"].rows()) >= {
+        ("app", "app_pss_MB", 603),
         ("app", "fps", 0),
         ("system", "battery_pct", 99),
         ("app", "throttle_level", 1),
@@ -143,16 +142,17 @@ def test_ovr_metrics_pacing_and_power(saved, whole):
     }
 
 
-@pytest.mark.parametrize("whole", [True, False])
 @pytest.mark.parametrize("column", ["", ",debug_string"])
 @pytest.mark.parametrize("remark", ["forest", "12", "at 3,4,5", '"a, b"', '6" wide'])
 @pytest.mark.parametrize("own_row", [True, False])
-def test_ovr_metrics_debug_strings(saved, whole, column, remark, own_row):
+def test_ovr_metrics_debug_strings(saved, column, remark, own_row):
     path = saved(
         f"Time Stamp,average_frame_rate,app_gpu_time_microseconds{column}\n1000,72,8000\n"
         + (f"2000,71,9000\n,,,{remark}\n" if own_row else f"2000,71,9000,{remark}\n")
     )
-    assert parse(path, whole=whole).table["metric", "time_s", "value"].sort("value").rows() == [
+    found = dict(framecast.analyze(path)["quantity", "value"].rows())
+    assert (found["fps"], found["time_ms"]) == (71.5, 8.5)
+    assert Read(path).table["metric", "time_s", "value"].sort("value").rows() == [
         ("gpu_time_ms", 0, 8),
         ("gpu_time_ms", 1, 9),
         ("fps", 1, 71),
@@ -176,8 +176,8 @@ def test_ovr_metrics_counters_give_the_unit_rates(shared):
 
 
 def test_ovr_metrics_counters_of_zeros_give_no_rates(shared):
-    result = parse(shared / "corpus/quest/quest2-zoe.ovrmetrics.csv")
-    assert result.notes == ()
+    result = Read(shared / "corpus/quest/quest2-zoe.ovrmetrics.csv")
+    assert result.warns()
     assert not {"vertices", "fragments"} & set(result.table["metric"])
 
 

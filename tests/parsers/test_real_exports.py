@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from framecast.parsers.registry import parse
+from reading import Read
 from support import warnings_of
 
 
@@ -27,7 +27,7 @@ def median(table, metric, start_s=0, end_s=1e9):
     ],
 )
 def test_known_medians(shared, name, metric, window, value):
-    table = parse(shared / "corpus" / name).table
+    table = Read(shared / "corpus" / name).table
     assert median(table, metric, *window) == pytest.approx(value, rel=0.01)
 
 
@@ -42,12 +42,12 @@ def test_known_medians(shared, name, metric, window, value):
     ],
 )
 def test_every_sample_is_read(shared, name, metric, count):
-    result = parse(shared / "corpus" / name)
+    result = Read(shared / "corpus" / name)
     assert (len(result.table.filter(metric=metric)), warnings_of(result)) == (count, ())
 
 
 def test_gfxbench_folder(shared):
-    table = parse(shared / "corpus" / "gfxbench").table
+    table = Read(shared / "corpus" / "gfxbench").table
     assert table[
         "workload", "device", "gpu_mhz", "width", "height", "fps", "mtexels_per_s"
     ].rows() == [
@@ -60,6 +60,6 @@ def test_every_validation_sheet_is_read_whole(shared):
     sheets = list((shared / "validation").glob("*.csv"))
     assert sheets
     for path in sheets:
-        result = parse(path)
+        result = Read(path)
         lines = len(path.read_bytes().splitlines())
         assert (result.table["line"].to_list(), warnings_of(result)) == ([*range(2, lines + 1)], ())

@@ -6,12 +6,12 @@ import pytest
 import xlsxwriter
 
 from framecast.models.schemas import SHEET
-from framecast.parsers.registry import parse
+from reading import Read
 from support import warnings_of
 
 
 def test_sheet_keeps_what_was_typed(exports):
-    table = parse(exports / "sheet.csv").table
+    table = Read(exports / "sheet.csv").table
     assert table.columns == [*SHEET, "build"]
     assert table["line", "workload", "role", "file", "end_s", "gpu_mhz", "build"].rows() == [
         (2, "forêt", "known", "a.csv|b.log", 20.5, 587, "=nightly"),

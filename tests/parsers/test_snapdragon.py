@@ -7,8 +7,8 @@ import pytest
 
 from framecast.models.schemas import DRAWS, SAMPLES, TRACE_SAMPLES
 from framecast.parsers.io import cells, source
-from framecast.parsers.registry import parse
 from framecast.parsers.snapdragon.realtime import read_together
+from reading import Read
 from support import warnings_of
 
 APP = "com.example.café"
@@ -16,8 +16,8 @@ HEADER = "Process,Metric,Timestamp,TimestampRaw,Value\n"
 
 
 def test_realtime_keeps_processes_and_contexts_apart(exports):
-    result = parse(exports / "realtime.csv")
-    assert (result.kind, result.table.schema) == ("samples", SAMPLES)
+    result = Read(exports / "realtime.csv")
+    assert result.table.schema == SAMPLES
     assert result.table.rows() == [
         (APP, "77", "app", "fps", 0.25, 59.5),
         (APP, "77", "app", "fps", 0.5, 60.25),
@@ -54,7 +54,7 @@ def test_realtime_in_many_blocks_with_interleaved_metrics(parsed, monkeypatch, p
     result = parsed(pack(f"{HEADER}{body}p0,FPS[1],15".encode()))
     meanings = (("1", "app", "fps"), ("2", "app", "clocks"), (None, "app", "Other"))
     assert result.table.rows() == [(f"p{n % 2}", *meanings[n % 3], n / 2, n) for n in range(3000)]
-    assert warnings_of(result) == ("line 3002 is cut off, so it was dropped",)
+    assert result.warns("line 3002 is cut off")
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_years_between_timestamps_are_only_a_number(parsed):
 
 
 def test_trace_gives_counters_and_blocks(exports):
-    result = parse(exports / "trace.csv")
+    result = Read(exports / "trace.csv")
     assert result.table.schema == TRACE_SAMPLES
     app = ("4242", "9", "app")
     assert result.table.rows() == [
@@ -130,8 +130,8 @@ def test_trace_block_that_ends_before_it_starts(refused, text_of):
 
 
 def test_snapshot_with_nested_markers_sums_to_its_draws(exports):
-    result = parse(exports / "snapshot.csv")
-    assert (result.kind, result.table.columns[:3]) == ("draws", list(DRAWS))
+    result = Read(exports / "snapshot.csv")
+    assert result.table.columns[:3] == list(DRAWS)
     # The plain sum of the Clocks column is 345,700.
     assert result.table["clocks", "fragments", "read_bytes"].sum().row(0) == (100_700, 5200, 90_000)
     assert result.table["shaders_busy"].to_list() == [35.5, None, 75.5, None, 20.5, 0.5]
@@ -196,7 +196,7 @@ def test_snapshot_total_that_a_user_added_is_no_draw(parsed, text_of):
 
 
 def test_sdpcli_has_no_time_axis_and_keeps_its_rows_aligned(exports):
-    table = parse(exports / "sdpcli.csv").table
+    table = Read(exports / "sdpcli.csv").table
     assert set(table["process", "scope", "time_s"].rows()) == {(None, "system", None)}
     assert dict(table.group_by("metric").agg("value").rows()) == {
         "clocks": [400000000.5, 410e6, 420e6],
@@ -209,7 +209,7 @@ def test_sdpcli_has_no_time_axis_and_keeps_its_rows_aligned(exports):
 def test_sdpcli_cut_inside_its_last_number(parsed, text_of):
     result = parsed(text_of("sdpcli.csv") + "430000000.000000,65.000000,4.000000,17")
     assert result.table.filter(metric="read_bytes")["value"].to_list() == [1.5e9, 1.6e9, -1]
-    assert warnings_of(result) == ("line 5 is cut off, so it was dropped",)
+    assert result.warns("line 5 is cut off")
 
 
 @pytest.mark.parametrize(
@@ -228,7 +228,7 @@ def test_sdpcli_cut_inside_its_last_number(parsed, text_of):
 def test_a_wide_table_with_time_stamps_of_its_own(parsed, name, stamps, is_assumed):
     found = parsed(f"{name},Clocks / Second\n" + "".join(f"{at},1e8\n" for at in stamps))
     assert found.table["metric", "time_s"].rows() == [("clocks", s) for s in (0, 0.5, 2)]
-    assert [each.code for each in found.notes] == ["assumed-time-unit"] * is_assumed
+    assert ("no unit" in found.report) == is_assumed
 
 
 @pytest.mark.parametrize(
@@ -249,4 +249,4 @@ def test_realtime_files_read_together_are_as_read_alone(tmp_path, odd, together)
         Path(path).write_bytes(b"Process,Metric,Timestamp,TimestampRaw,Value\n" + rows.encode())
     found = read_together(paths, None)
     assert len(found) == together
-    assert all(each.table.equals(parse(path).table) for path, each in found.items())
+    assert all(each.table.equals(Read(path).table) for path, each in found.items())

@@ -8,7 +8,7 @@ import re
 import pytest
 import xlsxwriter
 
-from framecast.parsers.registry import parse
+from reading import Read
 from support import warnings_of
 
 TABLES = (
@@ -87,7 +87,6 @@ OF_ROWS = {
 
 
 def same(variant, clean):
-    assert (variant.kind, variant.format) == (clean.kind, clean.format)
     expected = clean.table.drop("line", strict=False)
     assert variant.table.drop("line", strict=False).to_dicts() == expected.to_dicts()
 
@@ -99,7 +98,7 @@ def rows_of(text):
 @pytest.mark.parametrize("variant", OF_TEXT)
 @pytest.mark.parametrize("name", [*TABLE_FILES, *LOGS, "gfxbench.json"])
 def test_text_variants(exports, text_of, parsed, name, variant):
-    result, clean = parsed(OF_TEXT[variant](text_of(name))), parse(exports / name)
+    result, clean = parsed(OF_TEXT[variant](text_of(name))), Read(exports / name)
     same(result, clean)
     assert warnings_of(result) == warnings_of(clean)
 
@@ -107,34 +106,34 @@ def test_text_variants(exports, text_of, parsed, name, variant):
 @pytest.mark.parametrize("variant", OF_ROWS)
 @pytest.mark.parametrize("name", TABLE_FILES)
 def test_table_variants(exports, text_of, parsed, name, variant):
-    same(parsed(OF_ROWS[variant](rows_of(text_of(name)))), parse(exports / name))
+    same(parsed(OF_ROWS[variant](rows_of(text_of(name)))), Read(exports / name))
 
 
 @pytest.mark.parametrize("name", TABLE_FILES)
 def test_an_extra_column_is_a_label_or_is_left_out(exports, text_of, parsed, name):
     header, *rows = rows_of(text_of(name))
     table = parsed(written([["remark", *header], *(["très bien", *row] for row in rows)])).table
-    assert table.drop("remark", strict=False).equals(parse(exports / name).table)
+    assert table.drop("remark", strict=False).equals(Read(exports / name).table)
 
 
 @pytest.mark.parametrize("name", TABLE_FILES)
 def test_a_cut_off_last_row_is_dropped_with_a_warning(exports, text_of, parsed, name):
     text = text_of(name)
     result = parsed(text + text.splitlines()[1][:12])
-    same(result, parse(exports / name))
+    same(result, Read(exports / name))
     assert f"line {len(text.splitlines()) + 1} is cut off" in warnings_of(result)[0]
 
 
 @pytest.mark.parametrize("change", [lambda text: "Tuesday's run\n\n" + text, str.upper, str.lower])
 @pytest.mark.parametrize("name", LOGS)
 def test_log_variants(exports, text_of, parsed, name, change):
-    tables = parsed(change(text_of(name))).table, parse(exports / name).table
+    tables = parsed(change(text_of(name))).table, Read(exports / name).table
     changed, clean = (table.drop("line", strict=False).write_csv().lower() for table in tables)
     assert changed == clean
 
 
 def test_counter_log_with_decimal_commas(exports, text_of, parsed):
-    same(parsed(text_of("counters.log").replace(".", ",")), parse(exports / "counters.log"))
+    same(parsed(text_of("counters.log").replace(".", ",")), Read(exports / "counters.log"))
 
 
 @pytest.mark.parametrize("name", ["sheet.csv", "realtime.csv"])

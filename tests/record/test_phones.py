@@ -11,11 +11,11 @@ import polars as pl
 import pytest
 
 import framecast
-from framecast.parsers.registry import parse
+from reading import Read
 from standin import phones
 from standin.phone import GAME, Phone
 from standin.server import until
-from support import remarks_of, rows, run, warnings_of
+from support import rows, run, warnings_of
 
 SECONDS = 3
 # Quotes, a substitution, a second command and a brace, as an app may put in a window's title.
@@ -36,7 +36,7 @@ class Take:
             return json.loads(archive.read("framecast-recording.json"))
 
     def values(self, metric):
-        return parse(self.path).table.filter(pl.col("metric") == metric)["value"]
+        return Read(self.path).table.filter(pl.col("metric") == metric)["value"]
 
     @property
     def analysis(self):
@@ -105,7 +105,7 @@ def test_the_frame_rate_and_the_device_need_no_typing(takes, name, fps, gpu):
     assert found["value"] == pytest.approx(fps, rel=0.01)
     assert (found["process"], found["build"]) == (GAME, "7")
     assert framecast.devices(found["device"])["gpu"][0].startswith(gpu)
-    assert not warnings_of(parse(takes[name].path))
+    assert not warnings_of(Read(takes[name].path))
 
 
 @pytest.mark.parametrize(("name", "fps"), [("android-10", 30), ("120-hz", 120)])
@@ -120,7 +120,7 @@ def test_without_perfetto_gpu_time_follows_from_load_and_fps(takes, name, fps):
 def test_android_12_gives_a_trace_and_names_what_it_lacks(takes):
     take = takes["android-12"]
     assert set(take.manifest["missing"]) == {"gpu", "gpu_clock", "gpu_counters"}
-    said = " ".join(remarks_of(parse(take.path)))
+    said = Read(take.path).report
     assert "gpubusy: Permission denied" in said and "No GPU clock" not in said
     assert 251e6 <= take.values("gpu_hz").max() <= 434e6
 

@@ -1,6 +1,6 @@
 import pytest
 
-from framecast.api.timeline import timeline
+from framecast import timeline
 
 
 class Answers:

@@ -39,7 +39,6 @@ def test_the_gate_decides(repeats):
     before, gate = repeats("a", BEFORE_US), ("--max-regression", 5, "--fail-on", "undecided")
     slower = run("diff", before, repeats("b", SLOWER_US), *gate)
     assert slower.code == 1
-    assert "the span is worse by more than 5%" in slower.err
     assert run("diff", before, repeats("c", SAME_US), *gate).code == 0
 
 

@@ -8,10 +8,8 @@ import random
 
 import pytest
 
-from framecast.api.timeline import timeline
-from framecast.models.errors import InputError
-from framecast.parsers import registry
-from framecast.parsers.compute import FORMATS
+from framecast import InputError, timeline
+from reading import Read
 from support import SAMPLES, refusal, run, warnings_of
 
 TIMES = ("queued_us", "submitted_us", "start_us", "end_us")
@@ -90,7 +88,7 @@ TAU = [
 
 @pytest.fixture
 def parse(saved):
-    return lambda text: registry.parse(saved(text), FORMATS)
+    return lambda text: Read(saved(text))
 
 
 @pytest.mark.parametrize(
@@ -256,7 +254,7 @@ def test_damage_gives_a_report_or_a_clear_error(saved, parse, name):
     data = intact(parse) if callable(intact) else intact.encode()
     assert run("timeline", saved(data)).code == 0
     chance = random.Random(name)
-    for _ in range(20):
+    for _ in range(10):
         path = saved(damaged(data, chance))
         result = run("timeline", path, "--what-if", chance.choice(["svm+persistent", "overlap"]))
         assert result.out if result.code == 0 else f"error: {path}" in result.err

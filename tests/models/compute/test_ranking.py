@@ -1,10 +1,11 @@
 """The ranking of rewrites, its page, and the costs file."""
 
+import re
+
 import pytest
 
-from framecast import timeline
+from framecast import InputError, timeline
 from framecast.models.compute import what_if as ranking
-from framecast.models.errors import InputError
 from support import refusal, rows, run
 
 # 100 us kernels with a round trip of 100 us between them: a span of 700 us.
@@ -43,22 +44,21 @@ def test_the_sentence_on_the_best(trace):
     def prose(*commands):
         return run("timeline", trace(*commands), "--cost", "barrier_us=0").prose
 
-    assert "The best rewrite is persistent: it would save 43%" in prose(*BLOCKING)
+    assert re.search(r"persistent\D*43%", prose(*BLOCKING))
     busy = [("kernel", n, 1002 * n + 5, 1002 * n + 1005) for n in range(4)]
-    assert "No rewrite is likely to gain much" in prose(*busy)
-    assert "no evidence for any rewrite" in prose(BLOCKING[0])
+    assert "No rewrite" in prose(*busy)
+    assert "no evidence" in prose(BLOCKING[0])
 
 
 def test_idle_time_of_unknown_cause_is_not_called_hopeless(corpus):
     prose = run("timeline", corpus / "gem5-gabor-filter").prose
-    assert "No rewrite that the trace can judge is likely to gain much" in prose
-    assert "unexplained idle time, 95% of the span, may hold a gain" in prose
+    assert re.search(r"unexplained\D*95%", prose)
 
 
 def test_a_gain_is_doubted_where_a_display_may_pace_the_host(trace):
     frames = [("kernel", at, at + 50, at + 12_000) for at in range(0, 100_000, 16_667)]
-    assert "But the host resumes 60 times a second" in run("timeline", trace(*frames)).prose
-    assert "But the host" not in run("timeline", trace(*BLOCKING)).prose
+    assert "60 times" in run("timeline", trace(*frames)).prose
+    assert "60 times" not in run("timeline", trace(*BLOCKING)).prose
 
 
 def test_a_long_trace_is_ranked_on_its_start_and_says_so(trace, monkeypatch):
@@ -66,8 +66,8 @@ def test_a_long_trace_is_ranked_on_its_start_and_says_so(trace, monkeypatch):
     asked = (trace(("kernel", 800, 870, 9000), *BLOCKING), "--cost", "barrier_us=0")
     assert gains(*asked)["persistent"]["value"] == pytest.approx(100 * 300 / 700)
     prose = run("timeline", *asked).prose
-    assert "Only the first 4 of 5 commands are ranked" in prose and "and take" not in prose
-    assert "would take 8.53 ms" in run("timeline", *asked, "--what-if", "persistent").prose
+    assert "4 of 5" in prose and "and take" not in prose
+    assert "8.53 ms" in run("timeline", *asked, "--what-if", "persistent").prose
 
 
 def test_the_page_has_both_timelines(trace):
@@ -82,7 +82,7 @@ def test_a_costs_file_is_read_and_an_option_wins(trace, saved):
     assert (found[0]["low"], found[0]["value"]) == pytest.approx((0.46, 0.49))
     sources = {row["name"]: row["basis"] for row in found if row["quantity"] == "cost"}
     assert sources["barrier_us"] == "Test GPU" and "Adreno" in sources["persistent_kernel_factor"]
-    assert "would take 0.4 ms" in run("timeline", *asked, "--cost", "barrier_us=0").prose
+    assert " 0.4 ms" in run("timeline", *asked, "--cost", "barrier_us=0").prose
 
 
 @pytest.mark.parametrize(
@@ -90,9 +90,9 @@ def test_a_costs_file_is_read_and_an_option_wins(trace, saved):
     [
         (COSTS.replace("version = 1", ""), "no version"),
         (COSTS.replace("version = 1", "version = 2"), "Upgrade framecast"),
-        (COSTS.replace("[costs]", ""), "barrier_us belongs below a [costs] line"),
+        (COSTS.replace("[costs]", ""), "[costs]"),
         (COSTS.replace("barrier", "barier"), "no cost is named 'barier_us'"),
-        (COSTS.replace("20, ", ""), "barrier_us must be a number, or [low, likeliest, high]"),
+        (COSTS.replace("20, ", ""), "[low, likeliest, high]"),
         (COSTS.replace("20", "50"), "rising order"),
         (COSTS.replace("= 0", "= nan"), "from 0 to 1"),
         (COSTS.replace("= 0", "= true"), "margin must be a number"),

@@ -5,11 +5,11 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from framecast.parsers import registry
-from framecast.parsers.compute import FORMATS
+from reading import Read
 from support import ROOT, SAMPLES, refusal, rows, run
 
 TIMED = ["gem5-ray-tracing", "gem5-gabor-filter", "wave2d-sync.tau.json", "wave2d-async.tau.json"]
@@ -92,7 +92,7 @@ def test_overlap_predicts_the_public_pairs_gain(ask, corpus):
 
 
 def test_tau_queued_time_is_the_enqueue_call(corpus):
-    table = registry.parse(corpus / "wave2d-sync.tau.json", FORMATS).table
+    table = Read(corpus / "wave2d-sync.tau.json").table
     first = table["name", "queued_us", "start_us", "end_us", "direction"].rows()[:2]
     assert first == [("wave2d_4o", 0, 100, 129, None), ("ReadBuffer", 41, 135, 144, "to_host")]
 
@@ -110,8 +110,13 @@ def test_clpeak_gives_peaks_and_bounds_a_device_launch(ask, corpus):
     assert "--clpeak" in refusal("timeline", log)
 
 
-@pytest.mark.parametrize("extension", ["csv", "json", "jsonl", "parquet", "arrow"])
-@pytest.mark.parametrize("name", ["gem5-ray-tracing", "wave2d-async.tau.json"])
+@pytest.mark.parametrize(
+    ("name", "extension"),
+    [
+        *(("gem5-ray-tracing", each) for each in ("csv", "json", "jsonl", "parquet", "arrow")),
+        ("wave2d-async.tau.json", "csv"),
+    ],
+)
 def test_a_converted_trace_gives_the_same_answers(corpus, tmp_path, name, extension):
     def figures(path):
         found = rows("timeline", path, "--what-if", "persistent")
@@ -125,8 +130,7 @@ def test_a_converted_trace_gives_the_same_answers(corpus, tmp_path, name, extens
 def test_a_trace_recorded_on_pocl_now(ask, tmp_path):
     pytest.importorskip("pyopencl", reason="needs pyopencl")
     folder = ROOT / "benchmarks" / "opencl"
-    probe = "import device, sys; sys.exit(0 if device.find('portable') else 3)"
-    if subprocess.run([sys.executable, "-c", probe], cwd=folder).returncode == 3:
+    if not any(Path("/etc/OpenCL/vendors").glob("pocl*")):
         pytest.skip("needs PoCL (on Debian, pocl-opencl-icd)")
     pair, options = "svm.brighten.16k", ("--device", "portable", "--repeats", "1")
     subprocess.run([sys.executable, folder / "record.py", tmp_path, pair, *options], check=True)

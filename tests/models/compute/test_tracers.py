@@ -5,11 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from framecast.parsers import registry
-from framecast.parsers.compute import FORMATS
-from framecast.parsers.compute.clpeak import read_peaks
-from framecast.parsers.io.source import Source
-from support import refusal, warnings_of
+from framecast import timeline
+from reading import Read
+from support import SAMPLES, refusal, warnings_of
 
 CASES = Path(__file__).with_name("cases")
 EPOCH_NS = 1_538_454_136_434_723_328
@@ -55,8 +53,8 @@ def test_a_text_timeline_among_other_output(ask, saved, layout):
 
 def test_a_cut_line_is_reported(saved):
     text = (CASES / "unitrace-timeline.txt").read_text(encoding="utf-8")
-    parsed = registry.parse(saved(text[:-12]), FORMATS)
-    assert (len(parsed.table), warnings_of(parsed)) == (3, ("lines dropped as unreadable: 1",))
+    parsed = Read(saved(text[:-12]))
+    assert len(parsed.table) == 3 and parsed.warns("unreadable: 1")
 
 
 def test_unitrace_flows_and_level_zero_names(saved):
@@ -69,7 +67,7 @@ def test_unitrace_flows_and_level_zero_names(saved):
             {"ph": "X", "name": name, "cat": "gpu_op", "ts": 10 + n, "dur": 1, "args": {"id": n}},
         )
     ]
-    parsed = registry.parse(saved(json.dumps({"traceEvents": events})), FORMATS)
+    parsed = Read(saved(json.dumps({"traceEvents": events})))
     assert parsed.table["kind", "direction", "bytes", "queued_us"].rows() == [
         ("copy", "to_device", 4096, 0),
         ("kernel", None, None, 1),
@@ -79,18 +77,25 @@ def test_unitrace_flows_and_level_zero_names(saved):
 
 
 def test_tau_pairs_an_unmap_with_its_call():
-    parsed = registry.parse(CASES / "tau-unmap.json", FORMATS)
+    parsed = Read(CASES / "tau-unmap.json")
     assert parsed.table["kind", "queued_us"].rows() == [("map", 0), ("map", 100), ("kernel", 200)]
     assert not warnings_of(parsed)
 
 
+def peaks(log):
+    found = timeline(SAMPLES / "pocl-steps.log", clpeak=log, kernel_speedup=1).filter(
+        scenario="device"
+    )
+    return found["name"][0], dict(found["quantity", "value"].rows())
+
+
 def test_clpeak_2():
-    assert read_peaks(Source(CASES / "clpeak2.log"))[0].values == {
+    assert peaks(CASES / "clpeak2.log")[1] == {
         **{"fp32_gflops": 1626, "mem_gbs": 84.7, "write_gbs": 13.56, "read_gbs": 14.14},
         "launch_latency_us": 23.97,
     }
-    (older,) = read_peaks(Source(CASES / "clpeak-latency-section.log"))
-    assert older.values == {"fp32_gflops": 748.33, "launch_latency_us": 23.97}
+    _, older = peaks(CASES / "clpeak-latency-section.log")
+    assert older == {"fp32_gflops": 748.33, "launch_latency_us": 23.97}
     assert "--clpeak" in refusal("timeline", CASES / "clpeak2.log")
 
 
@@ -112,11 +117,9 @@ Vulkan Device: Example Vulkan GPU
 
 
 def test_clpeak_on_vulkan(saved):
-    (device,) = read_peaks(Source(saved(VULKAN)))
-    assert device.device == "Example Vulkan GPU"
-    assert device.values == {"fp32_gflops": 807, "fp16_gflops": 1500}
+    assert peaks(saved(VULKAN)) == ("Example Vulkan GPU", {"fp32_gflops": 807, "fp16_gflops": 1500})
     both = saved(VULKAN + (CASES / "clpeak2.log").read_text(encoding="utf-8"))
-    assert [each.values["fp32_gflops"] for each in read_peaks(Source(both))] == [1626, 807]
+    assert peaks(both)[1]["fp32_gflops"] == 1626
 
 
 def test_logs_copied_from_a_terminal_or_a_page(ask, saved):
@@ -125,4 +128,4 @@ def test_logs_copied_from_a_terminal_or_a_page(ask, saved):
         return saved("".join(f"\x1b[1m{line}\x1b[0m\n" for line in lines))
 
     check_totals(ask(copied("unitrace-timeline.txt")))
-    assert read_peaks(Source(copied("clpeak2.log"))) == read_peaks(Source(CASES / "clpeak2.log"))
+    assert peaks(copied("clpeak2.log")) == peaks(CASES / "clpeak2.log")

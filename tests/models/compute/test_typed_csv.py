@@ -2,13 +2,13 @@
 
 import pytest
 
-from framecast.models.errors import InputError
+from framecast import InputError
 
 
 def test_start_and_end_are_enough(ask, saved):
     answers = ask(saved("start_us,end_us\n0,10\n20,30\n"))
     assert (answers["kernels"], answers["span_ms"]) == (2, 0.03)
-    assert "taken as kernels for lack of a kind column: 2" in answers.notes
+    assert "kind column: 2" in answers.notes
 
 
 @pytest.mark.parametrize(
@@ -59,4 +59,4 @@ def test_no_means_that_copies_are_not_traced(ask, saved):
 
 def test_commands_outside_the_span_are_mentioned(ask, saved):
     answers = ask(saved("kind,start_us,duration_us\nkernel,0,10\nkernel,,50\n"))
-    assert "in totals but in no span: 1" in answers.notes
+    assert "no span: 1" in answers.notes

@@ -23,7 +23,7 @@ def test_with_no_timestamps_it_is_kernel_time_and_a_warning(tmp_path):
     trace = tmp_path / "cl_profiling.csv"
     trace.write_text("op name,kernel name,exec duration (ms)\na,k,3\nb,k,4\n", encoding="utf-8")
     assert chip(trace)["latency_ms"] == pytest.approx(7)
-    assert "leaves out gaps and copies" in " ".join(run("offload", trace, *LINK).err.split())
+    assert "no timestamps" in " ".join(run("offload", trace, *LINK).err.split())
 
 
 def test_a_missing_trace(tmp_path):

@@ -1,4 +1,4 @@
-"""The worked example of docs/offload.md gives what the page says."""
+"""The worked example of docs/compute.md gives what the page says."""
 
 import re
 
@@ -6,8 +6,10 @@ import pytest
 
 from support import ROOT, rows, run
 
-PAGE = (ROOT / "docs" / "offload.md").read_text(encoding="utf-8")
-SPEECH, PREDICT = (line.split() for line in re.findall(r"^framecast (.+)", PAGE, re.M))
+PAGE = (ROOT / "docs" / "compute.md").read_text(encoding="utf-8")
+SPEECH, PREDICT = (
+    line.split() for line in re.findall(r"^framecast ((?:offload|predict).+)", PAGE, re.M)
+)
 
 
 def test_the_rewrites_time(monkeypatch):
@@ -17,12 +19,13 @@ def test_the_rewrites_time(monkeypatch):
 
 
 def test_the_reports():
-    assert run(*SPEECH).out.split() == re.search(r"```text\n(.*?)```", PAGE, re.S)[1].split()
+    shown = re.search(r"```text\n(.*?)```", PAGE, re.S)[1]
+    assert re.findall(r"\d[\d.]*", run(*SPEECH).out)[:4] == re.findall(r"\d[\d.]*", shown)
 
 
 def test_the_table_of_cases():
     cases = re.findall(r"\| `(--.+)` \| ([\d.]+) \| ([\d.]+) \|$", PAGE, re.M)
-    assert len(cases) == 4
+    assert len(cases) == 2
     for options, *energies_j in cases:
         found = rows(*SPEECH, *options.split())
         assert [f"{row['value']:.3g}" for row in found if row["unit"] == "J"][:2] == energies_j

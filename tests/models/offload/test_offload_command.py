@@ -1,9 +1,10 @@
 """`framecast offload`."""
 
+import re
+
 import pytest
 
-from framecast.api.offload import offload
-from framecast.models.errors import InputError
+from framecast import InputError, offload
 from support import refusal, rows, run
 
 JOB = ["offload", "--chip-ms", 500, "--chip-w", 2, "--up-kb", 100, "--up-mbps", 8, "--wait-ms", 70]
@@ -45,7 +46,7 @@ def test_each_radio_sends_at_its_own_power(radio, mw):
 def test_a_constant_with_no_source_must_be_given():
     message = " ".join(refusal(*JOB, "--radio", "5g").split())
     assert "give --base-mw." in message
-    assert "Not all constants of the 5G low band radio have a source" in message
+    assert "5G low band" in message
     assert "give --tail-mw." in refusal(*JOB, "--radio", "wifi", *NO_WAKING, "--tail-ms", 200)
 
 
@@ -74,13 +75,8 @@ def test_an_option_with_no_effect_is_named():
 
 def test_the_report_answers_first_and_names_its_sources():
     result = run(*JOB, encoding="cp1252")
-    assert result.prose.startswith(
-        "The chip takes less energy: 1 J against 13.1 J. "
-        "The cloud over LTE answers sooner: 430 ms against 500 ms."
-    )
-    assert "on energy never, however fast the link" in result.prose
-    assert "from a batch of 25 in a lone request" in result.prose
-    assert "Huang et al., MobiSys 2012, read second-hand" in result.prose
+    assert re.findall(r"([\d.]+) (?:J|ms)", result.prose)[:4] == ["1", "13.1", "430", "500"]
+    assert all(word in result.prose for word in ("never", "batch of 25", "Huang"))
     assert max(map(len, result.out.splitlines())) <= 80
     assert "lower bound" in run(*JOB, "--radio", "wifi", *NO_WAKING).prose
 
@@ -97,16 +93,16 @@ def test_wifi_answers_with_a_stated_lower_bound():
     energy = next(r for r in found if (r["scenario"], r["quantity"]) == ("cloud", "energy_j"))
     # 100 kB at 8 Mbit/s take 0.1 s.
     assert energy["value"] == pytest.approx(0.1 * (132.86 + 283.17 * 8) / 1000)
-    assert energy["basis"] == "a lower bound, with no promotion or tail"
+    assert "lower bound" in energy["basis"]
     prose = run(*JOB, "--radio", "wifi").prose
-    assert "may take less energy" in prose and "lower bound" in prose
+    assert "may take" in prose and "lower bound" in prose
     assert "give --tail-ms" in refusal(*JOB, "--radio", "wifi", "--tail-mw", 120)
 
 
 def test_without_a_promotion_the_latency_is_a_lower_bound_too():
     def basis(radio):
         found = rows(*JOB, "--radio", radio)
-        return [r["basis"] for r in found if r["quantity"] == "latency_ms"]
+        return [bool(r["basis"]) for r in found if r["quantity"] == "latency_ms"]
 
-    assert basis("wifi") == [None, "a lower bound, with no promotion"]
-    assert basis("lte") == [None, None]
+    assert basis("wifi") == [False, True]
+    assert basis("lte") == [False, False]

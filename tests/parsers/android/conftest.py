@@ -9,8 +9,3 @@ def values():
         return parsed.table.filter(metric=metric, **where)[column].to_list()
 
     return of
-
-
-@pytest.fixture(scope="session")
-def codes():
-    return lambda parsed: [each.code for each in parsed.notes]

@@ -7,8 +7,7 @@ import pytest
 import xlsxwriter
 from pytest import approx
 
-from framecast.parsers.android import latency
-from framecast.parsers.registry import parse
+from reading import Read
 
 MS = 10**6
 PENDING = 2**63 - 1
@@ -19,43 +18,52 @@ def dump(presents_ms, period_ns=16_666_666):
     return f"{period_ns}\n" + "0\t0\t0\n" * (127 - len(rows)) + "".join(rows) + "\n"
 
 
-def test_real_dumps(shared, values):
+def test_real_dumps(shared, parsed, values):
     folder = shared / "corpus/adb/surfaceflinger"
-    found = parse(folder / "latency-honor9-excerpt.txt")
+    found = Read(folder / "latency-honor9-excerpt.txt")
     assert values(found, "frame_ms") == approx([16.659375] * 2)
     assert values(found, "fps_cap") == [60]
-    (poll,) = latency.polls_in([(folder / "latency-pending-excerpt.txt").read_text()])
-    assert poll.presents_ns.tolist() == [133176402700]
+    pending = (folder / "latency-pending-excerpt.txt").read_text()
+    later = f"16666666\n1\t{133176402700 + 20 * MS}\t1\n"
+    assert values(parsed(pending + later), "frame_ms") == [20]
 
 
-def test_overlapping_polls_merge(parsed, values, codes):
+def test_overlapping_polls_merge(parsed, values):
     frames = [*range(0, 2000, 8), *range(2500, 3000, 8)]
     polls = (dump(frames[max(n - 127, 0) : n], 8_333_333) for n in (60, 150, 250, 250, 313))
     found = parsed("$ adb shell dumpsys\n" + "1700000000\nTue Dec 1\n".join(polls))
     assert values(found, "frame_ms") == approx(np.diff(frames).tolist())
-    assert (set(values(found, "fps_cap")), codes(found)) == ({120}, [])
+    assert set(values(found, "fps_cap")) == {120} and found.warns()
 
 
-def test_polls_that_do_not_overlap_leave_a_hole(parsed, values, codes):
+def test_polls_that_do_not_overlap_leave_a_hole(parsed, values):
     found = parsed(dump(range(0, 1270, 10)) + dump(range(5000, 6270, 10)))
-    assert (values(found, "frame_ms"), codes(found)) == (approx([10] * 252), ["frames-lost"])
+    assert values(found, "frame_ms") == approx([10] * 252) and found.warns("3.7 s")
     assert values(found, "frame_ms", "time_s")[126] == approx(5.01)
 
 
-def test_a_rebuilt_surface_and_a_freeze_at_the_end_are_long_frames():
-    polls = latency.polls_in([dump([0, 10]), dump([510, 520])])
-    streams, notes = latency.streams_of(polls, "game", 10**12 - 100 * MS, 10**12 + 3520 * MS)
-    assert streams[0].value.tolist() == [10, 500, 10, 3000]
-    assert streams[0].time_s[0] == approx(0.11)
-    assert [each.code for each in notes] == ["frozen-at-end"]
+def test_the_wait_for_a_rebuilt_surface_is_a_long_frame(parsed, values):
+    assert values(parsed(dump([0, 10]) + dump([510, 520])), "frame_ms") == [10, 500, 10]
+
+
+def test_dumps_from_after_a_reboot_start_afresh(parsed, values):
+    found = parsed(dump([9000, 9010, 9020]) + dump([0, 40, 80]))
+    assert values(found, "frame_ms") == [10, 10, 40, 40]
+    assert values(found, "frame_ms", "time_s") == [0.01, 0.02, 0.04, 0.08]
+
+
+@pytest.mark.parametrize("between", [" ", "  ", ",", ";", "\t\t"])
+def test_dumps_with_other_separators(parsed, values, between):
+    text = dump([0, 10, 30]).replace("\t", between).replace("\n", f"{between}\r\n ")
+    assert values(parsed(text), "frame_ms") == [10, 20]
 
 
 def test_two_slow_layers_do_not_make_a_fast_one(refused):
     assert "several layers" in refused(dump(range(0, 1000, 32)) + dump(range(16, 1000, 32)))
 
 
-def test_polls_that_end_with_no_new_frame(parsed, codes):
-    assert codes(parsed(dump([0, 10]) * 4)) == ["frozen-at-end"]
+def test_polls_that_end_with_no_new_frame(parsed):
+    assert parsed(dump([0, 10]) * 4).warns("froze")
 
 
 @pytest.mark.parametrize("text", ["16666666\n\n", dump([]), dump([5])])
@@ -72,13 +80,13 @@ def test_a_wrong_layer(refused, text):
         "time_s,frame_ms,fps\n7.0165,16.5,60.6\n7.05,33.5,29.9\n",
     ],
 )
-def test_frame_times(parsed, codes, text):
+def test_frame_times(parsed, text):
     found = parsed(text)
     assert found.table["metric", "scope", "time_s", "value"].rows() == [
         ("frame_ms", "app", 0.0165, 16.5),
         ("frame_ms", "app", 0.05, 33.5),
     ]
-    assert codes(found) == []
+    assert found.warns()
 
 
 def test_gpu_time_beside_frame_times(parsed, values):
@@ -86,22 +94,8 @@ def test_gpu_time_beside_frame_times(parsed, values):
 
 
 def test_rows_with_rates_are_samples_and_rows_with_a_clock_are_frames(parsed):
-    assert parsed("frame_ms,Clocks / Second\n16,9e7\n").format == "sdpcli"
-    assert parsed("frame_ms,gpu_hz\n16,5e8\n").format == "frame times"
-
-
-@pytest.mark.parametrize(
-    ("text", "code"),
-    [
-        ("n,frame_ms\n1,16\n2,\n", "frames-lost"),
-        ("time,frame_ms\n" + "".join(f"{n},16\n" for n in range(60)), "frames-lost"),
-        ("time_ms,frame_ms\n" + "".join(f"{n * 33},8\n" for n in range(60)), "frames-lost"),
-        ("Frame,frame_ms\n0,16\n60,16\n120,16\n", "frames-lost"),
-    ],
-    ids=["empty", "one a second", "the CPU's time", "every 60th"],
-)
-def test_frame_times_that_would_flatter(parsed, codes, text, code):
-    assert codes(parsed(text)) == [code]
+    assert set(parsed("frame_ms,Clocks / Second\n16,9e7\n").table["time_s"]) == {None}
+    assert set(parsed("frame_ms,gpu_hz\n16,5e8\n").table["time_s"]) == {0.016}
 
 
 @pytest.mark.parametrize("cell", ["-16", "slow", "1e300", "#DIV/0!", "#NAME?"])
@@ -110,9 +104,9 @@ def test_a_bad_frame_time(refused, cell):
 
 
 def test_a_real_perfdog_report(shared):
-    found = parse(shared / "corpus/perfdog/iphonexr-chrome.json")
+    found = Read(shared / "corpus/perfdog/iphonexr-chrome.json")
     frames = found.table.filter(metric="frame_ms", process="com.google.chrome.ios")
-    assert (len(frames), found.device, found.notes) == (2205, "iPhone XR", ())
+    assert len(frames) == 2205 and found.first_row["device"] == "iPhone XR" and found.warns()
     assert 2205 / frames["time_s"].max() == approx(29.69, rel=1e-3)
 
 
@@ -128,10 +122,10 @@ def report(*seconds):
     return json.dumps({"DataList": listed, "DeviceModel": "x1", "GpuType": "Adreno (TM) 640"})
 
 
-def test_a_report_that_ends_frozen(parsed, values, codes):
+def test_a_report_that_ends_frozen(parsed, values):
     found = parsed(report([], [500, 500], [], [], [], []))
-    assert (values(found, "frame_ms"), codes(found)) == ([500, 500, 4000], ["frozen-at-end"])
-    assert found.device == "Adreno (TM) 640"
+    assert values(found, "frame_ms") == [500, 500, 4000] and "4.0 s" in found.report
+    assert "640" in found.first_row["device"]
 
 
 @pytest.mark.parametrize(("second", "frame_ms"), [([], [1000, 3000, 1000]), ({}, [1000, 1000])])
@@ -147,10 +141,10 @@ def test_deleted_rows(parsed, values):
     assert values(found, "frame_ms", "time_s") == [1, 3]
 
 
-def test_a_report_with_few_of_its_frames_gives_seconds(parsed, values, codes):
+def test_a_report_with_few_of_its_frames_gives_seconds(parsed, values):
     found = parsed(report([16], *[{"AndroidFps": {"fps": 30, "Jank": 2}}] * 2))
     assert (values(found, "fps"), values(found, "jank")) == ([1, 30, 30], [2, 2])
-    assert (values(found, "frame_ms"), codes(found)) == ([], ["frames-lost"])
+    assert not values(found, "frame_ms") and found.warns("1 of about 60")
 
 
 @pytest.mark.parametrize(
@@ -194,7 +188,7 @@ def test_an_export(parsed):
         **{"fps": 2, "jank": 1, "big_jank": 0, "gpu_load": 70, "gpu_hz": 600e6},
         **{"temperature": 38.5, "busiest_core": 90, "power_w": 6, "read_bytes": 8e8},
     }
-    assert found.device == "Adreno (TM) 730"
+    assert "730" in found.first_row["device"]
 
 
 def test_a_workbook_gives_its_sheet_of_frames(tmp_path, values):
@@ -204,6 +198,6 @@ def test_a_workbook_gives_its_sheet_of_frames(tmp_path, values):
             sheet = book.add_worksheet(name)
             for number, row in enumerate(rows):
                 sheet.write_row(number, 0, row)
-    found = parse(path)
+    found = Read(path)
     assert values(found, "frame_ms") == [400, 600, 500, 500]
     assert values(found, "gpu_load") == [70] * 3

@@ -8,11 +8,12 @@ import pytest
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TracePacket
 from pytest import approx
 
+import framecast
 from framecast.parsers.android import perfetto as packets
 from framecast.parsers.android.perfetto.reader import read_trace
 from framecast.parsers.android.perfetto.schema import TRACE, fields_in
 from framecast.parsers.io.source import Source
-from framecast.parsers.registry import parse
+from reading import Read
 from traces import (
     ASLEEP,
     BOOT,
@@ -58,16 +59,16 @@ def test_our_fields_are_the_makers():
 
 
 def test_real_counters(shared, values):
-    found = parse(shared / "corpus/perfetto/adreno660-counters.pftrace")
+    found = Read(shared / "corpus/perfetto/adreno660-counters.pftrace")
     assert np.mean(values(found, "% Linear Filtered")) == approx(1.5906, rel=1e-4)
     assert np.mean(values(found, "vertex_stall")) == approx(0.017773, rel=1e-4)
     assert found.table["time_s"].max() == approx(6.554, abs=1e-3)
     assert found.table["metric"].n_unique() == 2
-    assert found.device == "SM-G998U1"
+    assert framecast.devices(found.first_row["device"])["gpu"][0] == "Adreno 660"
 
 
 def test_real_frames(shared):
-    found = parse(shared / "corpus/perfetto/pixel7pro-frametimeline.pftrace")
+    found = Read(shared / "corpus/perfetto/pixel7pro-frametimeline.pftrace")
     layer = found.table["process"][0]
     frame_ms = found.table.filter(process=layer)["value"]
     assert layer.endswith("nowinandroid.MainActivity")
@@ -77,7 +78,7 @@ def test_real_frames(shared):
 
 
 def test_real_clocks_and_rails(shared, values):
-    found = parse(shared / "corpus/perfetto/pixel6a-gpufreq-rails.pftrace")
+    found = Read(shared / "corpus/perfetto/pixel6a-gpufreq-rails.pftrace")
     assert values(found, "gpu_hz") + values(found, "GPU 1 Frequency (Hz)") == approx([434e6, 251e6])
     assert np.mean(values(found, "S2S_VDD_G3D (mW)")) == approx(9.54, rel=1e-3)
 
@@ -111,14 +112,14 @@ def test_a_ratio_is_weighted_by_its_work(parsed, values):
     assert values(found, "alu_per_vertex") == approx([100])
 
 
-def test_malis_counts_become_rates(parsed, values, codes):
+def test_malis_counts_become_rates(parsed, values):
     names = ("GPU active cycles", "Pixels", "Output external read bytes", "GPU utilization")
     samples = [sample(n * 50, 10**7, 6 * 10**6, 10**8, 40.0) for n in range(41)]
     found = parsed(trace(described(*names), *samples))
     rates = {"clocks": 2e8, "fragments": 1.2e8, "read_bytes": 2e9, "gpu_load": 40}
     for metric, rate in rates.items():
         assert values(found, metric) == approx([rate] * 2)
-    assert codes(found) == ["pixels-for-fragments"]
+    assert "overdraw" in found.report
 
 
 def test_units_and_direction(parsed, values):
@@ -151,7 +152,7 @@ def test_counters_in_packets_of_their_own_and_out_of_order(parsed, values):
     assert values(found, "clocks") + values(found, "Other") == approx([3, 7])
 
 
-def test_interned_ids_belong_to_a_sequence_until_it_is_cleared(parsed, values, codes):
+def test_interned_ids_belong_to_a_sequence_until_it_is_cleared(parsed, values):
     def interned(name, sequence):
         listed = [{"iid": 1, "counter_descriptor": descriptor(name)}]
         return packet(
@@ -170,7 +171,7 @@ def test_interned_ids_belong_to_a_sequence_until_it_is_cleared(parsed, values, c
         )
     )
     assert [values(found, name) for name in "ABC"] == [approx([1]), approx([2]), approx([3])]
-    assert codes(found) == ["undescribed-counters"]
+    assert found.warns("names")
 
 
 def test_frames_of_the_timeline(parsed, values):
@@ -185,7 +186,7 @@ def test_frames_of_the_timeline(parsed, values):
     assert values(found, "frame_ms", "time_s") == approx([0.016, 0.05, 0.1])
 
 
-def test_the_slow_game_is_chosen_before_faster_layers(parsed, values, codes):
+def test_the_slow_game_is_chosen_before_faster_layers(parsed, values):
     data = trace(
         *fences(range(0, 3000, 8), "StatusBar#1"),
         *fences(range(0, 3000, 8), "com.android.launcher3/com.android.launcher3.Launcher#2"),
@@ -196,9 +197,7 @@ def test_the_slow_game_is_chosen_before_faster_layers(parsed, values, codes):
     found = parsed(data)
     assert found.table["process"][0] == GAME
     assert values(found, "frame_ms", process=GAME) == approx([50] * 59)
-    assert codes(found) == ["chosen-layer"]
-    asked = read_trace(Source("x", data=data), app="launcher3")
-    assert "launcher3" in asked.table["process"][0]
+    assert "--process" in found.report
 
 
 def test_a_rebuilt_surface_is_one_layer_and_twins_are_two(parsed, values):
@@ -213,11 +212,11 @@ def test_a_layer_in_both_sources_counts_once(parsed, values):
     assert values(found, "frame_ms") == approx([20, 20])
 
 
-def test_a_game_that_the_timeline_omits(parsed, codes):
+def test_a_game_that_the_timeline_omits(parsed):
     overlay = timeline([100, 116, 132], f"TX - {APP}#5")
     found = parsed(trace(*overlay, *timeline(range(200, 8000, 40), None, 10)))
     assert found.table.filter(process=found.table["process"][0])["value"].median() == approx(40)
-    assert "no-app-layer" in codes(found)
+    assert found.warns("android.surfaceflinger.frame")
 
 
 @pytest.mark.parametrize(
@@ -234,13 +233,13 @@ def test_silence_at_the_end(parsed, values, layer, after, last_ms, level):
     stop = packet(5000, 1, service_event={"tracing_disabled": True})
     found = parsed(trace(*fences([0, 20], layer), *after, stop))
     assert values(found, "frame_ms", process=layer)[-1] == approx(last_ms)
-    assert (found.notes[0].code, found.notes[0].level) == ("frozen-at-end", level)
+    assert found.warns(*["5.0 s"] * (level == "warning"))
 
 
-def test_a_frozen_game_does_not_hide_behind_smooth_frames(parsed, codes):
+def test_a_frozen_game_does_not_hide_behind_smooth_frames(parsed):
     window = fences(range(0, 9000, 20), "com.example.game/.Main")
-    assert "passed-over" in codes(parsed(trace(*fences(range(0, 2000, 20)), *window)))
-    assert "late-start" in codes(parsed(trace(*fences(range(4000, 9000, 20)), *window)))
+    assert parsed(trace(*fences(range(0, 2000, 20)), *window)).warns(GAME)
+    assert parsed(trace(*fences(range(4000, 9000, 20)), *window)).warns("first 4.0 s")
 
 
 def test_surfaces_that_overlap_count_no_time_twice(parsed, values):
@@ -248,7 +247,7 @@ def test_surfaces_that_overlap_count_no_time_twice(parsed, values):
     assert values(parsed(trace(*old, *new)), "frame_ms") == approx([40] * 10 + [20] + [40] * 14)
 
 
-def test_clocks_go_through_the_latest_snapshot(values):
+def test_clocks_go_through_the_latest_snapshot(parsed, values):
     def on_monotonic(ms, asleep):
         return fences([ms])[0] | {"timestamp": BOOT + ms * MS - asleep, "timestamp_clock_id": 3}
 
@@ -257,9 +256,9 @@ def test_clocks_go_through_the_latest_snapshot(values):
         *(*fences([0]), snapshot(1000, longer)),
         *(on_monotonic(1100, longer), on_monotonic(30, ASLEEP)),
     )
-    found = read_trace(Source("x", data=data))
+    found = parsed(data)
     assert values(found, "frame_ms") == approx([30, 1070])
-    assert found.started_s == 1_700_000_000
+    assert read_trace(Source("x", data=data)).started_s == 1_700_000_000
 
 
 def test_a_sequences_own_incremental_clock(parsed, values):
@@ -277,11 +276,11 @@ def test_a_sequences_own_incremental_clock(parsed, values):
     assert values(found, "frame_ms") == approx([15, 10, 65])
 
 
-def test_times_far_from_the_rest_are_left_out(parsed, values, codes):
+def test_times_far_from_the_rest_are_left_out(parsed, values):
     unknown = fences([50])[0] | {"timestamp_clock_id": 200}
     found = parsed(trace(*fences([0, 16, 32, 10**10]), unknown))
     assert values(found, "frame_ms") == approx([16, 16])
-    assert codes(found) == ["stray-times"]
+    assert found.warns("left out")
 
 
 def stage(ms, length_ms, **fields):
@@ -319,12 +318,12 @@ def test_adrenos_stages_go_with_the_layer_that_they_draw(parsed):
     }
 
 
-def test_stages_of_an_older_driver_with_no_process(parsed, values, codes):
+def test_stages_of_an_older_driver_with_no_process(parsed, values):
     listed = {"stage": [{"name": "vertex"}, {"name": "fragment"}]}
     stages = stage(0, 2, stage_id=0, specifications=listed), stage(1, 6, stage_id=1)
     found = parsed(trace(*stages, *fences([0, 16])))
     assert [values(found, each, process=GAME) for each in ("binning_ms", "render_ms")] == [[2], [6]]
-    assert codes(found) == ["stages-owner"]
+    assert "busiest" in found.report
 
 
 def test_the_kernels_events(parsed, values):
@@ -396,14 +395,17 @@ def test_polled_readings(parsed, values, current_ua, power_w):
 )
 def test_the_device(parsed, chip, fingerprint, device):
     info = {"android_soc_model": chip, "android_build_fingerprint": fingerprint}
-    assert parsed(trace({"system_info": info}, *fences([0, 16]))).device == device
+    assert (
+        read_trace(Source("x", data=trace({"system_info": info}, *fences([0, 16])))).device
+        == device
+    )
 
 
-def test_a_full_buffer_is_no_freeze(parsed, values, codes):
+def test_a_full_buffer_is_no_freeze(parsed, values):
     stop = packet(5000, 1, service_event={"tracing_disabled": True})
     stats = {"trace_stats": {"buffer_stats": [{"chunks_discarded": 9}]}}
     found = parsed(trace(*fences([0, 20]), stop, stats))
-    assert (values(found, "frame_ms"), codes(found)) == (approx([20]), ["buffer-full"])
+    assert values(found, "frame_ms") == approx([20]) and found.warns("buffer")
 
 
 def busy_trace():

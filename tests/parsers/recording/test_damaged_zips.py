@@ -43,7 +43,7 @@ def peak_bytes(action):
 def test_a_cut_zip_says_so():
     data = zipped(FILES)
     for size in (60, len(data) // 2, len(data) - 1):
-        with pytest.raises(InputError, match=r"run\.zip: the zip is cut off or damaged\. Copy"):
+        with pytest.raises(InputError, match=r"run\.zip.*cut off"):
             read(data[:size])
 
 
@@ -56,7 +56,7 @@ def test_a_flipped_digit_costs_its_member_and_no_other():
 def test_a_log_that_is_cut_is_read_up_to_there():
     found = read(zipped(FILES | {"gpu.jsonl": FILES["gpu.jsonl"][:-9]}))
     assert found.table.filter(metric="gpu_load").height == 10
-    assert "cut off or damaged at line 11" in warnings_of(found)[0]
+    assert "line 11" in warnings_of(found)[0]
 
 
 @pytest.mark.parametrize("name", [MANIFEST, FRAMES, "perfetto.pftrace"])
@@ -64,7 +64,7 @@ def test_a_member_that_unpacks_past_the_limit_is_never_unpacked(name):
     limits, data = replace(LIMITS, document_bytes=MIB), zipped(FILES | {name: bytes(16 * MIB)})
 
     def refused():
-        with pytest.raises(InputError, match=f"{name} unpacks past the limit of 1 MiB"):
+        with pytest.raises(InputError, match=f"1 MiB for {name}"):
             read(data, limits)
 
     read(zipped(FILES))  # imports
@@ -84,7 +84,7 @@ def test_a_member_that_lies_about_its_size_is_never_unpacked(method):
 
 
 def test_absurd_lengths():
-    with pytest.raises(InputError, match="past the limit of 256 MiB"):
+    with pytest.raises(InputError, match="256 MiB"):
         read(claiming(zipped(FILES), FRAMES, SIZE, 2**32 - 2))
     assert warnings_of(read(claiming(zipped(FILES), FRAMES, PACKED_SIZE, 3)))
 

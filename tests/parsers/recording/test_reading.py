@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import framecast
-from framecast.parsers.registry import parse
+from reading import Read
 from standin.recordings import GAME, LAYER, files, log, polls, steady, zipped
-from support import refusal, remarks_of, rows, run, warnings_of
+from support import refusal, rows, run, warnings_of
 
 # Synthetic, and never to be written again: it stands for what users have kept.
 VERSION_1 = Path(__file__).with_name("version1.zip")
@@ -24,7 +24,7 @@ def write(tmp_path):
 
 
 def values(path, metric, **where):
-    return parse(path).table.filter(metric=metric, **where)["value"]
+    return Read(path).table.filter(metric=metric, **where)["value"]
 
 
 def analysis(path, *options):
@@ -40,15 +40,15 @@ def test_version_1_opens_whole():
     assert (row["build"], row["serial"], row["app_version"]) == ("7", "SYNTHETIC", "1.4.2")
     assert framecast.devices(row["device"])["gpu"][0] == "Adreno 650"
     assert set(values(VERSION_1, "battery_pct")) == {80}
-    assert "No Perfetto trace: there is none." in remarks_of(parse(VERSION_1))
+    assert "No Perfetto" in Read(VERSION_1).report
 
 
 def test_its_folder_its_rezipped_folder_and_a_pipe_give_the_same(tmp_path, write):
     zipfile.ZipFile(VERSION_1).extractall(folder := tmp_path / "runs/run")
     again = {f"run/{each.name}": each.read_bytes() for each in folder.iterdir()}
     rezipped = write({"__MACOSX/run/._framecast-recording.json": "\0"} | again)
-    expected = parse(VERSION_1).table
-    assert parse(folder).table.equals(expected) and parse(rezipped).table.equals(expected)
+    expected = Read(VERSION_1).table
+    assert Read(folder).table.equals(expected) and Read(rezipped).table.equals(expected)
     assert rows("analyze", "-", stdin=VERSION_1.read_bytes())[0]["build"] == "7"
     summary = framecast.run_fleet(folder.parent, tmp_path / "out", jobs=1)
     assert summary.filter(quantity="fps", scope="app")["file", "build"].rows() == [("run", "7")]
@@ -93,13 +93,13 @@ def test_time_out_of_sight_is_left_out_with_a_warning(write):
     back = polls(steady(50, 7, 10), 7.5, 10, LAYER.replace("#12", "#31"))
     path = write(files([*polls(steady(50, -5, 3), 0, 3), *back]))
     assert values(path, "frame_ms").max() == pytest.approx(20, abs=0.01)
-    assert "from 3 to 8 s" in warnings_of(parse(path))[0]
+    assert "from 3 to 8 s" in warnings_of(Read(path))[0]
 
 
 @pytest.mark.parametrize(("start_s", "end_s", "said"), [(0, 4, "4 to 10 s"), (6, 10, "0 to 6 s")])
 def test_a_smooth_part_does_not_pass_for_the_whole(write, start_s, end_s, said):
     path = write(files(polls(steady(60, start_s, end_s), start_s, end_s)))
-    assert said in warnings_of(parse(path))[0]
+    assert said in warnings_of(Read(path))[0]
 
 
 def test_a_new_surface_that_freezes_at_once_is_followed(write):
@@ -117,7 +117,7 @@ def test_a_surface_may_outlast_the_start_of_the_next(write):
 def test_a_frozen_game_under_a_moving_window_is_named(write):
     spinner = polls(steady(60, -5, 10), layer=f"{GAME}/{GAME}.Main#3")
     path = write(files([*polls(steady(60, -9, -3)), *spinner]))
-    assert f"{LAYER} drew little or nothing" in warnings_of(parse(path))[0]
+    assert Read(path).warns(LAYER)
 
 
 def test_the_games_surface_is_chosen_over_a_faster_menu(write):
@@ -126,7 +126,7 @@ def test_the_games_surface_is_chosen_over_a_faster_menu(write):
     path = write(files([*polls(steady(20, -9, 10)), *menu, *still]))
     assert analysis(path)["fps_mean"]["value"] == pytest.approx(20, rel=0.01)
     assert analysis(path, "--process", "Menu")["fps_mean"]["value"] == pytest.approx(60, rel=0.01)
-    assert not warnings_of(parse(path))
+    assert not warnings_of(Read(path))
 
 
 def test_no_frame_is_lost_to_a_computer_whose_clock_lags(write):
@@ -138,16 +138,16 @@ def test_no_frame_is_lost_to_a_computer_whose_clock_lags(write):
 def test_an_error_is_no_reading(write, shared):
     denied = (shared / "corpus/adb/kgsl/gpuclk-denied.txt").read_text()
     path = write(files(sources=["gpu"]) | {"gpu.jsonl": log([(1, denied, "gpubusy")])})
-    assert "No GPU load: the device gave no reading." in remarks_of(parse(path))
+    assert "No GPU load" in Read(path).report
 
 
 def test_no_frames_is_a_warning(write):
-    assert "no frames of the app" in warnings_of(parse(write(files([]))))[0]
+    assert "no frames" in warnings_of(Read(write(files([]))))[0]
 
 
 def test_the_trace_gives_the_frames_where_polling_saw_none(write, shared):
     trace = (shared / "corpus/perfetto/pixel7pro-frametimeline.pftrace").read_bytes()
-    layer = parse(shared / "corpus/perfetto/pixel7pro-frametimeline.pftrace").table
+    layer = Read(shared / "corpus/perfetto/pixel7pro-frametimeline.pftrace").table
     package = layer.filter(metric="frame_ms")["process"][0].split("/")[0].split()[-1]
     path = write(files([], package=package) | {"perfetto.pftrace": trace})
     assert analysis(path)["fps_mean"]["value"] == pytest.approx(87.95, rel=0.01)
@@ -161,12 +161,12 @@ def test_of_a_headsets_log_only_the_apps_lines_count(write):
         return second + 2.5, f"{stamp}FPS={fps}/72,Prd=30ms,Stale=0,App=9.00ms\n", ""
 
     lines = [line(second, *each) for second in range(8) for each in ((99, 72), (100, 40))]
-    table = parse(write(files() | {"vrapi.jsonl": log(lines)})).table
+    table = Read(write(files() | {"vrapi.jsonl": log(lines)})).table
     assert table.filter(metric="fps")["process", "time_s", "value"].rows() == [
         (GAME, second + 2.5, 40) for second in range(8)
     ]
     assert "frame_ms" not in table["metric"]
-    hung = parse(write(files(seconds=60) | {"vrapi.jsonl": log(lines)}))
+    hung = Read(write(files(seconds=60) | {"vrapi.jsonl": log(lines)}))
     assert "from 10 to 60 s" in warnings_of(hung)[0]
 
 
@@ -177,7 +177,7 @@ def test_power_is_the_fall_in_charge_and_unknown_on_a_cable(write, cable):
     states = [(t, state.format(cable, 3_000_000 - t // 4 * 1000), "") for t in range(0, 14, 2)]
     path = write(files() | {"battery.jsonl": log(states)})
     assert values(path, "power_w").to_list() == pytest.approx([3.6] * 4 * (cable == "false"))
-    assert any("on a cable" in text for text in remarks_of(parse(path))) == (cable == "true")
+    assert ("cable" in Read(path).report) == (cable == "true")
 
 
 @pytest.mark.parametrize(
@@ -191,7 +191,7 @@ def test_power_is_the_fall_in_charge_and_unknown_on_a_cable(write, cable):
     ],
 )
 def test_the_chip_settles_an_unknown_or_ambiguous_model(write, device, gpu):
-    name = parse(write(files(device={"serial": "1"} | device))).device
+    name = Read(write(files(device={"serial": "1"} | device))).first_row["device"]
     assert framecast.devices(name)["gpu"][0].startswith(gpu)
 
 
