@@ -73,6 +73,7 @@ def _read(source: Source) -> Parsed:
     return Parsed("samples", NAME, from_streams(streams), tuple(notes))
 
 
+@np.errstate(all="ignore")
 def read_frames(source: Source, header: Header, frame: str, notes: list[Note]) -> list[Stream]:
     """The metrics of a table whose column `frame` holds frame times. The frames come first."""
     check_header(source, header)
@@ -132,11 +133,11 @@ def _filled(values: Floats, is_known: Mask) -> Floats:
 def _read_clock(columns: Series, name: str, unit: str | None, notes: list[Note]) -> None:
     """Turns `stamp` into seconds, or drops it: a column `time_ms` may as well be a duration."""
     ticks = columns.pop("stamp")
-    if np.isfinite(ticks).sum() < 2:
+    if (is_known := abs(ticks) < 2.0**64).sum() < 2:
         return
     usual_s = float(np.median(columns["frame_ms"][columns["frame_ms"] > 0])) / 1000
     # Rows are at least half a frame apart, and the next unit would make that 500 frames.
-    stamp_s = times.in_seconds(name, _filled(ticks, np.isfinite(ticks)), unit, 500 * usual_s, [])
+    stamp_s = times.in_seconds(name, _filled(ticks, is_known), unit, 500 * usual_s, [])
     is_one_way = not 1 - _FORWARD < _forward_share(stamp_s) < _FORWARD
     if (is_one_way or "number" in columns) and times.usual_step(stamp_s) > usual_s / 4:
         columns["stamp"] = stamp_s
@@ -148,7 +149,7 @@ def _in_order(columns: Series) -> Series:
     """A spreadsheet may have sorted the rows by another column, or put the newest first."""
     order: slice | np.ndarray = slice(None)
     if "number" in columns:
-        number = columns["number"] = _filled(columns["number"], np.isfinite(columns["number"]))
+        number = columns["number"] = _filled(columns["number"], abs(columns["number"]) < 2.0**64)
         share = _forward_share(number)
         is_sorted = share < _FORWARD or np.ptp(number) == number.size - 1
         if share < 1 and is_sorted and np.unique(number).size == number.size:

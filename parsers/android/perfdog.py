@@ -71,7 +71,8 @@ def _is_header(header: Header) -> bool:
 
 
 def _read_export(source: Source, header: Header) -> Parsed:
-    sheets = _sheets(source)
+    notes: list[Note] = []
+    sheets = _sheets(source, notes)
     if "all" in sheets and (whole := find_header(sheets["all"], _is_header)):
         source, header = sheets["all"], whole  # each of the other sheets is one label's part
     table = read_table(source, header, free_tail=True)
@@ -86,7 +87,7 @@ def _read_export(source: Source, header: Header) -> Parsed:
     found = dict(zip(counters, values, strict=False))
     found |= _metrics(dict(zip(own, values[len(counters) :], strict=True)))
     time_s = samples.from_first(table.filled(time_ms), samples.MILLISECONDS_PER_S).to_numpy()
-    notes = list(table.warnings)
+    notes += table.warnings
     frames = _frame_sheet(sheets.get("frameinfo"), notes)
     details = _details(source, header)
     return _parsed(source, time_s, found, frames, details, notes)
@@ -114,13 +115,13 @@ def _metrics(columns: Series) -> Series:
     return found
 
 
-def _sheets(source: Source) -> dict[str, Source]:
+def _sheets(source: Source, notes: list[Note]) -> dict[str, Source]:
     """The sheets of the workbook that `source` is in, by the key of their name."""
     if source.book is None:
         return {}
     from framecast.parsers.io.workbook import worksheets
 
-    found = worksheets(source.book, [])
+    found = worksheets(source.book, notes)
     return {key(sheet.name.removeprefix(source.book.name)): sheet for sheet in found}
 
 

@@ -151,6 +151,7 @@ def _respelled(cells: pl.Series, is_decimal: pl.Series, is_grouped: pl.Series | 
     return pl.select(spelled.alias(cells.name)).to_series()
 
 
+@np.errstate(all="ignore")
 def check_units(file: str, readings: Mapping[str, Floats]) -> None:
     """Refuses a metric whose usual reading is outside its span. `readings` are by metric id."""
     usual: dict[str, float] = {}

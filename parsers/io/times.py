@@ -66,6 +66,7 @@ def _day_s(table: Table, stamps: pl.Series) -> pl.Series:
     return (day_s if has_hours else day_s / 60).alias(stamps.name)
 
 
+@np.errstate(all="ignore")
 def in_seconds(
     name: str, ticks: Floats, unit: str | None, longest_step_s: float, notes: list[Note]
 ) -> Floats:

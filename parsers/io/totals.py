@@ -18,6 +18,7 @@ _ROUNDING = 0.002
 _FIGURE, _WORD = re.compile(r"[-+.,]?\d"), re.compile(r"[^#\d]*[^\W\d]")
 
 
+@np.errstate(all="ignore")
 def total_rows(
     cells: pl.DataFrame,
     earlier: Callable[[], Iterable[pl.DataFrame]] = tuple,

@@ -24,8 +24,8 @@ _LAST_ROW = re.compile(rf'(?s).*c r="[A-Z]{{1,3}}(\d{{1,7}})"{_FILLED}'.encode()
 _CELL_BYTES = 32
 # The reader takes these for empty cells. No spreadsheet has worked out a formula with no result.
 _UNREAD = {
-    r'<(?:\w+:)?c r="(\w+)"[^<>]* t="e"': "an error such as #DIV/0!",
-    r'<c r="(\w+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>': "a formula with no result",
+    "an error such as #DIV/0!": r' t="e"',
+    "a formula with no result": r'\d"><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>',
 }
 # The built-in formats `0%` and `0.00%` (ECMA-376, part 1, 18.8.30).
 _PERCENT_IDS = ("9", "10")
@@ -71,8 +71,10 @@ def _worksheet(
     sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
     if sheet.visible != "visible" or not sheet.width:
         return None
-    for pattern, what in _UNREAD.items():
-        if cell := xml.str.extract(pattern)[0]:
+    for what, pattern in _UNREAD.items():
+        if at := xml.str.find(pattern)[0]:
+            tag = content[content.rfind(b"<", 0, at) : content.find(b">", at)].decode()
+            cell = "".join(re.findall(r' r="(\w+)"', tag))
             text = f"in {name}, cell {cell} holds {what}. Such cells are read as empty"
             warnings.append(warning("error-cells", text))
     cells = _as_shown(sheet.to_polars(), xml, _percent_styles(archive))
