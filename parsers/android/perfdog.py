@@ -10,11 +10,11 @@ import numpy as np
 
 from framecast.models.devices.catalogue import builtin_catalogue
 from framecast.models.metrics import metric_id
-from framecast.models.notes import Note, note, warning
+from framecast.models.notes import Note, warning
 from framecast.models.runs import Floats, Series
 from framecast.models.schemas import APP, SYSTEM
 from framecast.parsers import samples
-from framecast.parsers.android.frame_csv import frames_in
+from framecast.parsers.android.frame_csv import read_frames
 from framecast.parsers.android.latency import frozen_at_end
 from framecast.parsers.io.delimited import (
     Header,
@@ -71,7 +71,8 @@ def _is_header(header: Header) -> bool:
 
 
 def _read_export(source: Source, header: Header) -> Parsed:
-    sheets = _sheets(source)
+    notes: list[Note] = []
+    sheets = _sheets(source, notes)
     if "all" in sheets and (whole := find_header(sheets["all"], _is_header)):
         source, header = sheets["all"], whole  # each of the other sheets is one label's part
     table = read_table(source, header, free_tail=True)
@@ -86,7 +87,7 @@ def _read_export(source: Source, header: Header) -> Parsed:
     found = dict(zip(counters, values, strict=False))
     found |= _metrics(dict(zip(own, values[len(counters) :], strict=True)))
     time_s = samples.from_first(table.filled(time_ms), samples.MILLISECONDS_PER_S).to_numpy()
-    notes = list(table.warnings)
+    notes += table.warnings
     frames = _frame_sheet(sheets.get("frameinfo"), notes)
     details = _details(source, header)
     return _parsed(source, time_s, found, frames, details, notes)
@@ -114,13 +115,13 @@ def _metrics(columns: Series) -> Series:
     return found
 
 
-def _sheets(source: Source) -> dict[str, Source]:
+def _sheets(source: Source, notes: list[Note]) -> dict[str, Source]:
     """The sheets of the workbook that `source` is in, by the key of their name."""
     if source.book is None:
         return {}
     from framecast.parsers.io.workbook import worksheets
 
-    found = worksheets(source.book, [])
+    found = worksheets(source.book, notes)
     return {key(sheet.name.removeprefix(source.book.name)): sheet for sheet in found}
 
 
@@ -133,10 +134,8 @@ def _frame_sheet(sheet: Source | None, notes: list[Note]) -> tuple[Floats, Float
         said = "its sheet of frames has no column FrameTime, so only whole seconds are read"
         notes.append(warning("frames-lost", said))
         return None
-    table = read_table(sheet, header, free_tail=True)
-    (frame_ms,) = table.numbers([next(filter(header.has, names))])
-    is_frame, time_s = frames_in(table, frame_ms, notes)
-    return time_s, frame_ms.to_numpy()[is_frame]
+    frames = read_frames(sheet, header, next(filter(header.has, names)), notes)[0]
+    return (frames.time_s, frames.value) if frames.metric == "frame_ms" else None
 
 
 def _details(source: Source, header: Header) -> dict[str, str]:
@@ -183,8 +182,6 @@ def _read_report(source: Source) -> Parsed:
     if any((each > 0).any() for each in lengths):
         *frames, shift_s = _laid_out(time_s, lengths, found["fps"], is_kept, notes)
         time_s = time_s + shift_s
-    if deleted := np.count_nonzero(~is_kept):
-        notes.append(note("deleted-rows", f"Left out the rows deleted in PerfDog ({deleted})."))
     found = {name: column[is_kept] for name, column in found.items()}
     details = {key(name): value for name, value in report.items() if isinstance(value, str)}
     return _parsed(source, time_s[is_kept], found, frames, details, notes)
@@ -197,12 +194,14 @@ def _at(row: Mapping[str, Any], group: str, name: str) -> Any:
 def _numbers(source: Source, name: str, values: Iterable[Any]) -> Floats:
     """Some of the report's numbers are text."""
     try:
-        numbers = np.array(
-            [np.nan if str(each).lower() in MISSING else float(each) for each in values]
-        )
+        numbers = np.array([np.nan if _is_missing(each) else float(each) for each in values])
     except (TypeError, ValueError, OverflowError):
         raise source.error(f"a value of {name} is not a number. Export it again") from None
     return np.where(abs(numbers) < 1e18, numbers, np.nan)
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value.lower() in MISSING)
 
 
 def _laid_out(

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from framecast.models.notes import Note, note, warning
+from framecast.models.notes import Note, warning
 from framecast.parsers.android import latency
 from framecast.parsers.recording.manifest import Output
 from framecast.parsers.samples import Stream
@@ -42,7 +42,7 @@ class _Layer:
 
     @cached_property
     def presents_ns(self) -> NDArray[np.int64]:
-        return np.unique(np.concatenate([each.poll.presents_ns for each in self.seen]))
+        return latency.merged(each.poll for each in self.seen)
 
     def rank(self, start_ns: int) -> tuple[bool, bool, int]:
         """A game draws to a SurfaceView, whatever a menu or an advert above it does."""
@@ -58,11 +58,11 @@ class _Layer:
 def frames_of(outputs: list[Output], package: str, notes: list[Note]) -> list[Stream]:
     """The surfaces that the app drew to in turn go by its package, and other layers by name."""
     layers: dict[str, _Layer] = {}
-    for output in outputs:
-        for poll in latency.polls_in(output.text):
-            if len(poll.presents_ns):
-                layer = layers.setdefault(output.about, _Layer(output.about))
-                layer.seen.append(_Seen(output.time_s, poll))
+    for poll in latency.polls_in([output.text for output in outputs]):
+        if len(poll.presents_ns):
+            output = outputs[poll.text]
+            layer = layers.setdefault(output.about, _Layer(output.about))
+            layer.seen.append(_Seen(output.time_s, poll))
     if not layers:
         return []
     origin_ns = _origin_ns(list(layers.values()))
@@ -75,8 +75,6 @@ def frames_of(outputs: list[Output], package: str, notes: list[Note]) -> list[St
         is_alike = ranks[layer.name][1] == ranks[best.name][1]
         (in_turn if is_alike and all(map(layer.is_apart_from, in_turn)) else others).append(layer)
     in_turn.sort(key=lambda layer: layer.seen[0].oldest_ns)
-    again = ", then ".join(layer.name for layer in in_turn)
-    notes.append(note("layer", f"The frames are those of {again}."))
     if latency.SURFACE_VIEW not in best.name:
         notes += [latency.passed_over(name) for name in layers if latency.SURFACE_VIEW in name]
     main = [each for layer in in_turn for each in layer.seen]

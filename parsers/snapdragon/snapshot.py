@@ -1,4 +1,7 @@
-"""Snapdragon Profiler's Snapshot CSV: one frame, a row for each draw call or marker."""
+"""Snapdragon Profiler's Snapshot CSV: one frame, a row for each draw call or marker.
+
+Only rows with an ID are draws. Markers repeat their draws' totals, so only their names are kept.
+"""
 
 import re
 from dataclasses import dataclass
@@ -6,7 +9,6 @@ from dataclasses import dataclass
 import polars as pl
 
 from framecast.models.metrics import metrics
-from framecast.models.notes import note
 from framecast.models.schemas import DRAWS
 from framecast.parsers import samples
 from framecast.parsers.io.delimited import Header, Table, read_table, table_format
@@ -15,8 +17,6 @@ from framecast.parsers.io.source import Parsed, Source
 NAME = "Snapdragon Profiler Snapshot"
 _DESCRIPTIONS = ("ID", "Name", "Parameters", "Context", "Thread")
 PASS_SEPARATOR = " / "
-# The units of the counters that add up over draws; the others are ratios.
-_ADDITIVE_UNITS = ("cycles/s", "bytes/s", "1/s")
 # Excel may have rounded a total to six digits.
 _TOLERANCE = 1e-5
 # Far deeper than any engine nests its markers; it bounds the length of a pass's name.
@@ -63,14 +63,7 @@ def _read(source: Source, header: Header) -> Parsed:
         raise source.error("no row has an ID, so the Snapshot has no draw calls. Capture again")
     passes = _passes(table, _yardstick(counters, is_draw))
     rows = pl.DataFrame({"draw": ids, "name": table.text("Name"), "pass": passes, **counters})
-    calls = sum(map(_sets_state, table.text("Name").filter(~is_draw).fill_null("")))
-    notes = []
-    if markers := ids.null_count() - calls:
-        text = f"Left out the marker rows ({markers}), which repeat their draws' totals."
-        notes.append(note("marker-rows", text))
-    if calls:
-        notes.append(note("state-calls", f"Left out the calls that draw nothing ({calls})."))
-    return Parsed("draws", NAME, rows.filter(is_draw), (*notes, *table.warnings))
+    return Parsed("draws", NAME, rows.filter(is_draw), table.warnings)
 
 
 def _sets_state(name: str) -> bool:
@@ -78,13 +71,14 @@ def _sets_state(name: str) -> bool:
     return bool(_CALL.fullmatch(name)) and not (_BEGINS.match(name) or _ENDS.match(name))
 
 
+def additive_metrics() -> list[str]:
+    """The counters that add up over draws. The others are ratios."""
+    return [each.id for each in metrics().values() if each.unit in ("cycles/s", "bytes/s", "1/s")]
+
+
 def _yardstick(counters: dict[str, pl.Series], is_draw: pl.Series) -> pl.Series:
     """The additive counter that the most draws have a share of; on a tie, clocks."""
-    additive = [
-        counters[metric.id]
-        for metric in metrics().values()
-        if metric.id in counters and metric.unit in _ADDITIVE_UNITS
-    ]
+    additive = [counters[metric] for metric in additive_metrics() if metric in counters]
     nothing = pl.Series(dtype=pl.Float64).clear(len(is_draw))
     return max(additive, key=lambda c: (c.filter(is_draw) > 0).sum(), default=nothing)
 
