@@ -327,13 +327,14 @@ def stretches(tables: Tables) -> pl.DataFrame:
 
     # Cycles over the one frame of a stall are no GPU time. A GPU that misses vsync is half busy.
     logs_time = tables.runs.select("run", it=pl.col("metrics").list.contains("gpu_time_ms"))
-    is_proof, load = per_run(logs_time, "it") | (pl.col("gpu_load") >= 0.5), pl.col("gpu_load")
+    is_proof, load = pl.col("logs_time") | (pl.col("gpu_load") >= 0.5), pl.col("gpu_load")
     gpu = shows((load >= BOUND_SHARE) | (is_over("time_ms", pl.col("allowed_ms")) & is_proof))
     cpu = shows((pl.col("cpu_load") >= FULL_CORE) | is_over("cpu_ms", 1000 / _TARGET))
     # Heat comes first, since it slows both processors.
     causes = {HEAT: shows(pl.col("hot")), BOTH: gpu & cpu, GPU: gpu, CPU: cpu}
     return (
         tables.seconds.lazy()
+        .with_columns(logs_time=per_run(logs_time, "it"))
         .filter(time_s <= time_s.filter(missed).max().over("run", "stretch"))
         .group_by("run", "stretch", maintain_order=True)
         .agg(

@@ -12,7 +12,7 @@ from framecast.models import runs
 from framecast.models.measure.streams import Keyed, where
 from framecast.models.metrics import metric_id
 from framecast.models.runs import Floats
-from framecast.models.schemas import SAMPLES
+from framecast.models.schemas import SAMPLES, SYSTEM
 from framecast.parsers.io.columns import categorical
 from framecast.parsers.io.delimited import Table
 
@@ -33,6 +33,11 @@ class Stream:
     metric: str
     time_s: Floats
     value: Floats
+
+
+def mark(metric: str, time_s: float, value: float = 1) -> Stream:
+    """One fact of the run, such as `recorded_s` or `ended_early`, as a reading."""
+    return Stream(None, SYSTEM, metric, np.array([time_s]), np.array([float(value)]))
 
 
 @lru_cache(maxsize=4096)

@@ -44,7 +44,9 @@ def working(samples: pl.DataFrame, counters: list[str], is_fps_typed: bool) -> p
     return samples.filter(_STATE < IDLE).with_columns(pl.when(is_ok).then(rates))
 
 
-def medians(samples: pl.DataFrame, kept: pl.DataFrame, counters: list[str], has_frames: bool) -> pl.DataFrame:
+def medians(
+    samples: pl.DataFrame, kept: pl.DataFrame, counters: list[str], has_frames: bool
+) -> pl.DataFrame:
     """A row for each run with samples left in `kept`. GPU time is at the median clock.
 
     Single frames count by the second, or the many frames of a good minute would outvote a bad one.
@@ -55,12 +57,22 @@ def medians(samples: pl.DataFrame, kept: pl.DataFrame, counters: list[str], has_
     def median(name: str) -> pl.Expr:
         if not has_frames:
             return pl.col(name).median()
-        return pl.col(name).median().over("second").filter(pl.col("second").is_first_distinct()).median()
+        return (
+            pl.col(name)
+            .median()
+            .over("second")
+            .filter(pl.col("second").is_first_distinct())
+            .median()
+        )
 
     if has_frames:
         samples, kept = (each.with_columns(second=time_s.ceil()) for each in (samples, kept))
     of_kept = [median(name) for name in kept.columns if name in typical]
-    of_kept += [time_s.first().alias("start_s"), time_s.last().alias("end_s"), pl.len().alias("samples")]
+    of_kept += [
+        time_s.first().alias("start_s"),
+        time_s.last().alias("end_s"),
+        pl.len().alias("samples"),
+    ]
     # A cap that it really had. A phone's screen bounds the target by its highest rate.
     share = 0.5 if "fps_cap" in had else 1
     of_kept += [pl.col(n).quantile(share, "higher") for n in ("fps_cap", "refresh_hz") if n in had]

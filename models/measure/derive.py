@@ -157,9 +157,7 @@ def derive(
         junk &= pl.col("fps").ne_missing(0)
     steps.add(**(columns | typed), junk=junk)
     if signs:
-        read = pl.col(
-            sorted(steps.had - {"run", "time_s", "junk", *_NEVER_JUNK})
-        )
+        read = pl.col(sorted(steps.had - {"run", "time_s", "junk", *_NEVER_JUNK}))
         steps.plan = steps.plan.with_columns(pl.when(~pl.col("junk")).then(read))
 
     clock_hz = pl.col("gpu_mhz") * 1e6 if steps.has("gpu_mhz") else None

@@ -16,8 +16,8 @@ _PERCENTILES = (50, 90, 99)
 _JANK_HISTORY, JANK_MS, _BIG_JANK_MS = 3, 2000 / 24, 3000 / 24
 # One reading of a rate may be lost without its time going unobserved.
 _GAP_PERIODS = 2.5
-# Sources begin and end this far apart: a headset logs once a second, a second after it is asked.
-_EDGE_S = 3.0
+# Sources do not all start and stop at once.
+_EDGE_S = 2.0
 
 
 class Seconds(NamedTuple):
@@ -71,7 +71,8 @@ def unobserved(streams: Streams, seconds: Seconds, until_s: float) -> Spans:
     is_gap = ends - starts > least_s
     if "recorded_s" in streams:
         end_s, length_s = (each[-1] for each in streams["recorded_s"])
-        starts[0], ends[-1], edge_s = end_s - length_s, max(end_s, until_s), _EDGE_S
+        starts[0], ends[-1] = end_s - length_s, max(end_s, until_s)
+        edge_s = min(_EDGE_S + median(span_s), float(span_s.sum()))
     is_gap[0], is_gap[-1] = ends[0] - starts[0] > edge_s, ends[-1] - starts[-1] > edge_s
     return Spans(starts[is_gap], ends[is_gap])
 

@@ -161,7 +161,7 @@ def _restarted_contexts(groups: list[Group], notes: list[Note]) -> list[Group]:
 
 
 def _joined(lives: list[Group]) -> list[Group]:
-    """One life after the other, under the name of the first. 
+    """One life after the other, under the name of the first.
 
     `restart` marks the first whole second of each, with the seconds since its start.
     """

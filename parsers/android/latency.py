@@ -203,7 +203,8 @@ def _read(source: Source) -> Parsed:
         streams += found
         notes += said
         latest = [int(poll.presents_ns[-1]) for poll in take]
-        if (stale := latest.count(max(latest)) - 1) > 1:
+        if found and (stale := latest.count(max(latest)) - 1) > 1:
+            streams.append(samples.mark("ended_early", found[0].time_s[-1]))
             notes.append(
                 warning(
                     "frozen-at-end",

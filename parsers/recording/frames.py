@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from framecast.models.notes import Note, warning
+from framecast.models.notes import Note
 from framecast.parsers.android import latency
 from framecast.parsers.recording.manifest import Output
-from framecast.parsers.samples import Stream
+from framecast.parsers.samples import Stream, mark
 
 _NS_PER_S = 1e9
 # A wait that began before the recording is a freeze, and not an ordinary frame, from this length.
@@ -75,10 +75,12 @@ def frames_of(outputs: list[Output], package: str, notes: list[Note]) -> list[St
         is_alike = ranks[layer.name][1] == ranks[best.name][1]
         (in_turn if is_alike and all(map(layer.is_apart_from, in_turn)) else others).append(layer)
     in_turn.sort(key=lambda layer: layer.seen[0].oldest_ns)
-    if latency.SURFACE_VIEW not in best.name:
-        notes += [latency.passed_over(name) for name in layers if latency.SURFACE_VIEW in name]
     main = [each for layer in in_turn for each in layer.seen]
     streams = list(_streams(main, package, origin_ns, notes))
+    views = [name for name in layers if latency.SURFACE_VIEW in name]
+    if views and best.name not in views:
+        notes += map(latency.passed_over, views)
+        streams.append(mark("ended_early", main[-1].time_s))
     for layer in others:
         own = _streams(layer.seen, layer.name, origin_ns, [])
         streams += [stream for stream in own if stream.metric == "frame_ms"]
@@ -99,7 +101,7 @@ def _origin_ns(layers: list[_Layer]) -> int:
 
 
 def _streams(seen: list[_Seen], name: str, origin_ns: int, notes: list[Note]) -> Iterator[Stream]:
-    for spell in _spells(seen, notes):
+    for spell in _spells(seen):
         last = spell[-1]
         still_s = last.time_s - next(s.time_s for s in spell if s.newest_ns == last.newest_ns)
         end_ns = last.newest_ns + round(still_s * _NS_PER_S)
@@ -113,21 +115,12 @@ def _streams(seen: list[_Seen], name: str, origin_ns: int, notes: list[Note]) ->
         yield from streams
 
 
-def unseen(start_s: float, end_s: float) -> Note:
-    return warning(
-        "no-surface",
-        f"no frames could be read from {start_s:.0f} to {end_s:.0f} s, as when the app hangs or is "
-        "out of sight, so that time is left out",
-    )
-
-
-def _spells(seen: list[_Seen], notes: list[Note]) -> Iterator[list[_Seen]]:
+def _spells(seen: list[_Seen]) -> Iterator[list[_Seen]]:
     """The stretches in which the app had a surface."""
     spell = seen[:1]
     for each in seen[1:]:
         before = spell[-1]
         if each.time_s - before.time_s > _AWAY_S and each.oldest_ns > before.newest_ns:
-            notes.append(unseen(before.time_s, each.time_s))
             yield spell
             spell = []
         spell.append(each)

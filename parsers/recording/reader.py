@@ -7,13 +7,13 @@ import polars as pl
 
 from framecast.models.devices.catalogue import builtin_catalogue
 from framecast.models.errors import InputError
-from framecast.models.notes import Note, note, warning
+from framecast.models.notes import note, warning
 from framecast.models.schemas import APP, SAMPLES
 from framecast.parsers.headsets import ovrgpuprofiler, vrapi
 from framecast.parsers.io.source import Parsed, Source
 from framecast.parsers.recording import NAME, polled
 from framecast.parsers.recording.archive import Archive, opened
-from framecast.parsers.recording.frames import frames_of, unseen
+from framecast.parsers.recording.frames import frames_of
 from framecast.parsers.recording.manifest import (
     TRACE,
     Device,
@@ -22,17 +22,15 @@ from framecast.parsers.recording.manifest import (
     log_name,
     not_collected,
 )
-from framecast.parsers.samples import from_streams
+from framecast.parsers.samples import Stream, from_streams, mark
 
 _POLLED_FRAMES = "surfaceflinger"
 _NOTHING = pl.DataFrame(schema=SAMPLES)
 _PROCESS, _METRIC = pl.col("process").cast(pl.String), pl.col("metric").cast(pl.String)
 # These sources are not missed where the trace has their metric.
 _ALSO_TRACED = {"gpu": {"gpu_load", "gpu_utilization"}, "gpu_clock": {"gpu_hz"}}
-_ON_TRACE_FRAMES = ("chosen-layer", "no-app-layer", "frozen-at-end", "late-start", "passed-over")
+_ON_TRACE_FRAMES = ("chosen-layer", "no-app-layer", "frozen-at-end", "passed-over")
 _IS_FRAME = _METRIC.is_in(["fps", "frame_ms"])
-# A headset logs once a second, and a second after it was asked to.
-_UNSEEN_S = 3.0
 _ON_CABLE = note(
     "on-cable",
     "No power or battery life: the phone was on a cable. Record over Wi-Fi (`adb pair`) for those.",
@@ -58,7 +56,11 @@ def read(source: Source) -> Parsed:
     if table.is_empty():
         causes = "".join(f" ({each.text})" for each in notes[:1])
         raise source.error(f"the recording holds no reading{causes}. Record again")
-    notes += _unseen_ends(table, manifest) if _has_frames(table) else [_NO_FRAMES]
+    if _has_frames(table):
+        marks = from_streams(_marks(manifest, table["time_s"].to_numpy().max()))
+        table = pl.concat([table.filter(~_METRIC.is_in(list(marks["metric"]))), marks])
+    else:
+        notes.append(_NO_FRAMES)
     if _ON_CABLE in notes:
         table = table.filter(~_METRIC.is_in(["power_w", "battery_pct"]))
     silent = [name for name, own in tables.items() if own.is_empty() and name in manifest.sources]
@@ -75,6 +77,7 @@ def read(source: Source) -> Parsed:
         tuple(dict.fromkeys(notes)),
         device=_device_name(manifest.device),
         labels={name: value for name, value in labels.items() if value} | manifest.labels,
+        captured_s=manifest.started.timestamp(),
     )
 
 
@@ -82,17 +85,12 @@ def _has_frames(*tables: pl.DataFrame) -> bool:
     return any(table.select(_IS_FRAME.any()).item() for table in tables)
 
 
-def _unseen_ends(table: pl.DataFrame, manifest: Manifest) -> Iterator[Note]:
+def _marks(manifest: Manifest, last_s: float) -> Iterator[Stream]:
     """A smooth part must not pass for the whole recording."""
-    frames = table.filter(_IS_FRAME).filter(_PROCESS.eq_missing(_PROCESS.first()))
-    length_s = pl.when(_METRIC == "frame_ms").then(pl.col("value") / 1000).otherwise(0)
-    start_s, end_s = frames.select(
-        start_s=(pl.col("time_s") - length_s).min(), end_s=pl.col("time_s").max()
-    ).row(0)
-    if start_s > _UNSEEN_S:
-        yield unseen(0, start_s)
-    if manifest.seconds and manifest.seconds - end_s > _UNSEEN_S:
-        yield unseen(end_s, manifest.seconds)
+    if manifest.seconds:
+        yield mark("recorded_s", manifest.seconds, manifest.seconds)
+    if early_end(manifest):
+        yield mark("ended_early", last_s)
 
 
 def _tables(archive: Archive, manifest: Manifest) -> dict[str, pl.DataFrame]:
@@ -144,6 +142,7 @@ def _trace(archive: Archive, manifest: Manifest, has_frames: bool) -> pl.DataFra
     table = parsed.table.select(*SAMPLES)
     is_own = _PROCESS.str.contains(manifest.package, literal=True) & (not has_frames)
     table = table.filter((pl.col("scope") != APP) | is_own)
+    table = table.filter(_has_frames(table) | ~_METRIC.is_in(["recorded_s", "ended_early"]))
     unused = () if _has_frames(table) else _ON_TRACE_FRAMES
     archive.notes += [each for each in parsed.notes if each.code not in unused]
     return table

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +13,7 @@ from framecast.models.schemas import APP
 from framecast.parsers.android.latency import SURFACE_VIEW, frozen_at_end, passed_over
 from framecast.parsers.android.perfetto.clocks import SECOND_NS, Batch, Span
 from framecast.parsers.android.perfetto.rows import Ints, groups
-from framecast.parsers.samples import Stream
+from framecast.parsers.samples import Stream, mark
 
 _DROPPED, _PRESENT_FENCE = 4, 8
 # What changes when a surface is rebuilt, and the timeline's prefix.
@@ -26,8 +25,8 @@ _SYSTEM = re.compile(
 )
 # Where most of the display's frames hold no layer of the timeline, a SurfaceView draws them.
 _DISPLAY, _FEW_FRAMES = "the whole display", 100
-# A trace stops a little after its last frame, and its sources do not all start at once.
-_FREEZE_S, _LATE_S = 1.0, 2.0
+# A trace stops a little after its last frame.
+_FREEZE_S = 1.0
 _NAMED = 3
 
 
@@ -159,9 +158,13 @@ def streams(layers: list[Layer], span: Span, end_ns: float, notes: list[Note]) -
         if SURFACE_VIEW in main.name and not is_left:
             presents[0] = np.append(presents[0], end_ns)
             notes.append(frozen_at_end(silent_s))
-        else:
-            notes.append(_silence("frozen-at-end", f"last {silent_s:.1f} s", "at rest, closed"))
-    notes += _doubts(main, others, span)
+    end_s = float(span.seconds(np.array([end_ns]))[0])
+    marks = [mark("recorded_s", end_s, (end_ns - span.first_ns) / SECOND_NS)]
+    # A frozen game can hide behind its window's smooth frames.
+    for view in (each.name for each in others if SURFACE_VIEW in each.name):
+        if SURFACE_VIEW not in main.name and package_in(view) == package_in(main.name):
+            notes.append(passed_over(view))
+            marks[1:] = [mark("ended_early", end_s)]
     if main.name == _DISPLAY or (not main.is_app and _SYSTEM.search(main.name)):
         said = f"it seems to lack the app's frames, so those of {main.name} are taken"
         notes.append(warning("no-app-layer", f"{said}. Record android.surfaceflinger.frame too"))
@@ -173,18 +176,4 @@ def streams(layers: list[Layer], span: Span, end_ns: float, notes: list[Note]) -
     return [
         Stream(layer.name, APP, "frame_ms", span.seconds(time_ns[1:]), np.diff(time_ns) / 1e6)
         for layer, time_ns in zip(layers, presents, strict=True)
-    ]
-
-
-def _doubts(main: Layer, others: list[Layer], span: Span) -> Iterator[Note]:
-    """The ways in which a frozen game can hide behind smooth frames."""
-    if SURFACE_VIEW not in main.name:
-        views = (each.name for each in others if SURFACE_VIEW in each.name)
-        yield from (passed_over(x) for x in views if package_in(x) == package_in(main.name))
-    elif (late_s := (main.presents_ns[0] - span.first_ns) / SECOND_NS) > _LATE_S:
-        yield _silence("late-start", f"first {late_s:.1f} s", "starting")
-
-
-def _silence(code: str, when: str, cause: str) -> Note:
-    said = f"the app showed no frame in the trace's {when}: it was {cause}, or frozen"
-    return warning(code, f"{said}. The figures leave that time out")
+    ] + marks
