@@ -82,7 +82,7 @@ def run(
         _need(by, shown, parts["run"], notes)
         # The frame-time percentiles belong to no one surface.
         whole = shown.runs.filter(RUN.is_in(parts["run"].implode()) & (by == "surface"))
-        shown = Tables(pl.concat([parts, whole], how="diagonal"), notes=shown.notes)
+        shown = replace(shown, runs=pl.concat([parts, whole], how="diagonal"))
     elif by == STRETCH:
         shown = _with_rates(shown, notes)
     elif by:

@@ -15,9 +15,9 @@ from framecast.api.options import Capture, several
 from framecast.api.sheets import measure_rows, prepare_sheet
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
-from framecast.models.measure.phases import mixes_phases
+from framecast.models.measure.phases import MIXED_PHASES, mixes_phases
 from framecast.models.metrics import metric_id
-from framecast.models.notes import Note, assumption, remarks_in, warning, warnings_in
+from framecast.models.notes import Note, remarks_in, warning, warnings_in
 from framecast.models.quantities import QUANTITIES
 from framecast.models.runs import Conditions, Window
 from framecast.models.schemas import DRAWS, MEASURED, RUNS, conform
@@ -34,11 +34,6 @@ SNAPSHOT_BYTES = warning(
     "snapshot-bytes",
     "a Snapshot is compared with a live capture; one user found a Snapshot's bytes to be "
     "1.6 to 2.5 times the Realtime figure",
-)
-_PHASES = assumption(
-    "phases",
-    "The medians are over phases that differ. `analyze --phases` lists them, and --window "
-    "chooses one.",
 )
 IS_WHOLE = pl.col("parent").is_null()
 # A frame log's names for two metrics.
@@ -107,7 +102,7 @@ class Loaded:
                     warning("slowest-take", f"{text}, take {run['take']}").about(run["file"])
                 )
         mixed = [
-            (r["run"], _PHASES)
+            (r["run"], MIXED_PHASES)
             for r in self._read(self.leading)
             if mixes_phases(tables.of("samples", r))
         ]

@@ -186,7 +186,9 @@ def paced(seconds: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
         .with_columns(opens=pl.col("missed") & is_new)
         .with_columns(
             stretch=pl.col("opens").cum_sum(),
-            dip_s=(missed_s - pl.when("opens").then(missed_s - _SPAN).forward_fill()).round(6)
+            dip_s=pl.coalesce(
+                missed_s - pl.when("opens").then(missed_s - _SPAN).forward_fill(), 0
+            ).round(6)
             * pl.col("missed"),
             allowed_ms=budget_ms(_TARGET, per_run(runs, "overhead_ms"), pl.col("refresh_hz")),
         )

@@ -17,8 +17,8 @@ from framecast.models.inputs import note_input
 from framecast.models.packages import app_of
 from framecast.models.quantities import QUANTITIES
 from framecast.models.schemas import COUNTERS, FRAMES, MEASURED, SECONDS, Schema, conform
-from framecast.models.tables import BASIS, Tables, in_order
-from framecast.models.verdict import GIVEN
+from framecast.models.tables import BASIS, RUN, Tables, in_order
+from framecast.models.verdict import GIVEN, MISS
 from framecast.parsers.io.source import Source
 
 FORMAT, FORMAT_VERSION = "framecast fleet", 1
@@ -227,17 +227,25 @@ def _from_medians(
             pl.lit(GIVEN)
         ),
     ).drop("unlogged_s")
-    # Each hundredth of a run's time is taken to be at its lower rate, but for the last, which
-    # makes the mean what it was.
-    ranked, mean = pl.col("fps_quantiles"), pl.col("fps_mean")
-    rest = (100 * mean - ranked.list.head(99).list.sum()).clip(
-        ranked.list.get(98, null_on_oob=True)
-    )
-    seconds = runs.drop_nulls("fps_quantiles").select(
-        "run", fps=pl.concat_list(ranked.list.head(99), rest), span_s=0.01
-    )
-    return runs, seconds.explode("fps").with_columns(
-        time_s=pl.int_range(pl.len()).over("run") / 100
+    return runs, _from_percentiles(runs.drop_nulls("fps_quantiles"))
+
+
+def _from_percentiles(runs: pl.DataFrame) -> pl.DataFrame:
+    """A second for each percentile of the FPS, such that the time missed and the mean stay."""
+    fps, span_s, share = pl.col("fps"), pl.col("span_s"), pl.col("missed_pct") / 100
+    missed = fps < pl.col("target_fps") * (1 - MISS)
+    spread = pl.when(missed).then(share).otherwise(1 - share) / pl.len().over("run", missed)
+    rest = (pl.col("fps_mean") - (fps * span_s).sum().over("run")) / span_s
+    return (
+        runs.with_columns(fps=pl.col("fps_quantiles").list.head(100))
+        .explode("fps")
+        .with_columns(span_s=spread.fill_null(0.01).clip(1e-9))
+        .select(
+            "run",
+            "span_s",
+            fps=fps + (rest * RUN.is_last_distinct()).fill_null(0),
+            time_s=span_s.cum_sum().over("run"),
+        )
     )
 
 

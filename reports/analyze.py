@@ -8,6 +8,7 @@ import polars as pl
 from framecast.api.analyze import PHASE, REPEATS_VERDICT, SCENE, STRETCH, Analysis
 from framecast.models.findings.table import SLICE_NAMES, analysis_table
 from framecast.models.findings.units import bottleneck
+from framecast.models.measure.phases import MIXED_PHASES, mixes_phases
 from framecast.models.notes import remarks_in, warnings_in
 from framecast.models.tables import RUN, Row, Tables, clock_mhz, process_name
 from framecast.models.text import counted
@@ -262,7 +263,10 @@ def _capture(
     }
     if series and samples.height >= _FEWEST_FOR_A_LINE:
         yield Sparklines(samples["time_s"].to_numpy(), series)
-    yield Notes([*_bases(run, tables), *(each.text for each in remarks_in(tables.notes_of(run)))])
+    remarks = remarks_in(tables.notes_of(run))
+    if not by and not pieces.height and mixes_phases(samples):
+        remarks = [*remarks, MIXED_PHASES]
+    yield Notes([*_bases(run, tables), *(each.text for each in remarks)])
 
 
 def _has_work(run: Row) -> bool:

@@ -52,7 +52,8 @@ def analysis_table(tables: Tables, catalogue: Catalogue, *more: str) -> pl.DataF
     A run with no rate or GPU time has a row for each of its counters.
     """
     runs = tables.runs.with_row_index("row")
-    had = [name for name in QUANTITIES if runs[name].count()]
+    counters = [n for n in tables.labels if n in metrics() and runs[n].dtype.is_numeric()]
+    had = [name for name in (*QUANTITIES, *counters) if runs[name].count()]
     rows = (
         runs.unpivot(had, index="row", variable_name="quantity").drop_nulls("value")
         if had
@@ -83,9 +84,10 @@ def analysis_table(tables: Tables, catalogue: Catalogue, *more: str) -> pl.DataF
     loads = {
         name: pl.col(f"util_{QUANTITIES[name].gpu_unit}")
         for name in had
-        if QUANTITIES[name].gpu_unit
+        if name in QUANTITIES and QUANTITIES[name].gpu_unit
     }
-    labels = [*["workload"] * bool(runs["workload"].count()), *tables.labels]
+    labels = ["workload"] if runs["workload"].count() else []
+    labels += [name for name in tables.labels if name not in counters]
     shared = runs.select(
         *dict.fromkeys(
             name for name in (*ANALYSIS, "run", *more, *labels, *LOADS) if name in runs.columns
@@ -155,7 +157,9 @@ def slice_runs(tables: Tables, kind: str, top: int | None) -> pl.DataFrame:
     labels = [
         pl.col(name).alias(f"{name}_label" if name in names else name) for name in tables.labels
     ]
-    own = slices[[name for name in slices.columns if name in (*MEASURED, *names)]]
+    # A draw's averages and percentages follow as they were exported.
+    averages = [name for name, metric in metrics().items() if not metric.unit.endswith("/s")]
+    own = slices[[name for name in slices.columns if name in (*MEASURED, *names, *averages)]]
     return conform(
         tables.runs.select("run", *whose, *labels).join(own, "run", maintain_order="right"),
         MEASURED,

@@ -51,7 +51,7 @@ def throttling(
     cost_pct = 100 * (high_mhz / low_mhz - 1) if high_mhz > low_mhz else None
     facts = {"throttling": word, "throttle_cost_pct": cost_pct, "cool_mhz": cost_pct and high_mhz}
     facts["throttle_start_s"] = float(time_s[start]) if timed else None
-    said = [f"the device says so (level {np.nanmax(level):g})"] * is_said
+    said = [f"the device says so (level {np.nanmax(level):g})"] if is_said else []
     if cost_pct:
         clocks = f"the clock fell from {high_mhz:.0f} to {low_mhz:.0f} MHz"
         said.append(f"{clocks}, so the same frame takes {cost_pct:.0f}% longer")

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
+from framecast.models.notes import assumption
 from framecast.models.runs import Floats, Window, median
 
 _SIGNALS = ("cycles_per_frame", "time_ms", "busy", "fps", "memory_read", "memory_write", "alu")
@@ -22,6 +23,13 @@ def phase_windows(samples: pl.DataFrame, timed: bool) -> list[Window]:
     time_s = samples["time_s"].to_numpy()
     cuts_s = [-np.inf, *time_s[_edges(samples, time_s, timed)], np.inf]
     return [(start_s, np.nextafter(end_s, -np.inf)) for start_s, end_s in pairwise(cuts_s)]
+
+
+MIXED_PHASES = assumption(
+    "phases",
+    "The medians are over phases that differ. `analyze --phases` lists them, and --window "
+    "chooses one.",
+)
 
 
 def mixes_phases(samples: pl.DataFrame) -> bool:

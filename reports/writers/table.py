@@ -221,5 +221,6 @@ def _heights(time_s: Floats, values: Floats, width: int) -> tuple[Floats, float]
     steps = np.searchsorted(time_s, np.linspace(time_s[0], time_s[-1], width + 1)[1:-1])
     levels = [median(step) for step in np.split(values, steps)]
     # One stall must not flatten the rest of the line.
-    top = float(min(np.nanmax(levels), 2 * np.nanquantile(levels, 0.9)))
+    known = [level for level in levels if level >= 0] or [0.0]
+    top = float(min(max(known), 2 * np.quantile(known, 0.9)))
     return np.clip(np.divide(levels, top or 1), 0, 1), top

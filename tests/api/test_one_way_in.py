@@ -97,7 +97,7 @@ def test_every_route_to_a_capture_gives_the_same_notes(shared, tmp_path):
     sheet.write_text(f"workload,device,file\nscene,Mi 10,{capture}\n")
     direct = set(prediction(capture, device="Mi 10").notes)
     assert "phases" in {each.code for each in direct}
-    own = set(analysis(capture, device="Mi 10").runs[0].notes)
+    own = set(analysis(capture, device="Mi 10").tables.notes_of({"run": 0}))
     assert own <= direct and own <= set(prediction(sheet).notes)
     framecast.run_fleet(sheet, tmp_path / "out")
     stored = pl.read_parquet(tmp_path / "out/messages.parquet")

@@ -13,12 +13,9 @@ import polars as pl
 import pytest
 
 from framecast import analyze, run_fleet
-from framecast.fleet import reduction
-from framecast.fleet.jobs import Job, Setting
+from framecast.fleet import batch
 from framecast.fleet.patterns import Pattern
-from framecast.models.devices.catalogue import builtin_catalogue
 from framecast.models.errors import InputError
-from framecast.models.runs import Conditions
 from framecast.parsers.fleet_output import read_output
 from support import ROOT, refusal, rows, run
 from synthetic import realtime, realtime_rows
@@ -97,21 +94,25 @@ def test_bad_files_are_recorded_and_the_rest_go_on(lab):
 def test_a_fault_in_framecast_costs_one_file(lab, monkeypatch):
     for fps in (10, 20, 30):
         lab.add(f"{fps}.csv", fps=fps)
-    record = reduction.run_record
-    monkeypatch.setattr(
-        reduction, "run_record", lambda r: record(r) | {"x": 1 / (r.values["fps"] - 20)}
-    )
-    setting = Setting(str(lab.folder), False, Conditions(), builtin_catalogue())
-    outcomes = reduction.reduce_all([Job(f"{fps}.csv", {}) for fps in (10, 20, 30)], setting)
-    assert [reduction.records_in(each)[0].run["fps"] for each in outcomes[::2]] == [10, 30]
-    assert "ZeroDivisionError" in outcomes[1].failure and not outcomes[1].lasting
+    judge = batch.judge
+
+    def faulty(tables):
+        assert 20 not in tables.runs["fps"], "a fault"
+        return judge(tables)
+
+    monkeypatch.setattr(batch, "judge", faulty)
+    lab.fleet(code=3)
+    assert read_output(lab.out).runs["fps"].to_list() == [10, 30]
+    assert "a fault" in failures(lab)["20.csv"]
+    monkeypatch.undo()
+    assert "Read 1 file and reused 2" in lab.fleet().prose
 
 
 def test_a_folder_of_nothing_but_failures_still_gives_readable_tables(lab, caplog):
     (lab.folder / "a.csv").write_text("nonsense")
     assert run_fleet(lab.folder, lab.out, to="Quest 3").is_empty()
     assert "1 file failed" in caplog.text
-    assert read_output(lab.out).series.is_empty()
+    assert pl.read_parquet(lab.out / "series.parquet").is_empty()
     assert "Analyzed 0 runs; 1 file failed" in lab.fleet(code=3).prose
 
 
@@ -160,7 +161,7 @@ def test_series_are_bounded_block_medians(lab):
     realtime(lab.folder, {"FPS": fps, "Clocks / Second": 4e8}, samples=2999, name="long.csv")
     lab.add("short.csv", fps=30)
     lab.fleet()
-    series = read_output(lab.out).series.filter(quantity="fps")
+    series = pl.read_parquet(lab.out / "series.parquet").rename({"fps": "value"})
     long = series.filter(run=0)
     # 500 blocks of 6 samples, a quarter of a second apart; the last has 5.
     assert long.height == 500

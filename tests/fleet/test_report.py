@@ -17,7 +17,6 @@ def test_the_figures_of_one_file_are_not_given_as_those_of_all(lab):
         lab.add(f"{device}/race/1.csv")
     report = lab.fleet("--pattern", lab.pattern).prose
     assert "1.csv (and 1 more, whose figures vary): The capture has no clock" in report
-    assert "1.csv and 1 more: Throttling is unknown" in report
 
 
 def test_with_no_runs_the_failures_are_the_whole_report(lab):

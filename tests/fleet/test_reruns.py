@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from framecast.fleet import jobs, running, tables
+from framecast.fleet import jobs, running
 from framecast.fleet.cache import CACHE_FILE
 from framecast.models.errors import InputError
 from framecast.parsers.fleet_output import is_fleet_output, read_output
@@ -42,7 +42,7 @@ def test_only_new_and_changed_files_are_read(lab, monkeypatch):
     lab.add("d.csv", fps=70, **{"Vertices Shaded / Second": 1e6})
     (lab.folder / "c.csv").unlink()
     with monkeypatch.context() as patch:
-        patch.setattr(tables, "_JOBS_AT_ONCE", 1)
+        patch.setattr(jobs, "_BATCH_FILES", 1)
         assert "Read 3 files and reused 1." in lab.fleet().prose
     assert fps(lab) == {"a.csv": 50, "b.csv": 60, "bad.csv": 20, "d.csv": 70}
     with closing(sqlite3.connect(lab.out / CACHE_FILE)) as cache:

@@ -189,7 +189,9 @@ def test_a_fleet_output_keeps_each_figure_of_each_run(output, tmp_path):
 
 def test_a_fleet_output_is_judged_as_its_captures_are():
     found = framecast.check("fleet", budget="measured-budget.toml")
-    assert {"pass"} == set(values(found, "fps", "verdict")) - {"missing"}
+    # Release 0.1 kept only medians, which cannot show that a rate held.
+    assert {40, 50, 90} == {round(each) for each in values(found, "fps") if each}
+    assert "pass" in values(found, "memory", "verdict") and "fail" not in found["verdict"]
     assert set(found.filter(workload="cave")["verdict"]) == {"missing"}  # its file was no capture
     changes = framecast.diff("fleet", "fleet", by="phone").filter(quantity="fps")
     assert dict(changes.drop_nulls("before")["phone", "before"].rows()) == pytest.approx(
@@ -218,6 +220,7 @@ def test_a_fleet_output_and_its_cache_are_updated_in_place(output, tmp_path, mon
     assert result.code == code and "damaged" not in result.err
     assert kept <= {path.name for path in Path(output).iterdir()}
     for path, table in before.items():
+        table = table.rename({"unlogged_s": "unobserved_s"}, strict=False)
         assert table.schema.items() <= pl.read_parquet_schema(path).items(), path
     path = Path(output, "summary.parquet")
     labels = [name for name in ("build", "scene", "phone") if name in before[path].columns]

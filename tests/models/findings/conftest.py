@@ -46,7 +46,7 @@ def judged():
         result = analysis(*paths, **options)
         first = result.table.row(0, named=True)
         own = result.table.filter(file=first["file"], scope=first["scope"])
-        codes = {each.code for each in result.runs[0].notes}
+        codes = {*result.tables.notes["code"], *(each.code for each in result.notes)}
         return first | dict(own.select("quantity", "value").iter_rows()) | {"codes": codes}
 
     return judge

@@ -28,7 +28,7 @@ def realtime(path, **streams):
         ("shell-beside-game.log", {"time_ms": 8.3, "process": "8864"}, "game"),
         ("light-app.log", {"fps": 68, "time_ms": 0.74, "samples": 31, "dropped": 0}, None),
         ("saturated-gpu-time.csv", {"time_ms": 65.5, "verdict": "misses"}, "saturated"),
-        ("spacewarp.log", {"limited_by": "cap", "target_fps": 36, "missed_pct": 0}, "half-rate"),
+        ("spacewarp.log", {"limited_by": "cap", "target_fps": 36, "missed_pct": 0}, None),
         ("gpu-time-below-load.log", {"fps_uncapped": 16}, "time-contradicts-load"),
         ("compositor.log", {"compositor_ms": 1.93, "budget_ms": 13.89 - 2.95}, None),
         ("power-save.log", {"throttling": "yes", "throttle_start_s": 20}, "throttled"),
@@ -100,12 +100,10 @@ def test_a_rate_that_comes_after_a_freeze_counts_for_the_freeze(tmp_path, judged
     assert judged(tmp_path / "a.csv")["fps_mean"] == pytest.approx((19 * 60 + 10) / 29)
 
 
-def test_with_no_target_nothing_is_claimed(case, judged):
+def test_with_no_target_the_cap_is_inferred(case, judged):
     found = judged(case("logs-30fps.csv"))
-    assert found["verdict"] is None and "missed_pct" not in found
-    said = run("analyze", case("logs-30fps.csv")).prose
-    assert "between 29.9 and 30.1" in said and "mooth" not in said
-    assert "--target-fps" in refusal("analyze", case("logs-30fps.csv"), "--by", "stretch")
+    assert (found["verdict"], found["fps_cap"], found["cap_source"]) == ("smooth", 30, "inferred")
+    assert "inferred" in run("analyze", case("logs-30fps.csv")).prose
 
 
 def test_a_target_replaces_the_cap(case, judged):
@@ -139,7 +137,7 @@ def test_the_words_of_the_verdict(vrapi, judged, seconds, verdict):
 
 def test_a_gap_in_the_log_is_not_called_smooth(vrapi, judged):
     found = judged(vrapi((100, 0, [GOOD] * 20), (100, 50, [GOOD] * 20)))
-    assert found["verdict"] == "uneven" and "unlogged" in found["codes"]
+    assert (found["verdict"], found["unobserved_s"]) == ("uneven", 30)
 
 
 def test_an_app_that_never_drew_is_refused(vrapi):
@@ -188,7 +186,7 @@ def test_battery_life_needs_several_steps(tmp_path, judged, levels, hours):
 def test_a_frame_rate_that_stops_early_is_not_called_smooth(tmp_path, judged):
     path = realtime(tmp_path / "a.csv", fps=[60] * 20, clocks=[3e8] * 20 + [1e5] * 40)
     found = judged(path, target_fps=60)
-    assert found["verdict"] == "uneven" and "unlogged" in found["codes"]
+    assert (found["verdict"], found["unobserved_s"]) == ("uneven", 40)
 
 
 def test_slow_seconds_on_an_idle_gpu_are_a_phase(tmp_path):

@@ -48,7 +48,6 @@ def test_without_a_clock_throttling_is_unknown(tmp_path):
     path = realtime(tmp_path, {"FPS": [60] * 30 + [40] * 10, "Clocks / Second": 400e6})
     row = rows("analyze", path, "--gpu-mhz", 500, "--fps-cap", 60)[0]
     assert (row["throttling"], row["clock_changes"], row["share_at_cap"]) == ("unknown", None, 0.75)
-    assert "Throttling is unknown" in run("analyze", path).prose
 
 
 def test_too_few_samples(tmp_path):

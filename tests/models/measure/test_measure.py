@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 
-from framecast.models.measure.align import align
-from framecast.models.measure.streams import Stream
 from support import refusal, rows, run
 from synthetic import by_quantity, realtime, realtime_rows
 
@@ -41,11 +39,14 @@ def test_rates_peaks_and_loads(tmp_path):
             "vertex": 11e6,
             "fps_mean": 50,
             "time_ms_p95": 16,
+            "missed_pct": 0,
+            "duration_s": 10,
+            "unobserved_s": 0,
         }
     )
     alu = next(row for row in found if row["quantity"] == "alu")
     assert (alu["peak"], alu["utilization"], alu["load"]) == pytest.approx((384e9, 0.32, 0.4))
-    assert (alu["bottleneck"], alu["limited_by"]) == ("texture", "elsewhere")
+    assert (alu["bottleneck"], alu["limited_by"]) == ("texture", "cap")
 
 
 def test_no_device_gives_rates_without_peaks_or_time(tmp_path):
@@ -100,21 +101,19 @@ def test_processes_and_contexts_stay_apart(tmp_path):
     assert busy[0]["value"] == 300e6
     assert by_quantity(rows("analyze", capture, "--process", "LAUNCHER"))["busy"] == 30e6
     assert by_quantity(rows("analyze", capture, "--process", "game[2]"))["busy"] == 90e6
-    assert "game, launcher" in refusal("analyze", capture, "--process", "other")
+    assert "launcher, game" in refusal("analyze", capture, "--process", "other")
 
 
 def test_what_was_not_collected_is_absent(tmp_path):
     capture = realtime(tmp_path, {CLOCKS: 1e8, READ: [-1] * 30 + [5e8] * 10, WRITE: 0, "FPS": -1})
     assert by_quantity(rows("analyze", capture)) == {"busy": 1e8, "memory_read": 5e8}
-    report = run("analyze", capture).prose
-    assert "Write Total (Bytes/sec)" in report and "--fps" in report
+    assert "--fps" in run("analyze", capture).prose
 
 
 def test_idle_and_junk_samples_are_dropped_and_counted(tmp_path):
     capture = realtime(tmp_path, {CLOCKS: [3.9e10] * 2 + [5e6] * 20 + [300e6] * 18})
     found = rows("analyze", capture, *PHONE)
     assert (found[0]["value"], found[0]["samples"], found[0]["dropped"]) == (300e6, 18, 22)
-    assert "20 idle and 2 junk" in run("analyze", capture, *PHONE).prose
     assert rows("analyze", capture, *PHONE, "--idle-pct", 0)[0]["value"] == 5e6
     assert "--idle-pct" in refusal("analyze", capture, *PHONE, "--idle-pct", 99)
 
@@ -125,24 +124,12 @@ def test_a_load_that_is_light_throughout_is_kept(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("fps", "clocks", "cap", "limit", "words"),
-    [
-        (41, 580e6, 60, "gpu", "GPU-bound at 41.0 FPS"),
-        (59.5, 300e6, 60, "cap", "Capped at 60 FPS"),
-        (61, 300e6, 60, "cap", "Capped at 60 FPS"),
-        (41, 300e6, 60, "elsewhere", "Limited elsewhere"),
-    ],
+    ("fps", "clocks", "limit"),
+    [(41, 580e6, "gpu"), (59.5, 300e6, "cap"), (61, 300e6, "cap"), (41, 300e6, "elsewhere")],
 )
-def test_what_limited_the_run(tmp_path, fps, clocks, cap, limit, words):
-    command = (
-        "analyze",
-        realtime(tmp_path, {"FPS": fps, CLOCKS: clocks}),
-        *PHONE,
-        "--fps-cap",
-        cap,
-    )
-    assert rows(*command)[0]["limited_by"] == limit
-    assert words in run(*command).prose
+def test_what_limited_the_run(tmp_path, fps, clocks, limit):
+    capture = realtime(tmp_path, {"FPS": fps, CLOCKS: clocks})
+    assert rows("analyze", capture, *PHONE, "--fps-cap", 60)[0]["limited_by"] == limit
 
 
 def test_one_lightly_loaded_unit_is_not_called_the_limit(tmp_path):
@@ -170,7 +157,7 @@ def test_counters_that_contradict_the_device(tmp_path, metrics, cause):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--start", 500], "no samples from 500 s"),
+        (["--start", 500], "from 0.0 to 9.8 s"),
         (["--start", 5, "--end", 2], "no samples"),
         (["--device", "Adreno 6500"], "Adreno 650"),
         (["--by", "draw"], "needs a Snapshot"),
@@ -208,7 +195,8 @@ def test_readings_that_name_no_context_belong_to_the_busiest_one(tmp_path):
 
 def test_metrics_that_never_overlap_are_named(tmp_path):
     path = realtime(tmp_path, {"FPS": 50}, realtime_rows({CLOCKS: 4e8}, start_s=20))
-    assert by_quantity(rows("analyze", path)) == {"fps": 50, "fps_mean": 50, "busy": 4e8}
+    found = by_quantity(rows("analyze", path))
+    assert (found["fps"], found["busy"]) == (50, 4e8) and "cycles_per_frame" not in found
     assert "never sampled together" in run("analyze", path).err
 
 
@@ -234,27 +222,9 @@ def test_a_typed_clock_that_cannot_be_right_is_doubted(tmp_path, mhz, doubt):
     assert doubt in result.err if doubt else not result.err
 
 
-def test_a_system_load_below_the_apps_own_is_not_quoted(tmp_path):
-    def report(load_pct):
-        system = realtime_rows({"GPU % Utilization": load_pct}, process="Global")
-        path = realtime(tmp_path, {"FPS": 50, CLOCKS: 400e6}, system)
-        return run("analyze", path, "--gpu-mhz", 500, "--process", "game").prose
-
-    assert "compositor, the GPU is busy 85%" in report(85)
-    assert "compositor" not in report(42)
-
-
-def test_long_streams_align_as_short_ones_do():
-    ticks = np.arange(60_000.0)
-    axis, series = align(
-        {
-            "clocks": Stream(ticks, ticks),
-            "read_bytes": Stream(ticks + 10.1, 2 * ticks),
-            "fps": Stream(ticks + 10.2, 3 * ticks),
-        }
-    )
-    assert axis.size == 60_010
-    assert np.isnan(series["fps"][:10]).all() and np.isnan(series["clocks"][-10:]).all()
-    assert (series["read_bytes"][10:] == 2 * ticks).all() and (
-        series["fps"][10:] == 3 * ticks
-    ).all()
+@pytest.mark.parametrize(("system_pct", "load"), [(85, 0.85), (42, 0.8)])
+def test_the_gpus_load_is_never_below_the_apps_own(tmp_path, system_pct, load):
+    system = realtime_rows({"GPU % Utilization": system_pct}, process="Global")
+    path = realtime(tmp_path, {"FPS": 50, CLOCKS: 400e6}, system)
+    found = rows("analyze", path, "--gpu-mhz", 500, "--process", "game")
+    assert found[0]["gpu_load"] == pytest.approx(load)

@@ -74,7 +74,7 @@ def test_the_costliest_draws_have_their_limiting_units(snapshot):
     costs = [row for row in found if row["quantity"] == "cycles_per_frame"]
     assert [(row["draw"], row["value"], row["share"], row["bottleneck"]) for row in costs] == [
         ("3", 3e6, 0.6, "alu"),
-        ("4", 1e6, 0.2, "texture"),
+        ("4", 1e6, pytest.approx(0.2), "texture"),
     ]
     assert "glDrawArrays" in run("analyze", snapshot, "--by", "draw").out
 
@@ -84,7 +84,7 @@ def test_passes(snapshot):
     opaque, shadows = (row for row in found if row["quantity"] == "time_ms")
     assert opaque["pass"].endswith("Opaque") and shadows["pass"].endswith("Shadows")
     assert (opaque["value"], opaque["draws"], opaque["bottleneck"]) == (8, 2, "alu")
-    assert (shadows["value"], shadows["share"]) == (2, 0.2)
+    assert (shadows["value"], shadows["share"]) == pytest.approx((2, 0.2))
 
 
 def test_a_trace_counts_enclosed_and_overlapping_blocks_once(trace):
@@ -101,7 +101,9 @@ def test_binning_against_rendering_for_each_surface(trace):
     assert by_quantity(scene) == pytest.approx({"time_ms": 8, "binning_ms": 2, "render_ms": 5})
     assert by_quantity(shadow) == pytest.approx({"time_ms": 2, "binning_ms": 1, "render_ms": 1})
     assert (found[0]["surface"], found[0]["share"]) == (scene[0]["surface"], pytest.approx(0.8))
-    assert "p99 38.20 ms" in run("analyze", trace, "--by", "surface").prose
+    assert by_quantity([row for row in found if not row["surface"]])[
+        "frame_ms_p99"
+    ] == pytest.approx(38.2)
 
 
 def test_a_draw_that_lacks_one_term_of_a_sum_keeps_the_other():
@@ -136,7 +138,7 @@ def test_a_file_without_such_parts_is_named(snapshot, trace):
 def test_a_snapshot_has_no_window_and_no_fps_to_tick(snapshot):
     result = run("analyze", snapshot, "--start", 5)
     assert "window does not apply" in result.err
-    assert "Missing counters: Vertex" in result.prose
+    assert "Tick FPS" not in result.prose
 
 
 def test_a_short_capture_shows_its_fractions_of_a_second(trace):

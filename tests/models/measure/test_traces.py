@@ -40,14 +40,18 @@ def test_every_context_works_within_the_frames_of_its_process(swapper):
     found = rows("analyze", "-", stdin=data)
     times = [(row["context"], row["value"]) for row in found if row["quantity"] == "time_ms"]
     assert times == [("7", pytest.approx(8)), ("8", pytest.approx(1))]
-    assert {row["limited_by"] for row in found} == {"elsewhere"}
+    assert {row["limited_by"] for row in found} == {"cap"}
 
 
 @pytest.mark.parametrize(("logged", "options"), [((), ("--fps", 50)), ((counter("FPS", 50),), ())])
 def test_a_frame_rate_stands_in_for_swaps(logged, options):
     assert values(trace(*scene(), *logged), *options) == pytest.approx(
         {"fps": 50, "fps_uncapped": 125, "time_ms": 8, "time_ms_p95": 8, "binning_ms": 2}
-        | ({"fps_mean": 50} if logged else {})
+        | (
+            {"fps_mean": 50, "missed_pct": 0, "duration_s": 0.6, "unobserved_s": 0}
+            if logged
+            else {}
+        )
     )
 
 
