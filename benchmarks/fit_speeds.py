@@ -20,7 +20,7 @@ from pathlib import Path
 
 import numpy as np
 
-from framecast.models.devices.builtin import chip_key
+from framecast.models.devices.builtin import chip_key, chip_records
 from framecast.models.devices.catalogue import builtin_catalogue
 from framecast.models.devices.speeds import CHIP_SD, FITS, GFLOPS
 
@@ -53,6 +53,7 @@ READ_AT = {
 
 CHIPS = list(builtin_catalogue().rows.values())
 PLACES = {chip.key: place for place, chip in enumerate(CHIPS)}
+DEFAULTS = [PLACES[chip_key(chip.gpu or chip.name)] for chip in CHIPS]
 
 
 @dataclass
@@ -74,6 +75,12 @@ def place(result):
     return PLACES[chip_key(result["chip"] or result["gpu"])]
 
 
+def over_default(column):
+    """The log of each chip's figure over that of its GPU's usual chip."""
+    logs = np.log([float(chip_records()[chip.key][column] or "nan") for chip in CHIPS])
+    return logs - logs[DEFAULTS]
+
+
 def effects():
     """The matrix from (s_gpu, d_chip) to ln S, and each chip's clock term."""
     # A Mali with an unknown number of cores shares its s_gpu with no other chip.
@@ -82,9 +89,7 @@ def effects():
         for chip in CHIPS
     ]
     _, gpu = np.unique(names, return_inverse=True)
-    mhz = np.array([chip.max_mhz for chip in CHIPS], dtype=float)
-    default = [PLACES[chip_key(chip.gpu or chip.name)] for chip in CHIPS]
-    clock = CLOCK_POWER * np.nan_to_num(np.log(mhz / mhz[default]))
+    clock = CLOCK_POWER * np.nan_to_num(over_default("max_mhz"))
     return np.hstack([np.eye(gpu.max() + 1)[gpu], np.eye(len(CHIPS))]), gpu, clock
 
 
@@ -142,6 +147,17 @@ def add_specifications(found):
     return np.exp(-intercept / power), power, sd
 
 
+def limit_borrowed(found):
+    """A chip that borrows its GPU's results gains no more than its clock or its bandwidth does.
+
+    That matters where both are cut, as in the Quest 3.
+    """
+    most = found.log_speed[DEFAULTS] + np.maximum(over_default("max_mhz"), over_default("mem_gbs"))
+    found.log_speed = np.where(
+        found.basis == "gpu", np.fmin(found.log_speed, most), found.log_speed
+    )
+
+
 def tables(results):
     """The rows of speeds.csv and of speed_laws.csv."""
     speeds = []
@@ -155,6 +171,7 @@ def tables(results):
     for hidden, suffix in FITS.items():
         found = fit([result for result in results if result["family"] != hidden])
         figures = {GFLOPS: add_specifications(found)}
+        limit_borrowed(found)
         for (test, measurer), (a, b, sd) in found.tests.items():
             if test in SCORES:
                 figures[SCORES[test]] = np.exp(a), 1 / b, sd / b

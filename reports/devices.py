@@ -20,6 +20,8 @@ _FACTS = {
     "Its deviation": ("speed_sd", "in logs"),
     "Its basis": ("speed_basis", ""),
     "Measured by": ("measured_by", ""),
+    "CPU score": ("cpu_score", "in Geekbench 5, on one core"),
+    "Once hot": ("sustained", "x its cold speed"),
     "GPU": ("gpu", ""),
     "Generation": ("generation", ""),
     "SoC": ("soc", ""),

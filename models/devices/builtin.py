@@ -1,4 +1,8 @@
-"""The built-in chips, phones and headsets in `models/data`, by every name and model code."""
+"""The built-in chips, phones and headsets in `models/data`, by every name and model code.
+
+`benchmarks/update_catalogue.py` writes the figures that come from Google Play and from benchmarks
+of the CPU and of heat.
+"""
 
 import csv
 import re
@@ -87,17 +91,22 @@ def headset_index() -> Index:
 
 
 @cache
-def _phone_records() -> dict[str, list[dict[str, str]]]:
+def phone_records() -> dict[str, list[dict[str, str]]]:
     phones: dict[str, list[dict[str, str]]] = {}
-    for record in records("phones.csv"):
+    for record in (*records("phones.csv"), *records("play_phones.csv")):
         phones.setdefault(record["name"], []).append(record)
     return phones
 
 
+@cache
+def phone_stability() -> dict[str, float]:
+    return {record["name"]: float(record["sustained"]) for record in records("phone_stability.csv")}
+
+
 def reported_names(phone: str, key: str) -> list[str]:
     """What the model of `phone` with the chip `key`, and no other, may give as `Build.MODEL`."""
-    name = phone if phone in _phone_records() else phone.rpartition(" (")[0]
-    models = [each for each in _phone_records().get(name, ()) if chip_key(each["soc"]) == key]
+    name = phone if phone in phone_records() else phone.rpartition(" (")[0]
+    models = [each for each in phone_records().get(name, ()) if chip_key(each["soc"]) == key]
     spellings = (spelling for each in models for spelling in (name, *listed(each["aliases"])))
     return [each for each in spellings if len(phone_index()[folded(each)]) == 1]
 
@@ -106,7 +115,7 @@ def reported_names(phone: str, key: str) -> list[str]:
 def phone_index() -> Index:
     """A phone that is sold with several chips has a row for each, and its name means the first."""
     meanings: dict[str, dict[str, Name]] = {}
-    for phone, models in _phone_records().items():
+    for phone, models in phone_records().items():
         for record in models:
             short, _, long = record["screen"].partition("x")
             name = Name(

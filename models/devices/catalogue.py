@@ -17,6 +17,7 @@ from framecast.models.devices.builtin import (
     headset_index,
     number,
     phone_index,
+    phone_stability,
     records,
 )
 from framecast.models.devices.names import (
@@ -44,7 +45,15 @@ ALL = "all"
 GFLOPS_PER_LANE_MHZ = 2 / 1000
 # The columns of devices.csv that are fields of `Device` as they stand.
 _TEXTS = ("gpu", "soc", "part_number", "memory_type", "remarks")
-_FIGURES = ("max_mhz", "fp32_lanes", "fp16_ratio", "texels_per_clk", "pixels_per_clk", "mem_gbs")
+_FIGURES = (
+    "cpu_score",
+    "sustained",
+    "fp32_lanes",
+    "fp16_ratio",
+    "texels_per_clk",
+    "pixels_per_clk",
+    "mem_gbs",
+)
 _SUGGESTIONS = 3
 # From this similarity a name is taken for a slip: one wrong letter in `Mi 10` leaves this much.
 _SLIP = 0.75
@@ -65,6 +74,7 @@ class Device:
     generation: str | None = None
     max_mhz: float | None = None
     # The highest clock known of any bin or mode, so a higher one points to another device.
+    # Infinite where `max_mhz` is Play's, which for some chips is below what phones report.
     boost_mhz: float | None = None
     fp32_lanes: float | None = None
     fp16_ratio: float | None = None
@@ -76,6 +86,11 @@ class Device:
     scores: Mapping[str, float] = field(default_factory=dict, hash=False)
     score_mhz: float | None = None
     speeds: Speeds = field(default_factory=dict, hash=False)
+    # Geekbench 5, on one core.
+    cpu_score: float | None = None
+    # The share of its cold GPU speed that it keeps in a stress test, and whose figure that is.
+    sustained: float | None = None
+    sustained_by: Match = "chip"
     matched_by: Match = "chip"
     # The short side first.
     screen: tuple[int, int] | None = None
@@ -164,6 +179,12 @@ class Catalogue:
         headset = meant.headset or row.headset
         if headset and headset.app_mhz and row.max_mhz:
             headset = replace(headset, app_mhz=min(headset.app_mhz, row.max_mhz))
+        if (
+            matched_by == "phone"
+            and row.sustained_by == "chip"
+            and meant.spelling in phone_stability()
+        ):
+            row = replace(row, sustained=phone_stability()[meant.spelling], sustained_by="phone")
         return replace(
             row,
             name=meant.spelling,
@@ -269,7 +290,7 @@ def _choice(name: Name, row: Device, rivals: Sequence[Device]) -> str:
 def _boost_mhz(record: Mapping[str, str]) -> float | None:
     """A faster bin goes by the chip's name and a suffix: `865+`, `8 Gen 2 for Galaxy`."""
     if not record["max_mhz"]:
-        return None
+        return math.inf if record["play_mhz"] else None
     kin = (chip_records()[name.key] for name in chip_index()[folded(record["gpu"])])
     bins = (each for each in kin if each["soc"].startswith(record["soc"]))
     return max(
@@ -290,6 +311,7 @@ def _row(key: str) -> Device:
         name=own.spelling,
         key=key,
         generation=architecture(record["gpu"]),
+        max_mhz=max_mhz or number(record["play_mhz"]),
         boost_mhz=_boost_mhz(record),
         gflops=peak_gflops(lanes, max_mhz),
         dvfs_mhz=clock_steps(map(float, record["dvfs_mhz"].split()), max_mhz),

@@ -54,6 +54,8 @@ class _Entry(Struct):
     dvfs_mhz: tuple[Figure, ...] | None = None
     scores: dict[str, Figure] | None = None
     score_mhz: Figure | None = None
+    cpu_score: Figure | None = None
+    sustained: Annotated[float, Meta(gt=0, le=1, description="a share up to 1")] | None = None
     note: Text | None = None
     sources: tuple[Text, ...] | None = None
 
@@ -245,6 +247,8 @@ def _changed(base: Device, record: Record) -> Device:
         remarks=f"{record.where} sets {', '.join(given)}" if given else base.remarks,
         sources=tuple(dict.fromkeys((*given.get("sources", ()), *base.sources))),
     )
+    if "sustained" in given:
+        row = replace(row, sustained_by="phone")
     if max_mhz != base.max_mhz:
         row = replace(row, boost_mhz=max_mhz)
     if row.headset and "max_mhz" in given:

@@ -45,7 +45,8 @@ class DeviceList:
 
         def identity(device: Device) -> object:
             has_runs = device.name in measured or catalogue.calibrations
-            return device.key, device.speed(), device.headset, device.name if has_runs else None
+            figures = device.speed(), device.headset, device.sustained, device.sustained_by
+            return device.key, figures, device.name if has_runs else None
 
         places = [first.setdefault(identity(each), at) for at, each in enumerate(self.devices)]
         return pl.Series([*places, None], dtype=pl.UInt32)

@@ -12,12 +12,12 @@ _COLUMNS = (
     *("gflops", "texels_per_clk", "pixels_per_clk", "memory_type", "mem_gbs", "dvfs_mhz"),
     *("manhattan_fps", "score_mhz", "products", "note", "remarks", "sources", "calibrated_fps"),
     *("matched_by", "speed", "speed_sd", "speed_basis", "measured_by", "screen", "app_mhz"),
-    *("eye_buffer", "compositor_ms"),
+    *("eye_buffer", "compositor_ms", "cpu_score", "sustained"),
 )
 _FIGURES = (
     *("max_mhz", "fp32_lanes", "fp16_ratio", "gflops", "texels_per_clk", "pixels_per_clk"),
     *("mem_gbs", "manhattan_fps", "score_mhz", "calibrated_fps", "speed", "speed_sd", "app_mhz"),
-    "compositor_ms",
+    *("compositor_ms", "cpu_score", "sustained"),
 )
 DEVICES = pl.Schema({name: pl.Float64 if name in _FIGURES else pl.String for name in _COLUMNS})
 

@@ -70,9 +70,9 @@ class Hardware:
         # Lanes give GFLOPS at any clock, and a stated bandwidth needs no maximum beside it.
         asked_mhz = np.where(has_runs | np.isnan(lanes), np.nan, self._most(asked, "gpu_mhz"))
         asked_gbs = np.where(has_runs, np.nan, self._most(asked, "mem_gbs"))
-        self.max_mhz = first_known(
-            self.each("max_mhz"), self._most(known, "gpu_mhz"), self.each("score_mhz"), asked_mhz
-        )
+        listed, seen = self.each("max_mhz"), self._most(known, "gpu_mhz")
+        listed = np.where(np.isinf(self.each("boost_mhz")), np.fmax(listed, seen), listed)
+        self.max_mhz = first_known(listed, seen, self.each("score_mhz"), asked_mhz)
         self.max_gbs = first_known(self.each("mem_gbs"), self._most(known, "mem_gbs"), asked_gbs)
         self.gbs_as_asked = np.isnan(self.each("mem_gbs")) & ~has_runs
         self.gflops = first_known(self.each("gflops"), lanes * self.max_mhz * GFLOPS_PER_LANE_MHZ)

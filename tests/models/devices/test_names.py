@@ -129,3 +129,29 @@ def test_most_phones_resolve_from_ro_soc_model(shared):
 )
 def test_a_benchmarks_family_is_known_by_its_usual_names(workload, family):
     assert family_of(workload) == family
+
+
+@pytest.mark.parametrize(
+    ("typed", "gpu"),
+    [
+        ("Nexus 5", "Adreno 330"),
+        ("Nexus 6", "Adreno 420"),
+        ("Huawei Nexus 6P", "Adreno 430"),
+        ("Samsung Galaxy S4", "Adreno 320"),
+        ("Galaxy S7", "Adreno 530"),
+        ("LG G5", "Adreno 530"),
+        ("Unisoc T615", "Mali-G57 MC1"),
+        ("Dimensity 7400 Ultra", "Mali-G615 MC2"),
+        ("Dimensity 9400 Plus", "Mali-G925 MC12"),
+        ("Poco X7 Pro", "Mali-G720 MC7"),
+        ("Oppo Reno14 Pro", "Mali-G720 MC7"),
+        ("Motorola Edge 60 Pro", "Mali-G615 MC6"),
+    ],
+)
+def test_the_papers_phones_and_todays(typed, gpu):
+    device = CATALOGUE.resolve(typed)
+    assert (device.gpu, device.speed() is not None) == (gpu, True)
+
+
+def test_a_mali_has_its_highest_clock():
+    assert [CATALOGUE.resolve(name).max_mhz for name in ("Pixel 6a", "Galaxy A54")] == [848, 950]

@@ -14,6 +14,7 @@ CATALOGUE = builtin_catalogue()
 def test_the_speeds_without_a_family_are_those_of_the_other_families_results():
     script = runpy.run_path(str(ROOT / "benchmarks" / "fit_speeds.py"))
     found = script["fit"]([row for row in script["read_results"]() if row["family"] != "Wild Life"])
+    script["limit_borrowed"](found)
     measured = np.flatnonzero(found.basis != "")
     stored = [script["CHIPS"][at].speed("Wild Life").value for at in measured]
     assert stored == pytest.approx(np.exp(found.log_speed[measured]), rel=1e-3)
