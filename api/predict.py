@@ -63,7 +63,7 @@ def run(
             catalogue.resolve(own[0])
     if to_file is not None:
         listed = load_device_list(to_file, catalogue, own, conditions.encoding)
-        listed = joined(of_devices(catalogue.select(targets.to)), listed)
+        listed = joined(of_devices(catalogue.select(targets.to, own)), listed)
     found = predictions(
         runs, targets, catalogue, loaded.draws, devices=listed.devices if listed else None
     )

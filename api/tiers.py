@@ -1,7 +1,7 @@
 """`tiers`: a quality preset for each of the players' phones."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
@@ -15,14 +15,13 @@ from framecast.api.options import SheetFiles, several
 from framecast.api.predict import known_runs, load_sheet
 from framecast.api.results import Result, public
 from framecast.models.devices.catalogue import ALL, Catalogue, Device
-from framecast.models.devices.lists import DeviceList, joined, of_devices
-from framecast.models.devices.names import folded
+from framecast.models.devices.lists import DeviceList, fallbacks, joined, of_devices
 from framecast.models.errors import InputError
 from framecast.models.inputs import noted_inputs
-from framecast.models.predict.presets import at_full_size, device_of, with_presets
+from framecast.models.predict.presets import at_full_size, preset_targets, with_presets
 from framecast.models.predict.targets import Targets
 from framecast.models.predict.tiers import COLUMNS, assign
-from framecast.models.predict.tiers_lookup import fallbacks, lookup_table
+from framecast.models.predict.tiers_lookup import lookup_table
 from framecast.models.predict.training import IS_CHECK
 from framecast.parsers.io.inputs import Input, is_path
 
@@ -34,7 +33,7 @@ class Tiers(Result):
     rows: pl.DataFrame
     devices: Sequence[Device]
     presets: Sequence[str]
-    target_fps: float
+    targets: Mapping[str, float]
     native: bool
     lookup: Path | None
 
@@ -54,6 +53,7 @@ def run(
 ) -> Tiers:
     """The heaviest preset of a run sheet that each device is likely to hold `target_fps` with.
 
+    A preset's rows may give their own `target_fps`.
     The devices are those of `to` and of the list `to_file`, else every chip. `margin` is in
     percent. `lookup` is a JSON file to write, for the game to ship.
     """
@@ -65,6 +65,7 @@ def run(
     inputs = (sheet, to_file, *noted_inputs())
     shipped = None if lookup is None else _checked(Path(lookup), inputs)
     runs = with_presets(known_runs(loaded).filter(~IS_CHECK), loaded.name)
+    goals = preset_targets(runs, loaded.name)
     if native:
         runs = at_full_size(runs, catalogue, loaded.name)
     measured = runs["device"].unique(maintain_order=True).to_list()
@@ -72,10 +73,11 @@ def run(
     if to_file is not None:
         listed = joined(listed, load_device_list(to_file, catalogue, measured, conditions.encoding))
     asked = joined(listed, fallbacks(listed, catalogue)) if shipped else listed
-    found = assign(runs, asked, catalogue, targets, margin=margin / 100, native=native)
+    found = assign(runs, asked, catalogue, targets, margin / 100, native)
+    presets = {name: goals[name] for name in found.presets}
     rows, others = found.rows[: len(listed.table)], found.rows[len(listed.table) :]
     if shipped:
-        table = lookup_table(rows, others, asked.devices, found.presets, target_fps)
+        table = lookup_table(rows, others, asked.devices, presets, target_fps)
         with replacing(shipped) as stream:
             stream.write(json.dumps(table, indent=1).encode() + b"\n")
     return Tiers(
@@ -85,7 +87,7 @@ def run(
         rows=rows,
         devices=listed.devices,
         presets=found.presets,
-        target_fps=target_fps,
+        targets=presets,
         native=native,
         lookup=shipped,
     )
@@ -96,13 +98,11 @@ tiers = public("tiers", run)
 
 def _named(patterns: Sequence[str], measured: Sequence[str], catalogue: Catalogue) -> DeviceList:
     """A name stays as it was typed. A measured device need not be in the catalogue."""
-    own = {folded(name): device_of(name, catalogue) for name in measured}
     named: dict[str, Device] = {}
     for pattern in patterns:
-        if device := catalogue.find(pattern, slowest=True) or own.get(folded(pattern)):
-            named[pattern.strip()] = device
-        else:
-            named |= {each.name: each for each in catalogue.select([pattern], slowest=True)}
+        found = catalogue.select([pattern], measured, slowest=True)
+        is_name = catalogue.find(pattern) is not None
+        named |= {pattern.strip() if is_name else each.name: each for each in found}
     return of_devices(list(named.values()), list(named))
 
 

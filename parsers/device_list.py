@@ -41,6 +41,7 @@ _HEADERS = {
     "chip": (r"systemona?chip|(?:ro)?soc(?:model|name)?|chip(?:set)?",),
     "gpu": (r"gpu(?:name|model)?|(?:gl|gpu)?renderer|(?:systeminfo)?graphicsdevice(?:name)?",),
     "screen": (r"(?:screen|display)(?:sizes?|resolution)?|resolution",),
+    "form_factor": (r"formfactors?",),
     "installs": (
         r"installbase|activedeviceinstalls|installedaudience",
         r"(?:total|active|unique|numberof|num)?(?:installs?|installations)(?:count)?",
@@ -121,7 +122,8 @@ def _of_table(table: Table, notes: list[Note]) -> pl.DataFrame:
         cells = table.text(found[nth]).str.replace_all(r"\s+", " ")
         return cells.set(cells.str.to_lowercase().is_in(_NOTHING), None)
 
-    columns = {field: column(places[field]) for field in ("brand", "chip", "gpu", "screen")}
+    plain = ("brand", "chip", "gpu", "screen", "form_factor")
+    columns = {field: column(places[field]) for field in plain}
     columns |= {field: columns[field].replace("unknown", None) for field in ("chip", "gpu")}
     return pl.DataFrame(
         columns

@@ -9,13 +9,13 @@ import polars as pl
 
 from framecast.api.predict import Prediction
 from framecast.models.compare import verdicts
-from framecast.models.measure.frame_rate import CAPPED
+from framecast.models.devices.lists import has_installs
+from framecast.models.measure.frame_rate import CAP_TOLERANCE, CAPPED, ELSEWHERE
 from framecast.models.predict.basis import NO_PREDICTION, SEPARATOR
 from framecast.models.predict.estimator import LARGEST_SCALE
-from framecast.models.predict.fps import CPU_BOUND
 from framecast.models.predict.holds import NO, UNDECIDED, YES
 from framecast.models.predict.targets import SOLVE_CLOCK, SOLVE_PIXELS, Targets
-from framecast.models.predict.training import TAIL_PCT
+from framecast.models.predict.training import CPU_BOUND, TAIL_PCT
 from framecast.reports.charts import Level, Mark, Ranges, colour_of
 from framecast.reports.formatting import number, shortened, span
 from framecast.reports.report import (
@@ -39,7 +39,11 @@ _MOST_TABLES, _MOST_CHARTS = 10, 4
 _MOST_SHOWN, _MOST_ROWS = 30, 25_000
 _MOST_ASSUMED, _SUBJECT_WIDTH = 5, 120
 _VERDICTS = {YES: verdicts.PASS, NO: verdicts.FAIL}
-_LIMITS = {CAPPED: "its cap", CPU_BOUND: "limited by the CPU"}
+_LIMITS = {
+    CAPPED: "its cap",
+    CPU_BOUND: "limited by the CPU",
+    ELSEWHERE: "limited by the CPU or a cap",
+}
 _ABBREVIATIONS = "SD is Snapdragon, and the brackets name the GPU; a number is an Adreno."
 
 
@@ -73,6 +77,9 @@ def by_target(table: pl.DataFrame) -> pl.DataFrame:
         {
             "gpu_fps": ("fps_uncapped", "predicted"),
             "gpu_low": ("fps_uncapped", "low"),
+            "hot": ("fps_sustained", "predicted"),
+            "hot_low": ("fps_sustained", "low"),
+            "hot_high": ("fps_sustained", "high"),
             "time_ms": ("time_ms", "predicted"),
             "over_budget_pct": ("over_budget_pct", "predicted"),
         },
@@ -122,6 +129,8 @@ def _one_headline(row: Row, targets: Targets) -> str:
     # A lone capture's workload is only its process or file name.
     said = f"{row['workload']} {where}" if row["source_line"] else f"O{where[1:]}"
     said += f": {_figure(row)}."
+    if row["hot"] and row["fps"] and row["hot"] < (1 - CAP_TOLERANCE) * row["fps"]:
+        said += f" Once hot, {number(row['hot'])} FPS ({span(row['hot_low'], row['hot_high'])})."
     if row["gpu_mhz"] is None and targets.sets_clock:
         said += " Its clocks are unknown, so no other was tried."
     elif targets.solve:
@@ -157,6 +166,8 @@ def _solution(row: Row, targets: Targets) -> str:
     )
     name, end, unit = ("clock", "lowest", " MHz") if by_clock else ("pixel scale", "highest", "")
     safe = row["gpu_mhz" if by_clock else "pixel_scale"]
+    if row["holds"] != YES and likely is None and row["limited_by"] == CPU_BOUND:
+        return f"The CPU is the limit, so no {name} helps it to {goal}."
     if row["holds"] != YES and likely is None:
         return f"No {name} is likely to hold {goal}."
     if row["holds"] != YES:
@@ -193,8 +204,8 @@ def _many_headline(rows: pl.DataFrame, targets: Targets) -> str:
             f"The predicted frame rate is {span(fps[0], fps[-1])} FPS over {len(fps)} {noun}.{rest}"
         )
     yes, no, undecided = (known.filter(holds=each) for each in (YES, NO, UNDECIDED))
-    if total := rows["installs"].sum():
-        share = float(yes["installs"].sum()) / float(total)
+    if has_installs(rows):
+        share = float(yes["installs"].sum()) / float(rows["installs"].sum())
         rest = f" Those that hold it have {share:.0%} of the installs.{rest}"
     said = f"{yes.height:,} of {rows.height:,} {noun}"
     if targets.solve:
@@ -266,7 +277,7 @@ def target_line(target_fps: float | None) -> Level | None:
 
 def _chosen(rows: pl.DataFrame, targets: Targets) -> tuple[pl.DataFrame, str]:
     """The targets that say most, in their order, and which they are."""
-    if rows["installs"].count():
+    if has_installs(rows):
         return rows.head(_MOST_SHOWN), "the most installed"
     known = rows.drop_nulls("fps") if rows["fps"].count() >= _MOST_SHOWN else rows
     if targets.target_fps and not targets.solve and rows["gpu_fps"].count() >= _MOST_SHOWN:
@@ -297,6 +308,9 @@ def _chart(rows: pl.DataFrame, targets: Targets, title: str) -> Chart:
 
 def _table(rows: pl.DataFrame, targets: Targets, title: str, searchable: bool = False) -> Table:
     by_workload, goal = rows["workload"].n_unique() > 1, targets.target_fps or 0
+    # `holds` goes by the hot rate, so the range is that one's.
+    if by_heat := goal and rows["hot_low"].count():
+        rows = rows.with_columns(low="hot_low", high="hot_high")
     # Each header, with its cell and whether it is wanted.
     columns: dict[str, tuple[Any, object]] = {
         "Workload": ("workload", by_workload),
@@ -305,11 +319,15 @@ def _table(rows: pl.DataFrame, targets: Targets, title: str, searchable: bool = 
         "Pixels": (lambda row: f"{row['pixel_scale']:.2f}", targets.solve == SOLVE_PIXELS),
         "Likely": ("likely", targets.solve),
         "FPS": ("fps", True),
+        "Hot": ("hot", by_heat),
         "90% range": (_range, rows["low"].count()),
-        "GPU ms": ("time_ms", True),
+        "Limit": ("limited_by", goal and not targets.solve),
+        "GPU ms": ("time_ms", not goal),
         "Busiest": ("bottleneck", not goal and rows["bottleneck"].count()),
         f"vs {goal:g} FPS": (
-            lambda row: Gauge(goal, row["fps"], row["low"], row["high"], row["holds"]),
+            lambda row: Gauge(
+                goal, row["hot"] or row["fps"], row["low"], row["high"], row["holds"]
+            ),
             goal and not targets.solve,
         ),
         "Holds": (lambda row: Verdict(row["holds"]), goal),

@@ -1,5 +1,6 @@
 """The report of `tiers`."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import cycle
@@ -7,9 +8,10 @@ from itertools import cycle
 import polars as pl
 
 from framecast.api.tiers import Tiers
+from framecast.models.devices.lists import has_installs
 from framecast.models.predict.holds import NO, UNDECIDED, YES
 from framecast.models.predict.presets import NO_PRESET
-from framecast.models.predict.tiers import has_installs, next_phones, weights
+from framecast.models.predict.tiers import next_phones
 from framecast.reports.charts import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, Gantt, Span
 from framecast.reports.formatting import number, percent, shortened, span
 from framecast.reports.report import (
@@ -38,12 +40,14 @@ _NAME_WIDTH = 26
 
 
 def build(result: Tiers) -> Report:
-    rows = result.rows.with_columns(weight=weights(result.rows))
+    # Watches, TVs and cars keep their rows, and count toward no share.
+    rows = result.rows.filter(pl.col("is_handheld") | ~pl.col("is_handheld").any())
+    rows = rows.with_columns(weight=pl.col("installs").fill_null(0) if has_installs(rows) else 1.0)
     parts: list[Part] = [
         *_shares(result, rows),
         *_near(rows),
         *_next(result, rows),
-        _each_device(rows),
+        _each_device(result.rows),
         *_unknown(rows),
         *noted(result.notes, *_remarks(result)),
     ]
@@ -59,8 +63,12 @@ def _case(row: Row) -> Case:
 
 def _shares(result: Tiers, rows: pl.DataFrame) -> Iterator[Part]:
     """The headline and its chart, the heaviest preset first."""
+    goals = sorted(set(result.targets.values()))
+    labels = {
+        name: name + f" ({fps:g} FPS)" * (len(goals) > 1) for name, fps in result.targets.items()
+    }
     tiers: list[tuple[str | None, str, str]] = [
-        *((name, name, colour) for name, colour in zip(reversed(result.presets), cycle(_COLOURS))),
+        *zip(reversed(labels), reversed(labels.values()), cycle(_COLOURS)),
         (NO_PRESET, f"below {result.presets[0]}", RED),
         (None, "unknown", GREY),
     ]
@@ -77,7 +85,7 @@ def _shares(result: Tiers, rows: pl.DataFrame) -> Iterator[Part]:
         answer = (
             f"{rows['name'][0]} {'holds no preset' if preset == NO_PRESET else f'gets {preset}'}"
         )
-    yield Headline(f"At {number(result.target_fps)} FPS, {answer}.")
+    yield Headline(f"At {' or '.join(map(number, goals))} FPS, {answer}.")
     yield Chart(
         "Tiers",
         Gantt({"": {whole: spans}}, "%"),
@@ -95,17 +103,11 @@ def _columns(rows: pl.DataFrame) -> Columns:
 
 
 def _near(rows: pl.DataFrame) -> Iterator[Table]:
-    fps, reach = pl.col("doubt_fps"), pl.col("doubt_reach").exp()
-    order = (
-        -pl.col("weight"),
-        pl.col("matched_by") != "phone",
-        (fps / pl.col("doubt_goal")).log().abs(),
+    away = (pl.col("doubt_fps") / pl.col("doubt_goal")).log().abs()
+    near = rows.drop_nulls("doubt").with_columns(
+        low="doubt_low", high=pl.col("doubt_high").replace(math.inf, None)
     )
-    near = (
-        rows.drop_nulls("doubt")
-        .sort(order, nulls_last=True)
-        .with_columns(low=fps / reach, high=fps * reach)
-    )
+    near = near.sort(-pl.col("weight"), pl.col("matched_by") != "phone", away, nulls_last=True)
     columns = {**_columns(rows), "In doubt": "doubt", "Uncapped": "doubt_fps", "90% range": _range}
     some = f": {_NEAR_ROWS} of {len(near):,}" * (len(near) > _NEAR_ROWS)
     if len(near):
@@ -132,13 +134,14 @@ def _next(result: Tiers, rows: pl.DataFrame) -> Iterator[Table]:
 def _each_device(rows: pl.DataFrame) -> Part:
     """The terminal has room for a short list only."""
     figures: Columns = {
+        "Limit": "limited_by",
         "FPS": "fps",
         "90% range": _range,
         "Holds": lambda row: Verdict(row["holds"]),
     }
     table = partial(Table.of, rows, most=_PAGE_ROWS, title="Each device", searchable=True)
     if len(rows) <= _SHORT_LIST:
-        return table({**_columns(rows), **figures, "Match": "matched_by"}, left=2)
+        return table({**_columns(rows), **figures}, left=2)
     names = {**_columns(rows), "Device": "name", "Taken as": "device", "Match": "matched_by"}
     return Details(lambda: [table({**names, **figures}, left=len(names))])
 
@@ -167,6 +170,8 @@ def _remarks(result: Tiers) -> Iterator[str]:
         yield "Every phone renders at the measured size. --native uses each one's screen."
     elif blind := rows.drop_nulls("preset")["pixels"].null_count():
         yield f"Devices with no known screen keep the measured size: {blind:,}."
+    if others := len(rows) - rows["is_handheld"].sum():
+        yield f"Watches, TVs and cars have rows, but are left out of the shares: {others:,}."
     remarks = rows.filter(matched_by="phone")["remark"].drop_nulls().unique(maintain_order=True)
     yield from (f"{each}." for each in remarks.head(_NEAR_ROWS))
     yield "The `basis` column of -o FILE.csv has what each row assumes."

@@ -243,9 +243,30 @@ class Catalogue:
         near = get_close_matches(folded(name), spelt, n=1, cutoff=_SLIP)
         return spelt[near[0]] if near else None
 
-    def select(self, patterns: Sequence[str], *, slowest: bool = False) -> list[Device]:
-        """The devices that names, globs and `all` stand for, in that order and each once."""
-        chosen = (device for pattern in patterns for device in self._matching(pattern, slowest))
+    def select(
+        self, patterns: Sequence[str], own: Iterable[str | None] = (), *, slowest: bool = False
+    ) -> list[Device]:
+        """The devices that names, globs and `all` stand for, in that order and each once.
+
+        `own` are the devices of some runs, which need not be in the catalogue.
+        """
+        lacking = [
+            Device(name, name, matched_by="phone") for name in own if name and not self.find(name)
+        ]
+        chosen: list[Device] = []
+        for pattern in patterns:
+            glob = "*" if folded(pattern) == ALL else folded_glob(pattern)
+            mine = [
+                d
+                for d in lacking
+                if folded(d.name) == folded(pattern) or fnmatchcase(folded(d.name), glob)
+            ]
+            try:
+                chosen += self._matching(pattern, slowest)
+            except InputError:
+                if not mine:
+                    raise
+            chosen += mine
         return list({device.name: device for device in chosen}.values())
 
     def _matching(self, pattern: str, slowest: bool) -> list[Device]:

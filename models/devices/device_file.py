@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
 
@@ -64,6 +64,43 @@ class _File(Struct):
     version: int
     device: tuple[_Entry, ...] = ()
     calibration: dict[str, Any] | None = None
+
+
+_Positive = Annotated[float, Meta(gt=0, lt=1e15, description="a finite number above 0")]
+_Load = Annotated[float, Meta(ge=0, lt=1e15, description="a finite number from 0 up")]
+
+
+class _Run(Struct, kw_only=True):
+    workload: str
+    device: str
+    scope: Literal["app", "system"] | None = None
+    # The frame time, where the GPU time is unknown.
+    time_ms: _Positive
+    gpu_mhz: _Positive | None = None
+    mem_gbs: _Positive | None = None
+    width: _Positive | None = None
+    height: _Positive | None = None
+    util_alu: _Load | None = None
+    util_efu: _Load | None = None
+    util_texture: _Load | None = None
+    util_geometry: _Load | None = None
+    util_memory: _Load | None = None
+
+
+class _Calibration(Struct):
+    version: int
+    # For the reader, and for `framecast devices`.
+    learned: Any = None
+    run: tuple[_Run, ...] = ()
+
+
+RUN_FIELDS = _Run.__struct_fields__
+
+
+def calibration_runs(table: Mapping[str, Any]) -> list[dict[str, Any]]:
+    where = "[calibration] in --devices"
+    check_version(table, VERSION, where, "calibration")
+    return [structs.asdict(run) for run in convert(table, _Calibration, where).run]
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """From the rows of a device list to the catalogue's devices, each distinct one once."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
 import polars as pl
 
+from framecast.models.devices.builtin import chip_index
 from framecast.models.devices.catalogue import Catalogue, Device
 from framecast.models.devices.names import IGNORED, Name, folded
 from framecast.models.notes import Note, note
@@ -14,12 +15,14 @@ from framecast.models.notes import Note, note
 # What a list may say of a device. `screen` is text such as `1080x2340;1440x3120`.
 LISTED = pl.Schema(
     dict.fromkeys(("name", "other_name", "brand", "maker", "chip", "gpu", "screen"), pl.String)
-    | {"installs": pl.Float64}
+    | {"installs": pl.Float64, "form_factor": pl.String}
 )
 # Beside a brand that we lack, a shorter name than this is too common to tell a phone by.
 _DISTINCT_LETTERS = 7
 # Looking for a near name reads every name, so only this many unknown rows get one.
 _MOST_SUGGESTED = 5
+# Play's form factors that a mobile game does not ship to.
+_NOT_HANDHELD = r"(?i)wear|watch|\btv\b|television|auto|\bcar\b"
 _APART = "\n"
 
 Meanings = tuple[Name, ...]
@@ -32,7 +35,7 @@ class DeviceList:
     `name` (with its brand), `installs`, `chip` and `gpu` are the list's.
     `target` indexes `devices`; `device` and `matched_by` are that device's, and `screen_pixels`
     is the list's or else the catalogue's. `remark` says what was assumed, or, where `target` is
-    null, why the device is unknown.
+    null, why the device is unknown. `is_handheld` is false for a watch, a TV or a car.
     """
 
     table: pl.DataFrame
@@ -50,6 +53,11 @@ class DeviceList:
 
         places = [first.setdefault(identity(each), at) for at, each in enumerate(self.devices)]
         return pl.Series([*places, None], dtype=pl.UInt32)
+
+
+def has_installs(rows: pl.DataFrame) -> bool:
+    """Whether most rows have some. A new app's export has a few, which say nothing of the rest."""
+    return bool(2 * (rows["installs"] > 0).sum() > rows.height)
 
 
 def matched(listed: pl.DataFrame, catalogue: Catalogue, own: Sequence[str] = ()) -> DeviceList:
@@ -185,6 +193,7 @@ def _table(
     return listed.select(
         name=pl.coalesce(pl.when(~is_branded).then(brand + " " + name), name, "chip", "gpu"),
         installs="installs",
+        is_handheld=~pl.col("form_factor").str.contains(_NOT_HANDHELD).fill_null(False),
         chip="chip",
         gpu="gpu",
         target=target,
@@ -212,3 +221,41 @@ def _with_suggestions(table: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame
     return table.with_columns(
         remark=pl.col("remark") + pl.when(only_named).then(hint).otherwise(pl.lit(""))
     )
+
+
+# From the catalogue's name for a GPU to the words that its driver reports.
+_RENDERERS = (
+    (r"^Adreno ", "Adreno (TM) "),
+    (r"^PowerVR (?=G)", "PowerVR Rogue "),
+    (r"^PowerVR (?=[BD]X)", ""),
+    (r"^(Mali-G(?:715|720|925))(?= MC1\d)", r"\1-Immortalis"),
+)
+
+
+def fallbacks(listed: DeviceList, catalogue: Catalogue) -> DeviceList:
+    """Every chip and GPU, for the phones that are not listed, under the names that they report.
+
+    Each has the largest screen of the listed phones with its GPU, else the list's median.
+    """
+    names = dict.fromkeys(meant.spelling for meant, *_ in chip_index().values())
+    devices = [catalogue.resolve(name, slowest=True) for name in names]
+    spelt = [(spelling, each) for each in devices for spelling in _reported(each)]
+    found = of_devices([device for _, device in spelt], [name for name, _ in spelt])
+    gpus = pl.Series([device.gpu for device in listed.devices], dtype=pl.String)
+    screens = listed.table.select(gpu=pl.lit(gpus).gather("target"), pixels="screen_pixels")
+    largest = dict(screens.drop_nulls().group_by("gpu").max().iter_rows())
+    usual = screens["pixels"].quantile(0.5)
+    pixels = [largest.get(device.gpu, usual) for device in found.devices]
+    sizes = pl.Series(pixels, dtype=pl.Float64).cast(pl.Int64)
+    return replace(found, table=found.table.with_columns(screen_pixels=sizes))
+
+
+def _reported(device: Device) -> Iterator[str]:
+    name = device.name
+    if device.matched_by == "gpu":
+        for pattern, words in _RENDERERS:
+            name = re.sub(pattern, words, name)
+        yield name
+    # Android reports a part number, but for these makers' chips a name.
+    elif " " not in name or name.startswith(("Tensor", "Exynos", "Kirin")):
+        yield name

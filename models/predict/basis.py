@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from framecast.models.measure.pace import MISS
 from framecast.models.predict.formula import MEMORY, PIXEL_POWER
-from framecast.models.predict.fps import FrameRate
-from framecast.models.predict.gpu_time import memory_clock_unknown
+from framecast.models.predict.fps import ROUNDING, RULED_OUT, FrameRate
+from framecast.models.predict.gpu_time import governed, memory_clock_unknown
 from framecast.models.predict.hardware import CHIP, PHONE
 from framecast.models.predict.holds import Holds
 from framecast.models.predict.query import Query, Range
@@ -34,7 +35,8 @@ def basis(q: Query, time: Range, rate: FrameRate, found: Holds) -> pl.Series:
     reason = np.select([*reasons.values()], range(len(reasons)))
     notes = [(device.note or "").replace(SEPARATOR, ", ") for device in q.hardware.devices]
     noted, texts = np.array([*map(bool, notes)]), pl.Series(notes, dtype=pl.Categorical)
-    assumed = [*_outcome(q, found), *_headset(q, rate), *_hardware(q), *_conditions(q)]
+    assumed = [*_outcome(q, found), *_cpu_and_heat(q, time, rate), *_headset(q, rate)]
+    assumed += [*_hardware(q), *_conditions(q)]
     return _worded(
         (NO_PREDICTION + "{}", failed, pl.Series([*reasons], dtype=pl.Categorical).gather(reason)),
         *((text, applies & ~failed, *values) for text, applies, *values in assumed),
@@ -102,14 +104,32 @@ def _outcome(q: Query, found: Holds) -> Iterator[_Clause]:
     )
     yield "the source's GPU time is in part only a lower bound", found.saturated_pct >= TAIL_PCT
     yield "the source has no GPU time, so its frame time is a bound", q.of_source("timing") == BOUND
-    blind = ~q.same(CHIP) | np.isnan(q.of_source("cpu_mhz") + q.of_source("cpu_load"))
-    text = "--to-cpu-mhz is left out, as it needs the source's chip, cpu_mhz and a CPU figure"
+    blind = ~q.same(CHIP) | np.isnan(q.of_source("cpu_mhz"))
+    text = "--to-cpu-mhz is left out, as it needs the source's chip and its cpu_mhz"
     yield text, (blind | q.is_baseline) & bool(q.targets.to_cpu_mhz)
     for place, unit in enumerate(UNITS * (not q.is_baseline)):
         effect = "is a guess" if place == MEMORY else "is left out"
         blind = np.isnan(q.design.loads[q.points.group, place])
         changed = q.points.change.work[:, place] != 0
         yield f"no {unit} load, so the what-if's effect on time {effect}", changed & blind
+
+
+def _cpu_and_heat(q: Query, time: Range, rate: FrameRate) -> Iterator[_Clause]:
+    other, unseen = ~q.same(CHIP) & (not q.is_baseline), np.isinf(rate.cpu.predicted)
+    bare = np.abs(rate.gpu_chance - 0.5) < 0.5 - RULED_OUT
+    yield "the GPU or the CPU may have limited the source, and its GPU time would tell", bare
+    bounded = unseen & (rate.cpu.low < rate.sustained.predicted * (1 - ROUNDING))
+    yield "the source's frame time stands in for its CPU time, which cpu_ms would give", bounded
+    carried = bare | bounded | ~unseen
+    yield "the CPU is assumed to keep up", other & ~carried & (q.of_source("is_benchmark") == 0)
+    yield "CPU speed from Geekbench, to a power that a multi-threaded test gave", other & carried
+    scores = q.hardware.each("cpu_score")
+    unscored = np.isnan(scores[q.dev] + scores[q.source_dev])
+    yield "a chip with no CPU score takes its nearest kin's", other & carried & unscored
+    by = [each.sustained_by if each.sustained else "class" for each in q.hardware.devices]
+    heats = rate.hot_time.predicted > (1 + MISS) * time.predicted
+    yield "heat from stress tests, by {}", heats, pl.Series(by, dtype=pl.Categorical)[q.dev]
+    yield "the source's clock is unknown and may have been low (--gpu-mhz)", governed(q)
 
 
 def _hardware(q: Query) -> Iterator[_Clause]:

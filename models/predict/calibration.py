@@ -14,7 +14,7 @@ from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.gfxbench import TESTS
 from framecast.models.notes import Note, warning
-from framecast.models.predict import device_file_runs, formula
+from framecast.models.predict import formula
 from framecast.models.predict.arrays import first_known, floats, ints
 from framecast.models.predict.design import SCORE_TEST, expected_scores
 from framecast.models.predict.estimator import Estimator, clock_steps
@@ -49,7 +49,8 @@ def calibration(runs: pl.DataFrame, catalogue: Catalogue) -> tuple[Rows, dict[st
     if unused.height:
         text = f"left out, with no device, GPU time or uncapped FPS: {describe(unused)}"
         notes.insert(0, warning("not-calibrated", text))
-    kept = known.with_columns(time_ms="frame_ms").select(device_file_runs.FIELDS)
+    name = pl.when(pl.col("scene").is_null()).then("workload").otherwise("topic")
+    kept = known.with_columns(time_ms="frame_ms", workload=name).select(device_file.RUN_FIELDS)
     learned = table.select("device", "efficiency", "score_fps", "score_low", "score_high")
     file = {
         "version": device_file.VERSION,
@@ -58,7 +59,7 @@ def calibration(runs: pl.DataFrame, catalogue: Catalogue) -> tuple[Rows, dict[st
             for name in table.filter("added")["device"]
         ],
         "calibration": {
-            "version": device_file_runs.VERSION,
+            "version": device_file.VERSION,
             "learned": _records(learned.with_columns(pl.col(pl.Float64).round_sig_figs(3))),
             "run": _records(kept),
         },

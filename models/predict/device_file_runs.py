@@ -1,56 +1,16 @@
 """Runs that come with device files: those of a `[calibration]` table, and scores of other tests."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import polars as pl
-from msgspec import Meta, Struct, structs
 
 from framecast.models.devices.catalogue import Catalogue
+from framecast.models.devices.device_file import calibration_runs
 from framecast.models.devices.speeds import TESTS_WITH_LAWS
 from framecast.models.predict.hardware import DeviceIndex
-from framecast.models.predict.training import ABSURD, prepare
-from framecast.models.records import check_version, convert
+from framecast.models.predict.training import prepare
 from framecast.models.schemas import RUNS
-
-VERSION = 1
-
-_Figure = Annotated[float, Meta(gt=0, lt=ABSURD, description="a finite number above 0")]
-_Load = Annotated[float, Meta(ge=0, lt=ABSURD, description="a finite number from 0 up")]
-
-
-class _Run(Struct, kw_only=True):
-    workload: str
-    device: str
-    scope: Literal["app", "system"] | None = None
-    # The frame time, where the GPU time is unknown.
-    time_ms: _Figure
-    gpu_mhz: _Figure | None = None
-    mem_gbs: _Figure | None = None
-    width: _Figure | None = None
-    height: _Figure | None = None
-    util_alu: _Load | None = None
-    util_efu: _Load | None = None
-    util_texture: _Load | None = None
-    util_geometry: _Load | None = None
-    util_memory: _Load | None = None
-
-
-class _Calibration(Struct):
-    version: int
-    # For the reader, and for `framecast devices`.
-    learned: Any = None
-    run: tuple[_Run, ...] = ()
-
-
-FIELDS = _Run.__struct_fields__
-
-
-def runs_in(table: Mapping[str, Any]) -> list[dict[str, Any]]:
-    where = "[calibration] in --devices"
-    check_version(table, VERSION, where, "calibration")
-    return [structs.asdict(run) for run in convert(table, _Calibration, where).run]
-
 
 # Times that agree to this many digits are one measurement, however it was typed or stored.
 _DIGITS = 6
@@ -76,7 +36,7 @@ def _runs(records: Iterable[dict[str, Any]], index: DeviceIndex) -> pl.DataFrame
 def calibrated_runs(index: DeviceIndex) -> pl.DataFrame:
     """The prepared runs of all calibration files, with their file's number as `origin`."""
     files = [
-        _runs(runs_in(calibration), index).with_columns(origin=place)
+        _runs(calibration_runs(calibration), index).with_columns(origin=place)
         for place, calibration in enumerate(index.catalogue.calibrations)
     ]
     return pl.concat(files or [_runs((), index).with_columns(origin=0)])

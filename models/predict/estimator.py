@@ -12,8 +12,8 @@ from framecast.models.predict.basis import basis
 from framecast.models.predict.design import SCORE_TEST, Design
 from framecast.models.predict.device_file_runs import stored_runs
 from framecast.models.predict.formula import TERMS
-from framecast.models.predict.fps import LIMITS, frame_rate
-from framecast.models.predict.gpu_time import summed, times
+from framecast.models.predict.fps import LIMITS, RULED_OUT, frame_rate
+from framecast.models.predict.gpu_time import LOWEST_CLOCK, summed, times
 from framecast.models.predict.hardware import CHIP, DeviceIndex, Hardware
 from framecast.models.predict.holds import HOLDS, YES, holds
 from framecast.models.predict.query import Query, Range
@@ -29,7 +29,7 @@ from framecast.models.runs import Floats, Mask
 from framecast.models.schemas import QUANTITY_UNITS
 
 ENDS = ("predicted", "low", "high")
-UNITS = QUANTITY_UNITS | {"time_ms_p95": "ms", "over_budget_pct": "%"}
+UNITS = QUANTITY_UNITS | {"fps_sustained": "1/s", "time_ms_p95": "ms", "over_budget_pct": "%"}
 _MOST_UNKNOWN = 3
 
 
@@ -112,14 +112,15 @@ class Estimator:
         for dev in (q.source_dev, q.dev):
             unplaced = ~q.hardware.rated[dev] & ~q.design.compared[q.fold, dev]
             self._unplaced |= set(dev[unplaced & (q.dev != q.source_dev)].tolist())
-        # A source at its cap gives only the slow end, and one whose timer overflowed the fast end.
+        # A frame time gives only the slow end of the GPU's, and an overflowed timer the fast end.
         bound, floor = q.of_source("timing") == BOUND, held.saturated_pct >= MEDIAN_PCT
-        shown = Range(
-            _unless(bound, time.predicted), _unless(bound, time.low), _unless(floor, time.high)
-        )
-        fps = replace(rate.fps, low=_unless(floor, rate.fps.low))
+        low = _unless(bound | (rate.gpu_chance < 1 - RULED_OUT), time.low)
+        shown = Range(_unless(bound, time.predicted), low, _unless(floor, time.high))
+        fps, sustained = (replace(r, low=_unless(floor, r.low)) for r in (rate.fps, rate.sustained))
         ranges = {
             "fps": fps,
+            "fps_sustained": replace(sustained, given=not q.is_baseline),
+            "room": rate.room,
             "fps_uncapped": Range(1000 / shown.predicted, 1000 / shown.high, 1000 / shown.low),
             "time_ms": shown,
             **cycles(q, replace(time, high=shown.high), fps),
@@ -135,12 +136,14 @@ class Estimator:
             "mem_gbs": first_known(q.of_target("mem_gbs"), q.hardware.max_gbs[q.dev]),
             "cpu_mhz": first_known(q.of_target("cpu_mhz"), cpu_mhz),
             "shader_gain": np.where(carries(q, "instructions"), gain, np.nan),
+            "cold_room": rate.cold_room,
             **_size(q),
         }
         columns |= {name: nulled(values) for name, values in figures.items()} | {
             "source": q.sources["run"].gather(q.source),
             "bottleneck": _named(TERMS, bottleneck),
             "limited_by": _named(LIMITS, rate.limited_by),
+            "room_limited_by": _named(LIMITS, rate.room_limited_by),
             "basis": basis(q, time, rate, held),
         }
         for quantity, each in ranges.items():
@@ -179,12 +182,13 @@ def unpivot(forecast: pl.DataFrame, *, ranges: bool) -> tuple[pl.Series, pl.Data
     }
     for end in ENDS:
         values = np.column_stack([forecast[f"{name}.{end}"] for name in quantities])[given]
-        columns[end] = nulled(values if ranges or end == "predicted" else values * np.nan)
+        hidden = np.isinf(values) | (end != "predicted" and not ranges)
+        columns[end] = nulled(_unless(hidden, values))
     return place, pl.DataFrame(columns)
 
 
 # The shares of the highest clock that stand in where a device's steps are not published.
-_EVEN_STEPS = np.linspace(0.3, 1.0, 8)
+_EVEN_STEPS = np.linspace(LOWEST_CLOCK, 1.0, 8)
 # The pixel scales searched, in hundredths: from about a fifth of each side to twice each side.
 _LEAST_HUNDREDTHS, _MOST_HUNDREDTHS = 5, 400
 LARGEST_SCALE = _MOST_HUNDREDTHS / 100
@@ -210,15 +214,16 @@ def clock_steps(asked: pl.DataFrame, hardware: Hardware) -> pl.DataFrame:
 
 
 def solved(asked: pl.DataFrame, estimator: Estimator, targets: Targets) -> pl.DataFrame:
-    """Each target at the furthest setting that is sure to hold, else at the most favourable.
+    """Each target at the furthest setting that is sure to hold, else at its highest clock.
 
-    `likely` is the furthest setting at which the central prediction holds, if there is one.
+    `likely` is the furthest setting at which the central prediction holds, if there is one. With
+    no sure size, a target is shown at that or at its own, since fewer pixels will not cure a CPU.
     """
     if targets.solve == SOLVE_CLOCK:
-        steps = clock_steps(asked.with_row_index("which"), estimator.hardware())
+        steps = clock_steps(asked.with_columns(which=pl.row_index()), estimator.hardware())
         held = estimator.forecast(steps, targets, brief=True)
-        lowest = pl.when(held["likely_holds"]).then("gpu_mhz").min().over("which")
-        steps = steps.with_columns(likely=lowest)
+        steps = steps.with_columns(likely=pl.when(held["likely_holds"]).then("gpu_mhz"))
+        steps = steps.with_columns(pl.min("likely").over("which"))
         candidates = steps.filter((held["holds"] == YES) | steps["which"].is_last_distinct())
         return candidates.unique("which", keep="first", maintain_order=True)
     # One bisection finds both: the first copy of the targets is for `sure`, the second `likely`.
@@ -230,6 +235,5 @@ def solved(asked: pl.DataFrame, estimator: Estimator, targets: Targets) -> pl.Da
         does = np.concatenate([held["holds"][:count] == YES, held["likely_holds"][count:]])
         low, high = np.where(does, middle, low), np.where(does, high, middle)
     scales = nulled(np.where(low < _LEAST_HUNDREDTHS, np.nan, low / 100))
-    return asked.with_columns(
-        pixel_scale=scales[:count].fill_null(_LEAST_HUNDREDTHS / 100), likely=scales[count:]
-    )
+    shown = scales[:count].fill_null(scales[count:].clip(None, 1)).fill_null(1)
+    return asked.with_columns(pixel_scale=shown, likely=scales[count:])

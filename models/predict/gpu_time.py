@@ -1,21 +1,26 @@
 """GPU time per frame, with its range, under each model."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
+from framecast.models.measure.frame_rate import GPU_BOUND_SHARE
 from framecast.models.predict import formula
 from framecast.models.predict.arrays import chunks, first_known, floats
 from framecast.models.predict.design import Design
 from framecast.models.predict.formula import ALU, CORE, MEMORY, TERMS
 from framecast.models.predict.hardware import CHIP, GPU, PHONE
 from framecast.models.predict.query import Query, Range
-from framecast.models.predict.training import AT_CAP, BOUND, TARGET, UNTIMED
+from framecast.models.predict.training import BOUND, TARGET, UNTIMED
 from framecast.models.predict.unit_rates import what_if_factor
 from framecast.models.runs import Floats, Mask
 from framecast.models.schemas import LOADS, UNITS
 
 # A speed that is still this uncertain after the fit is no basis for a prediction.
 USABLE_SD = 1.5
+# A governor's lowest clock over its highest, as on a Pixel 6a with little to do (251 of 848 MHz).
+LOWEST_CLOCK = 0.3
 
 
 def times(q: Query) -> tuple[Range, Floats]:
@@ -40,6 +45,9 @@ def _by_units(q: Query) -> tuple[Range, Floats]:
     time = np.where(usable, np.exp(log_ms), np.nan)
     spread = np.exp(formula.RANGE_SDS * np.sqrt(variance + allowance(q)))
     found = bounded(q, Range(time, time / spread, time * spread))
+    found = replace(
+        found, low=np.fmin(found.low, found.predicted * np.where(governed(q), LOWEST_CLOCK, 1))
+    )
     return found, np.where(np.isfinite(time), _bottleneck(q), np.nan)
 
 
@@ -102,6 +110,12 @@ def memory_clock_unknown(q: Query) -> Mask:
     return np.asarray(blind & np.isnan(q.of_source("mem_gbs")) & (q.log_clock != 0))
 
 
+def governed(q: Query) -> Mask:
+    """A GPU with time to spare runs at a low clock. If that is unknown, its time is a bound."""
+    load = q.of_source("shown_fps") * q.of_source("frame_ms") / 1000
+    return np.asarray(q.at_unknown_clock & (load < GPU_BOUND_SHARE))
+
+
 def allowance(q: Query) -> Floats:
     """The variance that the fit cannot see."""
     stepped = _MEMORY_CLOCK_SD * np.tanh(q.log_clock / _MEMORY_CLOCK_STEP)
@@ -131,18 +145,14 @@ def bounded(q: Query, time: Range) -> Range:
     noise = np.exp(formula.RANGE_SDS * formula.REPEAT_SD)
     np.fmax.at(low, target, np.where((more >= 0).all(axis=1), was_ms / noise, np.nan))
     np.fmin.at(high, target, np.where((more <= 0).all(axis=1), was_ms * noise, np.nan))
-    predicted = np.minimum(time.predicted, longest)
-    return Range(
-        predicted, low * predicted / time.predicted, np.minimum(high, longest) + 0 * predicted
-    )
+    predicted, high = np.minimum(time.predicted, longest), np.minimum(high, longest)
+    return Range(predicted, low * predicted / time.predicted, high + 0 * predicted)
 
 
 def longest_ms(q: Query) -> Floats:
-    """A run at its cap took at most the cap's frame time, and time grows no faster than demand."""
-    target, runs, more = q.beside(
-        q.design.runs.filter(AT_CAP, timing=BOUND).select(*TARGET, "fps_cap")
-    )
+    """A run with no GPU time took at most its frame time, and time grows no faster than demand."""
+    target, runs, more = q.beside(q.design.runs.filter(timing=BOUND).select(*TARGET, "shown_fps"))
     more, longest = more.clip(0), np.full(len(q.dev), np.inf)
     growth = more[:, :2].max(axis=1) + more[:, 2] + more[:, 3:].max(axis=1)
-    np.fmin.at(longest, target, 1000 / floats(runs, "fps_cap") * np.exp(growth))
+    np.fmin.at(longest, target, 1000 / floats(runs, "shown_fps") * np.exp(growth))
     return longest

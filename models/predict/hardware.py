@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from framecast.models.devices.catalogue import GFLOPS_PER_LANE_MHZ, Catalogue, Device
+from framecast.models.devices.cpu_scores import cpu_score
 from framecast.models.devices.names import folded
 from framecast.models.devices.speeds import GFLOPS, implied_speeds
 from framecast.models.predict import formula
@@ -89,11 +90,13 @@ class Hardware:
         self.rated = np.isfinite(value)
         self.log_speed = np.log(first_known(value * self.max_mhz / mhz, value, 1.0))
         self._speed_sd = first_known(sd, formula.UNKNOWN_SD)
+        scores, self.cpu_sd = np.array([*map(cpu_score, devices)]).T
+        self.log_cpu = np.log(scores)
         levels = [
             (f"{d.name} {d.key}", d.key, d.gpu or d.key, d.generation or d.gpu or d.key)
             for d in devices
         ]
-        self._levels = np.unique(levels, return_inverse=True)[1].reshape(len(devices), -1).T
+        self.levels = np.unique(levels, return_inverse=True)[1].reshape(len(devices), -1).T
 
     def each(self, name: str) -> Floats:
         return _figures(self.devices, name)
@@ -113,7 +116,7 @@ class Hardware:
         return np.where(np.isnan(gbs), 0.0, np.log(gbs / self.max_gbs[ints(runs, "dev")]))
 
     def same(self, level: int, one: Ints, other: Ints) -> Mask:
-        return np.asarray(self._levels[level][one] == self._levels[level][other])
+        return np.asarray(self.levels[level][one] == self.levels[level][other])
 
     def effect_covariance(
         self, one: Ints, other: Ints, share: float = 1 - formula.SHARED_EFFECT

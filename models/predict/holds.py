@@ -9,9 +9,9 @@ from framecast.models.findings.budget import budget_ms
 from framecast.models.measure.frame_rate import GPU_BOUND_SHARE
 from framecast.models.measure.pace import MISS
 from framecast.models.predict.arrays import Ints, first_known, floats
-from framecast.models.predict.fps import CPU_BOUND, ROUNDING, FrameRate
+from framecast.models.predict.fps import ROUNDING, FrameRate
 from framecast.models.predict.query import Query, Range
-from framecast.models.predict.training import AT_CAP, MISSES, TAIL_PCT, TARGET, TIMED
+from framecast.models.predict.training import AT_CAP, CPU_BOUND, MISSES, TAIL_PCT, TARGET, TIMED
 from framecast.models.runs import Floats, Mask
 
 YES, NO, UNDECIDED = HOLDS = ("yes", "no", "undecided")
@@ -43,10 +43,7 @@ def _below_pct(percentiles: pl.Expr, limit: pl.Expr) -> pl.Expr:
 def _tails(runs: pl.DataFrame) -> pl.DataFrame:
     """For each workload and device with runs: the heaviest tail, and how far it explains misses."""
     goal = pl.min_horizontal("target_fps", "fps_cap")
-    each = (
-        floats(runs.select(goal), "target_fps"),
-        *(floats(runs, name) for name in ("overhead_ms", "refresh_hz")),
-    )
+    each = runs.select(goal, "overhead_ms", "refresh_hz").to_numpy().T
     rates, shape, unexplained = pl.col("fps_quantiles"), pl.col("shape"), pl.col("unexplained")
     # Without a GPU time, a run's frame rates give its tail.
     from_rates = pl.when(pl.col("time_ms").is_null(), timing=TIMED).then(
@@ -56,7 +53,9 @@ def _tails(runs: pl.DataFrame) -> pl.DataFrame:
     full_pct = 100 - _below_pct(shape, GPU_BOUND_SHARE * pl.col("budget") / pl.col("frame_ms"))
     # A run may miss a target above its cap, and yet keep to that cap.
     missed = MISSES & ((goal == pl.col("target_fps")) | (missed_pct >= TAIL_PCT))
-    missed &= pl.col("limited_by").ne_missing(CPU_BOUND)
+    # The dips of a run that the CPU limited are the CPU's.
+    by_cpu = pl.col("limited_by").eq_missing(CPU_BOUND)
+    missed &= ~by_cpu
     gap = missed_pct - full_pct.fill_null(0) >= (missed_pct / 2).clip(None, TAIL_PCT)
     return (
         runs.with_columns(
@@ -74,6 +73,7 @@ def _tails(runs: pl.DataFrame) -> pl.DataFrame:
             pl.first("shape", "p95"),
             pl.max("unexplained", "saturated_pct"),
             pl.min("missed_at_ms"),
+            cpu_dip=(rates.list.get(TAIL_PCT) / pl.col("fps") / (1 - MISS)).filter(by_cpu).min(),
             timed=pl.first("time_ms_quantiles").is_not_null(),
             sampled=rates.is_not_null().any(),
         )
@@ -109,14 +109,9 @@ def _by_own_runs(q: Query) -> tuple[Mask, Mask, Mask, Range]:
     more[np.ix_(runs["scope"].is_not_null().to_numpy(), np.array(chosen, int))] = 0
     more[:, -1] = np.nan_to_num(more[:, -1])
     no_less, no_more = (more > -_SAME).all(axis=1), (more < _SAME).all(axis=1)
-    goal, cap, judged_at = (
-        q.goal[target],
-        first_known(q.cap, np.inf)[target],
-        floats(runs, "target_fps"),
-    )
-    misses, capped, incomplete = (
-        runs.select(MISSES, AT_CAP, pl.col("incomplete").fill_null(False)).to_numpy().T
-    )
+    goal, cap = q.goal[target], first_known(q.cap, np.inf)[target]
+    flags = runs.select(MISSES, AT_CAP, pl.col("incomplete").fill_null(False))
+    judged_at, (misses, capped, incomplete) = floats(runs, "target_fps"), flags.to_numpy().T
     same_cap = np.where(capped, cap == floats(runs, "fps_cap"), ~(cap < goal))
     missed = misses & (judged_at <= goal) & no_less & (same_cap | ~capped)
     held = ~misses & (judged_at >= goal) & no_more & (cap >= goal)
@@ -124,28 +119,25 @@ def _by_own_runs(q: Query) -> tuple[Mask, Mask, Mask, Range]:
     fps = fps.group_by("target").agg(pl.mean("fps"), low=pl.min("fps"), high=pl.max("fps"))
     measured = np.full((3, len(q.dev)), np.nan)
     measured[:, fps["target"]] = fps.drop("target").to_numpy().T
-    flags = (
+    missed, is_open, held = (
         np.bincount(target, each, len(q.dev)) > 0 for each in (missed, held & incomplete, held)
     )
-    return next(flags), next(flags), next(flags), Range(*measured)
+    return missed, is_open, held, Range(*measured)
 
 
 def holds(q: Query, time: Range, rate: FrameRate) -> Holds:
-    tails = _tails(q.design.runs).with_row_index("place")
+    tails = _tails(q.design.runs)
     # Each target takes its own device's row, even if that is no source, else its source's.
-    of_source = q.sources.join(tails, on=_DEVICE, how="left", maintain_order="left")["place"]
-    place = (
-        q.matched(tails.select(*_DEVICE, "place"), *_DEVICE)["place"]
-        .fill_null(of_source[q.source])
-        .to_numpy()
-    )
-    p95, timed, unexplained, missed_at_ms, saturated = (
-        floats(tails, name)[place]
-        for name in ("p95", "timed", "unexplained", "missed_at_ms", "saturated_pct")
-    )
+    places = tails.select(*_DEVICE, place=pl.row_index())
+    of_source = q.sources.join(places, on=_DEVICE, how="left", maintain_order="left")["place"]
+    place = first_known(
+        q.matched(places, *_DEVICE)["place"], of_source.to_numpy()[q.source]
+    ).astype(int)
+    names = ("p95", "timed", "unexplained", "missed_at_ms", "saturated_pct", "cpu_dip")
+    p95, timed, unexplained, missed_at_ms, saturated, dip = (floats(tails, n)[place] for n in names)
     goal, cut_short = first_known(q.goal, q.cap), saturated >= TAIL_PCT
     budget = budget_ms(goal, rate.overhead_ms, rate.refresh_hz) * (1 + ROUNDING)
-    ends, tail = (time.predicted, time.low, time.high), {}
+    ends, tail = time.ends, {}
     if (given := ~np.isnan(p95)).any():
         middle, low, high = (end * p95 for end in ends)
         tail["time_ms_p95"] = Range(middle, low, np.where(cut_short, np.nan, high), timed > 0)
@@ -153,22 +145,22 @@ def holds(q: Query, time: Range, rate: FrameRate) -> Holds:
         high = np.maximum(high, first_known(saturated, 0.0))
         tail["over_budget_pct"] = Range(middle, low, high, given & np.isfinite(goal))
 
-    def reaches(fps: Floats, time_ms: Floats) -> Mask:
-        return np.asarray((fps >= q.goal * (1 - ROUNDING)) & ~(time_ms * p95 > budget))
+    def reaches(fps: Floats, time_ms: Floats, cpu_fps: Floats | float = np.nan) -> Mask:
+        slowest = np.minimum(fps, first_known(cpu_fps * dip, np.inf))
+        return np.asarray((slowest >= q.goal * (1 - ROUNDING)) & ~(time_ms * p95 > budget))
 
     # What the source failed to do is not promised of a target that gives its GPU no more room.
-    doubted = cut_short | (unexplained > 0) | (time.predicted > GPU_BOUND_SHARE * missed_at_ms)
-    fps = rate.fps
+    fps, hot, cpu = rate.sustained, rate.hot_time, rate.cpu
+    doubted = cut_short | (unexplained > 0) | (hot.predicted > GPU_BOUND_SHARE * missed_at_ms)
     # Dips in a frame rate alone may not be the GPU's, so they cast doubt and prove nothing.
-    fails = np.isfinite(fps.high) & ~reaches(fps.high, time.low * (timed > 0))
+    fails = np.isfinite(fps.high) & ~reaches(fps.high, hot.low * (timed > 0))
     missed, is_open, held, measured = _by_own_runs(q)
     held &= np.isfinite(measured.predicted) | ~doubted
-    sure = reaches(fps.low, time.high) & ~doubted
-    order = [(missed, NO), (is_open, UNDECIDED), (held, YES), (fails, NO), (sure, YES)]
+    sure = reaches(fps.low, hot.high, cpu.low) & ~doubted
+    yes, no, undecided = range(len(HOLDS))
     found = np.select(
-        [where for where, _ in order],
-        [HOLDS.index(word) for _, word in order],
-        HOLDS.index(UNDECIDED),
+        [missed, is_open, held, fails, sure], [no, undecided, yes, no, yes], undecided
     )
-    likely = (reaches(fps.predicted, time.predicted) & ~doubted | held) & ~missed & ~is_open
+    likely = reaches(fps.predicted, hot.predicted, cpu.predicted) & ~doubted
+    likely = (likely | held) & ~missed & ~is_open
     return Holds(tail, found + 0 * q.goal, likely, measured, unexplained > 0, saturated)

@@ -3,29 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 import polars as pl
 
-from framecast.models.devices.catalogue import ALL, Catalogue, Device
+from framecast.models.devices.catalogue import Catalogue, Device
 from framecast.models.devices.lists import DeviceList
-from framecast.models.devices.names import folded, folded_glob, is_glob
-from framecast.models.errors import InputError
 from framecast.models.notes import Note, warning
 from framecast.models.predict.basis import NO_PREDICTION
 from framecast.models.predict.estimator import Estimator, clock_steps, solved, unpivot
 from framecast.models.predict.hardware import DeviceIndex
-from framecast.models.predict.holds import UNDECIDED
+from framecast.models.predict.holds import NO, UNDECIDED, YES
 from framecast.models.predict.targets import UNITS_MODEL, Targets, Work
-from framecast.models.predict.training import (
-    IS_CHECK,
-    TARGET,
-    UNTIMED,
-    grouped,
-    input_warnings,
-    prepare,
-    source_flaws,
-)
+from framecast.models.predict.training import TARGET, run_warnings, training_runs
 from framecast.models.schemas import RUNS
 from framecast.models.units import SPANS
 
@@ -49,16 +38,6 @@ def labels(runs: pl.DataFrame, taken: tuple[str, ...]) -> pl.DataFrame:
     return runs.select(pl.col(n).alias(f"{n}_label" if n in taken else n) for n in names)
 
 
-def training_runs(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
-    """Every run whose role is not `check`, prepared and grouped."""
-    known = grouped(prepare(runs, index).filter(~IS_CHECK))
-    if known.is_empty():
-        raise InputError("no known run to predict from. Give a row the role `known`")
-    if (known["timing"] == UNTIMED).all():
-        raise InputError("no FPS and no GPU time to predict from. Give the frame rate with --fps")
-    return known
-
-
 def predictions(
     runs: pl.DataFrame,
     targets: Targets,
@@ -74,8 +53,12 @@ def predictions(
     """
     index = DeviceIndex(catalogue)
     known = training_runs(runs, index)
-    to = _target_devices(targets.to, known, index) if devices is None else map(index.add, devices)
-    asked = ask(known, targets, [*to])
+    to = (
+        catalogue.select(targets.to, index.names()[known["dev"].unique()])
+        if devices is None
+        else devices
+    )
+    asked = ask(known, targets, [*map(index.add, to)])
     parts = None if draws is None or draws.is_empty() else draws
     estimator = Estimator(known, asked, index, targets, draws=parts)
     if targets.sweep:
@@ -98,26 +81,35 @@ def predictions(
         model=pl.lit(targets.model),
     )
     about = about.with_columns(next_run=_next_run(targets))
+    if runs["scene"].count():
+        kept = _heaviest(about, found, targets)
+        about, found = about[kept], found[kept]
     place, values = unpivot(found, ranges=targets.model == UNITS_MODEL)
     table = about[place].hstack(values)[[*COLUMNS, *extra, *(label.name for label in carried)]]
-    notes = [warning("bad-source", flaw) for flaw in source_flaws(runs)]
+    notes = [*run_warnings(known, index), *estimator.notes()]
     for name, value in (("gpu_mhz", targets.to_mhz), ("mem_gbs", targets.to_mem_gbs)):
         if value and not SPANS[name].least <= value <= SPANS[name].most:
             notes.append(warning("odd-target", SPANS[name].doubt(f"the target's {name}", value)))
-    return Rows(table, [*notes, *input_warnings(known, index), *estimator.notes()])
+    return Rows(table, notes)
+
+
+def _heaviest(rows: pl.DataFrame, found: pl.DataFrame, targets: Targets) -> pl.Series:
+    """The place of each workload's heaviest scene on each target."""
+    case = [name for name in ("workload", "scope", "device", "target") if name in rows]
+    holds, clock = pl.col("holds"), -pl.col("gpu_mhz")
+    rows = rows.with_columns(place=pl.row_index(), room=found["room.predicted"].fill_nan(math.inf))
+    worst = pl.col("place").sort_by(holds != NO, holds == YES, "pixel_scale", clock, "room").first()
+    return rows.group_by(*case, *[clock] * targets.sweep, maintain_order=True).agg(worst)["place"]
 
 
 def _next_run(targets: Targets) -> pl.Expr:
     """What would settle an undecided row. Most of a range is the workload's effect on a device."""
     changed = targets.to_cpu_mhz or targets.to_mem_gbs or targets.work != Work()
+    mhz, scale = pl.col("gpu_mhz").round().cast(int), pl.col("pixel_scale").round(2)
     parts = [
         pl.format("run it on {}", pl.col("device").fill_null("the same device")),
-        pl.when(targets.sets_clock).then(
-            pl.format("at {} MHz", pl.col("gpu_mhz").round().cast(int))
-        ),
-        pl.when(pl.col("pixel_scale") != 1).then(
-            pl.format("with {} x the pixels", pl.col("pixel_scale").round(2))
-        ),
+        pl.when(targets.sets_clock).then(pl.format("at {} MHz", mhz)),
+        pl.when(scale != 1).then(pl.format("with {} x the pixels", scale)),
         pl.when(bool(changed) or targets.to_fps_cap is not None).then(pl.lit("as changed")),
     ]
     words = pl.concat_str(parts, separator=" ", ignore_nulls=True)
@@ -141,39 +133,12 @@ def ask(known: pl.DataFrame, targets: Targets, devices: Sequence[int]) -> pl.Dat
         "pixel_scale": targets.pixel_scale or 1.0,
         "goal": targets.target_fps,
     }
-    return asked.with_columns(
-        **{name: pl.lit(float(value)) for name, value in given.items() if value}
-    )
-
-
-def _target_devices(
-    patterns: tuple[str, ...], known: pl.DataFrame, index: DeviceIndex
-) -> list[int]:
-    """The catalogue's devices, and those that only the known runs define."""
-    own = {
-        folded(index.devices[dev].name): dev
-        for dev in known["dev"].unique(maintain_order=True)
-        if index.devices[dev].name and not index.is_catalogued(dev)
-    }
-    chosen: list[int] = []
-    for pattern in patterns:
-        name = folded(pattern)
-        glob = "*" if name == ALL else folded_glob(pattern) if is_glob(pattern) else None
-        mine = [
-            dev for each, dev in own.items() if each == name or (glob and fnmatchcase(each, glob))
-        ]
-        try:
-            chosen += map(index.add, index.catalogue.select([pattern]))
-        except InputError:
-            if not mine:
-                raise
-        chosen += mine
-    return list(dict.fromkeys(chosen))
+    return asked.with_columns(**{key: pl.lit(1.0 * each) for key, each in given.items() if each})
 
 
 LIST_COLUMNS = ("name", "matched_by", "installs")
 _OF_WORKLOAD = ("file", "workload", "scope", "model", "quantity", "unit")
-_ALWAYS_GIVEN = ("fps", "fps_uncapped", "time_ms")
+_ALWAYS_GIVEN = ("fps", "fps_uncapped", "time_ms", "fps_sustained")
 
 
 def for_each_listed(rows: pl.DataFrame, listed: DeviceList) -> pl.DataFrame:
@@ -184,9 +149,8 @@ def for_each_listed(rows: pl.DataFrame, listed: DeviceList) -> pl.DataFrame:
     part = pl.struct("workload", "scope").rle_id()
     places = rows.select("quantity", target=target, part=part, place=pl.row_index())
     phones = listed.table.select("target", phone=pl.row_index())
-    blanks = places.filter(pl.col("quantity").is_in(_ALWAYS_GIVEN)).unique(
-        ["part", "quantity"], keep="first"
-    )
+    blanks = places.filter(pl.col("quantity").is_in(_ALWAYS_GIVEN))
+    blanks = blanks.unique(["part", "quantity"], keep="first")
     pairs = (
         places.join(phones, on="target"),
         blanks.drop("target").join(phones.filter(pl.col("target").is_null()), how="cross"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from framecast.models.devices.catalogue import Catalogue, Device
+from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, warning
 from framecast.models.predict.hardware import Hardware
@@ -21,7 +21,7 @@ _PIXELS = pl.col("width") * pl.col("height")
 
 
 def with_presets(runs: pl.DataFrame, sheet: str) -> pl.DataFrame:
-    """`runs` with a `preset` in one spelling. Each `part` and preset is a workload of its own."""
+    """`runs` with a `preset` in one spelling. Each `part` of the game and preset is a workload."""
     column = next((name for name in runs.columns if name.casefold() == "preset"), None)
     if column is None:
         raise InputError(
@@ -35,19 +35,27 @@ def with_presets(runs: pl.DataFrame, sheet: str) -> pl.DataFrame:
         if (rows := runs.filter(wrong)).height:
             raise InputError(f"{sheet}, line {rows['line'][0]}: {problem}")
     cap = pl.col("fps_cap").replace(0, None).fill_null(math.inf)
-    return (
-        runs.with_columns(pl.col(column).first().over(folded))
-        .select(*RUNS, preset=column)
-        .with_columns(part="workload", workload=pl.format("{} ({})", "workload", "preset"))
-        # A workload's first run sets the size and the cap of its predictions.
-        .sort(
-            pl.row_index().min().over("workload"), -_PIXELS.fill_null(0), -cap, maintain_order=True
-        )
+    runs = runs.select(*RUNS, preset=pl.col(column).first().over(folded)).with_columns(
+        part=pl.concat_str("workload", "scene", separator=": ", ignore_nulls=True),
+        workload=pl.format("{} ({})", "workload", "preset"),
     )
+    # A workload's first run sets the size and the cap of its predictions.
+    first = pl.row_index().min().over("workload")
+    return runs.sort(first, -_PIXELS.fill_null(0), -cap, maintain_order=True)
+
+
+def preset_targets(runs: pl.DataFrame, sheet: str) -> dict[str, float]:
+    """Each preset's frame rate to hold."""
+    targets = runs.select("preset", "target_fps").unique(maintain_order=True)
+    for preset in targets.filter(pl.col("preset").is_duplicated())["preset"]:
+        raise InputError(
+            f"{sheet}: the preset {preset} has two targets. Give all its rows one target_fps"
+        )
+    return dict(targets.iter_rows())
 
 
 def lightest_first(known: pl.DataFrame, hardware: Hardware) -> list[str]:
-    """By GPU time on the devices that ran them all, else as carried to one GPU."""
+    """By GPU time a second on the devices that ran them all, else as carried to one GPU."""
     sizes = dict(known.group_by("preset", maintain_order=True).agg(pl.max("pixels")).iter_rows())
     known = known.with_columns(speed=hardware.log_speed[known["dev"]] + hardware.clock(known))
     firsts, presets = known.unique(["group", "dev"], keep="first"), pl.col("preset").n_unique()
@@ -57,7 +65,7 @@ def lightest_first(known: pl.DataFrame, hardware: Hardware) -> list[str]:
         return sorted(sizes, key=_usual)
     if shared.is_empty():
         shared = firsts.filter(presets.over("part") == presets.over("part").max())
-    log_ms = pl.col("frame_ms").log() + pl.col("speed")
+    log_ms = (pl.col("frame_ms") * pl.col("target_fps")).log() + pl.col("speed")
     weights = dict(shared.group_by("preset").agg(log_ms.mean()).iter_rows())
 
     def order(name: str) -> tuple[float, ...]:
@@ -75,9 +83,8 @@ def implied_ms(known: pl.DataFrame) -> pl.DataFrame:
     ran = known.filter(timing=TIMED).unique(["group", "dev"], keep="first")
     ran = ran.select("group", "dev", "part", log_ms=pl.col("frame_ms").log())
     step = (pl.col("log_ms_to") - pl.col("log_ms")).mean()
-    steps = (
-        ran.join(ran, on=("dev", "part"), suffix="_to").group_by("group", "group_to").agg(step=step)
-    )
+    pairs = ran.join(ran, on=("dev", "part"), suffix="_to")
+    steps = pairs.group_by("group", "group_to").agg(step=step)
     return (
         ran.join(steps, on="group")
         .group_by("dev", group="group_to")
@@ -94,9 +101,8 @@ def _usual(preset: str) -> int:
 
 def lacking_parts(runs: pl.DataFrame) -> dict[str, list[str]]:
     """The presets that were not run in every part of the game, with the parts that each lacks."""
-    every = runs.select(pl.col("preset").unique(maintain_order=True)).join(
-        runs.select(pl.col("part").unique(maintain_order=True)), how="cross"
-    )
+    presets, parts = (runs[[name]].unique(maintain_order=True) for name in ("preset", "part"))
+    every = presets.join(parts, how="cross")
     lacking = every.join(runs, on=("preset", "part"), how="anti", maintain_order="left")
     return dict(lacking.group_by("preset", maintain_order=True).agg("part").iter_rows())
 
@@ -122,17 +128,15 @@ def sheet_warnings(runs: pl.DataFrame, presets: Sequence[str], native: bool) -> 
         )
 
 
-def device_of(name: str, catalogue: Catalogue) -> Device:
-    return catalogue.find(name) or Device(name, name, matched_by="phone")
-
-
 def at_full_size(runs: pl.DataFrame, catalogue: Catalogue, sheet: str) -> pl.DataFrame:
     """For `--native`: the largest size measured on a device stands for a whole screen.
 
     A preset that renders less keeps its share on every phone, so its runs are restated as if they
     had the whole size. A run with no size is taken to have filled its own phone's screen.
     """
-    own = {name: device_of(name, catalogue).pixels for name in runs["device"].unique()}
+    own = {
+        name: (found := catalogue.find(name)) and found.pixels for name in runs["device"].unique()
+    }
     pixels = pl.coalesce(_PIXELS, pl.col("device").replace_strict(own, return_dtype=pl.Float64))
     runs = runs.with_columns(pixels=pixels)
     if (unsized := runs.filter(pl.col("pixels").is_null())).height:

@@ -28,13 +28,18 @@ class Range:
     high: Floats
     given: Mask | bool = True
 
+    @property
+    def ends(self) -> Floats:
+        return np.array([self.predicted, self.low, self.high])
+
 
 class Query:
     """`asked` on `design`. `source` is each target's place in `sources`."""
 
     def __init__(self, design: Design, asked: pl.DataFrame, targets: Targets) -> None:
         self.design, self.hardware, self.sources = design, design.hardware, design.sources
-        self.asked, self.targets, self.is_baseline = asked, targets, targets.model == GFLOPS_MODEL
+        self.asked = asked.with_columns(chip=self.hardware.levels[CHIP][ints(asked, "dev")])
+        self.targets, self.is_baseline = targets, targets.model == GFLOPS_MODEL
         if self.is_baseline:  # it knows no loads, and takes an FPS with no GPU time as GPU-bound
             loads = dict.fromkeys(("gpu_load", "cpu_load", "cpu_ms"), pl.lit(None, pl.Float64))
             limit = pl.when(AT_CAP | pl.col("time_ms").is_not_null()).then("limited_by")
@@ -64,9 +69,10 @@ class Query:
     def same(self, level: int) -> Mask:
         return self.hardware.same(level, self.dev, self.source_dev)
 
-    def matched(self, table: pl.DataFrame, *keys: str) -> pl.DataFrame:
-        """Each target's row of `table`, or nulls."""
-        return self.asked.select(keys).join(table, on=keys, how="left", maintain_order="left")
+    def matched(self, table: pl.DataFrame, *keys: str) -> dict[str, Floats]:
+        """The figures in each target's row of `table`. NaN where it has none."""
+        rows = self.asked.select(keys).join(table, on=keys, how="left", maintain_order="left")
+        return {name: floats(rows, name) for name in rows.columns if name not in keys}
 
     def beside(self, runs: pl.DataFrame) -> tuple[Ints, pl.DataFrame, Floats]:
         """Each pair of a target and a run on its own device, and how much more the target asks.
@@ -89,9 +95,9 @@ class Query:
         """
         runs, inferred = self.design.runs, pl.col("cap_source") == "inferred"
         caps = runs.group_by("group").agg(pl.col("fps_cap").filter(inferred).max(), pl.max("fps"))
-        cap, fastest = (floats(self.matched(caps, "group"), name) for name in ("fps_cap", "fps"))
-        was_run = floats(self.matched(runs.group_by("group", "dev").len(), "group", "dev"), "len")
-        as_run = (was_run > 0) & (not self.targets.has_what_if)
+        cap, fastest = self.matched(caps, "group").values()
+        was_run = self.matched(runs.group_by("group", "dev").len(), "group", "dev")["len"] > 0
+        as_run = was_run & (not self.targets.has_what_if)
         lifted = (fastest > (1 + MISS) * cap) | ((self.goal > cap) & ~as_run)
         cap = first_known(self.of_target("stated_cap"), np.where(lifted, np.nan, cap))
         return np.where(np.isinf(cap), np.nan, cap)
@@ -101,6 +107,13 @@ class Query:
         """An unstated clock cancels only where the target is the same chip, left as it was."""
         as_it_was = self.same(CHIP) & (self.of_target("assumed_clock") > 0) & (self.log_clock == 0)
         return np.asarray((self.of_source("assumed_clock") > 0) & ~as_it_was)
+
+    @cached_property
+    def at_unknown_clock(self) -> Mask:
+        """Whether the source's time was taken at a clock that nobody knows. Cycles need none."""
+        return np.asarray(
+            (self.of_source("assumed_clock") > 0) & np.isnan(self.of_source("cycles_per_frame"))
+        )
 
     @cached_property
     def moved_to_fp16(self) -> Floats:

@@ -30,8 +30,10 @@ from framecast.models.predict.training import (
 from framecast.models.schemas import QUANTITY_UNITS, UNIT_RATES, Schema
 
 ROLE, PAIRS, LEAVE_ONE_OUT = SPLITS = ("role", "pairs", "leave-one-out")
-# Each fold is a fit, and each pair a prediction of every quantity by both models.
-MOST_FOLDS, MOST_PAIRS = 200, 1_000_000
+# Each pair is a prediction of every quantity by both models.
+MOST_PAIRS = 1_000_000
+# Leave-one-out fits this many runs over all its folds, unless that leaves too few folds.
+_MOST_FITTED, _LEAST_FOLDS = 10_000, 10
 # A checked run that agrees with its source in all of these is a copy.
 _FIGURES_OF_RUN = ("dev", "gpu_mhz", "mem_gbs", "pixels", "frame_ms")
 _SHOWN = ("run", *TARGET)
@@ -78,26 +80,22 @@ def _pairs(runs: pl.DataFrame) -> Folds:
 
 
 def _each_hidden(runs: pl.DataFrame, notes: list[Note]) -> Iterator[Folds]:
-    """A workload that stays on one device teaches no other, so such workloads share folds."""
-    teaches = (pl.col("dev").n_unique().over("topic") > 1) | pl.col("test").is_not_null()
-    place = pl.col("run").rank("dense").cast(pl.Int64) - 1
-    runs = runs.drop("fold")
-    hidden = (
-        runs.filter(pl.col("run").n_unique().over("topic") > 1)
-        .with_columns(teaches=teaches)
-        .with_columns(
-            place=pl.when("teaches").then(place.over("teaches")).otherwise(place.over("topic"))
-        )
-    )
-    text = (
-        f"too many runs for one fit each, so every {MOST_FOLDS}th is hidden at once. "
-        "The errors may be a little larger for it"
-    )
-    notes += [warning("shared-folds", text)] * (hidden["place"] >= MOST_FOLDS).any()
-    hidden = hidden.with_columns(pl.col("place") % MOST_FOLDS)
+    """Each fold is a fit without its runs, so nothing of their outcome reaches their prediction.
+
+    A long sheet has fewer folds than runs. A workload's runs are then dealt out among the folds.
+    """
+    count, runs = max(_MOST_FITTED // runs.height, _LEAST_FOLDS), runs.drop("fold")
+    hidden = runs.filter(pl.col("run").n_unique().over("topic") > 1)
+    if hidden["run"].n_unique() > count:
+        text = f"so long a sheet is split into {count} folds, which adds a little to the errors"
+        notes.append(warning("shared-folds", text))
+    shuffled = pl.lit(
+        np.random.default_rng(0).permutation(runs["run"].to_numpy().max() + 1)
+    ).gather("run")
+    hidden = hidden.with_columns(place=pl.struct("topic", shuffled).rank("dense") % count)
     width = _PER_RUN * runs.height + runs["dev"].n_unique() ** 2
     # Each family has speeds of its own, so its folds go together.
-    for part in hidden.partition_by("teaches", "family"):
+    for part in hidden.partition_by("family"):
         for places in chunks(np.unique(part["place"]), width):
             each = pl.DataFrame({"place": places, "fold": np.arange(len(places))})
             checked = part.join(each, on="place")
@@ -114,6 +112,7 @@ VALIDATION: Schema = {
     **dict.fromkeys(("predicted", "low", "high", "measured", "error_pct"), pl.Float64()),
     **dict.fromkeys(("basis", "source_device"), pl.String()),
     **dict.fromkeys(("gpu_mhz", "mem_gbs"), pl.Float64()),
+    "scene": pl.String(),
 }
 
 
@@ -157,8 +156,7 @@ def scored(runs: pl.DataFrame, catalogue: Catalogue, split: str) -> Rows:
     own, source = prepared[rows["run"]], prepared[rows["source"]]
     carried = labels(runs, (*VALIDATION, "measure", "count"))
     table = rows.with_columns(
-        own["workload"],
-        own["line"],
+        *own["workload", "line", "scene"],
         device=names.gather(own["dev"]),
         source_line=source["line"],
         source_device=names.gather(source["dev"]),

@@ -9,12 +9,13 @@ import polars as pl
 
 from framecast.models.devices.catalogue import Catalogue, Device
 from framecast.models.devices.lists import DeviceList
+from framecast.models.measure.frame_rate import CAPPED
 from framecast.models.notes import Note, warning
 from framecast.models.predict.estimator import ENDS, Estimator
 from framecast.models.predict.formula import RANGE_SDS
 from framecast.models.predict.hardware import DeviceIndex
 from framecast.models.predict.holds import NO, UNDECIDED, YES
-from framecast.models.predict.predictions import ask, training_runs
+from framecast.models.predict.predictions import ask
 from framecast.models.predict.presets import (
     ALIKE,
     NO_PRESET,
@@ -24,15 +25,18 @@ from framecast.models.predict.presets import (
     sheet_warnings,
 )
 from framecast.models.predict.targets import Targets
-from framecast.models.predict.training import input_warnings, source_flaws
+from framecast.models.predict.training import run_warnings, training_runs
 from framecast.models.runs import Floats
 
 COLUMNS = (
     *("name", "device", "matched_by", "installs", "preset"),
-    *("fps", "low", "high", "holds", "basis"),
+    *("fps", "low", "high", "holds", "basis", "target_fps", "limited_by"),
 )
 # What makes a prediction of its own. A chip's other phones do not share its measurement.
 _CASE = ("stand_in", "pixels", "is_namesake")
+_HEAT = "heat"
+# Predictions are made and reduced this many at a time, to bound memory.
+_BATCH = 100_000
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,8 @@ class Assignment:
     """`rows` are the list's, with `COLUMNS`, and with these for the boundary that is in doubt.
 
     `doubt` is the preset whose verdict is undecided: the row's own, else the next heavier one.
-    `doubt_fps` is its FPS with no cap, `doubt_goal` its target, and `doubt_reach` the log of the
-    factor by which its range reaches each way. `is_measured` marks a device's own measurement.
+    `doubt_fps`, `doubt_low` and `doubt_high` are its hot FPS with no cap, and `doubt_goal` its
+    target. `is_measured` marks a device's own measurement.
     """
 
     rows: pl.DataFrame
@@ -55,18 +59,15 @@ def assign(
     listed: DeviceList,
     catalogue: Catalogue,
     targets: Targets,
-    *,
     margin: float,
-    native: bool = False,
+    native: bool,
 ) -> Assignment:
     """`runs` come from `with_presets`. `margin` is a fraction of the frame rate to hold."""
     index = DeviceIndex(catalogue)
     known = training_runs(runs, index)
     known = known.hstack(runs["preset", "part"][known["run"]])
     measured = {device.name for device in index.devices}
-    is_itself = pl.all_horizontal(pl.col("chip", "gpu").is_null()) | (
-        pl.col("matched_by") == "phone"
-    )
+    is_itself = pl.coalesce("chip", "gpu").is_null() | (pl.col("matched_by") == "phone")
     rows = listed.table.with_columns(
         stand_in=pl.lit(listed.stand_ins(measured, catalogue)).gather("target"),
         is_namesake=~is_itself & pl.col("device").is_in(measured),
@@ -74,112 +75,101 @@ def assign(
         is_itself=is_itself,
     )
     cases = rows.drop_nulls("target").select(_CASE).unique(maintain_order=True)
-    # With no known device on the list, a measured one keeps the tables from being empty.
     devices = [
-        index.add(replace(each, name=f"another {each.name}") if is_namesake else each)
+        index.add(replace(listed.devices[at], name=listed.devices[at].name + "*" * is_namesake))
         for at, _, is_namesake in cases.iter_rows()
-        for each in [listed.devices[at]]
-    ] or [0]
+    ]
     estimator = Estimator(known, known, index, targets)
-    presets, implied, lacking = (
-        lightest_first(known, estimator.hardware()),
-        implied_ms(known),
-        lacking_parts(runs),
-    )
-    each_case = cases.select(screen="pixels").with_row_index("case")
-    asked = (
-        ask(known, targets, devices)
-        .rename({"target": "case"})
-        .join(each_case, on="case", how="left")
-    )
-    judged = _judged(
-        _forecast(asked, known, implied, estimator, targets), presets, [*lacking], margin
-    )
-    chosen = _chosen(judged).join(cases.with_row_index("case"), on="case")
+    presets, partial = lightest_first(known, estimator.hardware()), [*lacking_parts(runs)]
+    judged, step = [], max(_BATCH // known["group"].n_unique(), 1)
+    for start in range(0, max(len(devices), 1), step):
+        # With no known device on the list, a measured one keeps the tables from being empty.
+        asked = ask(known, targets, devices[start : start + step] or [0])
+        case = pl.col("target") + start
+        asked = asked.with_columns(
+            case=case, screen=pl.lit(cases["pixels"].extend_constant(None, 1)).gather(case)
+        )
+        judged.append(
+            _judged(_forecast(asked, known, estimator, targets, margin), presets, partial)
+        )
+    chosen = _chosen(pl.concat(judged)).join(cases.with_row_index("case"), on="case")
     rows = rows.join(chosen, on=_CASE, how="left", nulls_equal=True, maintain_order="left")
-    notes = [warning("bad-source", flaw) for flaw in source_flaws(runs)]
-    notes += [
-        *input_warnings(known, index),
+    rows = rows.with_columns(basis=_basis(runs["part"].n_unique() > 1, native))
+    notes = [
+        *run_warnings(known, index),
         *estimator.notes(),
         *sheet_warnings(runs, presets, native),
     ]
     capped = known.filter(pl.col("stated_cap") < pl.col("target_fps"), targets.to_fps_cap is None)
     for workload, cap in capped["workload", "fps_cap"].head(1).iter_rows():
-        text = f"{workload} is capped at {cap:g} FPS, below the target. --to-fps-cap 0 lifts that"
+        text = f"{workload} is capped at {cap:g} FPS, below its target. --to-fps-cap 0 lifts that"
         notes.append(warning("cap-below-target", text))
-    return Assignment(
-        rows.with_columns(basis=_basis(runs["part"].n_unique() > 1, native)), presets, notes
-    )
+    return Assignment(rows, presets, notes)
 
 
 def _forecast(
-    asked: pl.DataFrame,
-    known: pl.DataFrame,
-    implied: pl.DataFrame,
-    estimator: Estimator,
-    targets: Targets,
+    asked: pl.DataFrame, known: pl.DataFrame, estimator: Estimator, targets: Targets, margin: float
 ) -> pl.DataFrame:
-    """A row for each case and workload. `room` is its frame rate with no cap."""
+    """A row for each case and workload. A measured device keeps its own size and cap."""
     keys, own = ["group", "dev"], ["pixels", *["stated_cap"] * (targets.to_fps_cap is None)]
+    about = known.select("group", "preset", "part", goal="target_fps").unique("group")
+    asked = asked.drop("goal").join(about, on="group").join(implied_ms(known), on=keys, how="left")
     asked = asked.update(known.select(*keys, *own).unique(keys, keep="first"), on=keys)
     asked = asked.with_columns(pixels=pl.coalesce("screen", "pixels"))
-    found = (
-        asked.select(*keys, "case", "goal")
-        .hstack(estimator.forecast(asked, targets))
-        .fill_nan(None)
-    )
-    found = found.join(implied, on=keys, how="left")
-    found = found.join(known.select("group", "preset", "part").unique("group"), on="group")
-    slower = pl.col("time_ms.predicted") / pl.col("implied_ms")
-    slower = pl.when(slower < 1 - ALIKE).then(slower)
-    room, least, most = (pl.col(f"fps_uncapped.{end}") * slower.fill_null(1) for end in ENDS)
-    is_measured, holds, goal = (
-        pl.col("measured.predicted").is_not_null(),
-        pl.col("holds"),
-        pl.col("goal"),
-    )
+    found = estimator.forecast(asked, targets).fill_nan(None)
+    found = found.hstack(asked["case", "preset", "part", "goal", "implied_ms"])
+    holds, goal, measured = pl.col("holds"), pl.col("goal"), pl.col("measured.predicted")
+    ratio = pl.col("time_ms.predicted") / pl.col("implied_ms")
+    is_slower, wanted = (ratio < 1 - ALIKE).fill_null(False), goal * (1 + margin)
+    scale, at_cap = pl.when(is_slower).then(ratio).otherwise(1), pl.col("limited_by") == CAPPED
+    room, least, most = (pl.col(f"room.{end}") * scale for end in ENDS)
     figures = {
-        name: pl.coalesce(
-            f"measured.{end}", pl.min_horizontal(f"fps.{end}", pl.when(slower < 1).then(each))
-        )
+        name: pl.coalesce(f"measured.{end}", pl.col(f"fps_sustained.{end}").clip(None, each))
         for name, end, each in zip(("fps", "low", "high"), ENDS, (room, least, most), strict=True)
     }
-    return found.select(
-        *("case", "preset", "part", "goal"),
+    # A measured device goes by what it did. One that sat at its cap shows its margin in its times.
+    own_room = pl.when(measured.is_not_null()).then(
+        pl.when(at_cap).then("cold_room").otherwise(measured)
+    )
+    room = pl.coalesce(own_room, room, least)
+    likely = pl.col("likely_holds") & ~(is_slower & (room < goal))
+    is_heat = measured.is_null() & (room < wanted) & (pl.col("cold_room") * scale >= wanted)
+    limit = (
+        pl.when(at_cap & (figures["fps"] < goal))
+        .then("limited_by")
+        .when(is_heat)
+        .then(pl.lit(_HEAT))
+    )
+    return found.with_columns(
         **figures,
-        is_measured=is_measured,
-        # A run that sat at its cap, with no GPU time, cannot show a margin and is asked for none.
-        room=pl.coalesce(room, pl.when(is_measured).then(math.inf), least),
-        reach=(most / least).log() / 2,
-        likely=pl.col("likely_holds") & ~((slower < 1) & (room < goal)).fill_null(False),
-        holds=pl.when(slower < 1, least < goal, holds == YES)
+        is_measured=measured.is_not_null(),
+        room=room,
+        least=least,
+        most=most,
+        likely=likely,
+        fits=likely & (room >= wanted).fill_null(False),
+        holds=pl.when(is_slower, least < goal, holds == YES)
         .then(pl.lit(UNDECIDED))
         .otherwise(holds),
-        basis=pl.when(slower < 1)
+        limited_by=limit.otherwise("room_limited_by"),
+        basis=pl.when(is_slower)
         .then("scaled from its run of another preset; " + pl.col("basis"))
         .otherwise("basis"),
     )
 
 
-def _judged(
-    forecast: pl.DataFrame, presets: Sequence[str], partial: Sequence[str], margin: float
-) -> pl.DataFrame:
+def _judged(forecast: pl.DataFrame, presets: Sequence[str], partial: Sequence[str]) -> pl.DataFrame:
     """A row for each case and preset, the lightest first. The worst part of the game decides."""
-    holds, likely, fits = pl.col("holds"), pl.col("likely"), pl.col("fits")
-    spare, is_partial = (
-        pl.col("room") >= pl.col("goal") * (1 + margin),
-        pl.col("preset").is_in(partial),
-    )
+    holds, fits, is_partial = pl.col("holds"), pl.col("fits"), pl.col("preset").is_in(partial)
     judged = (
-        forecast.sort(holds != NO, likely, holds == YES, "fps", "room", "part")
+        forecast.sort(holds != NO, "likely", "fits", holds == YES, "room", "part")
         .group_by("case", "preset")
         .agg(
-            pl.first("part", "basis", "room", "reach", "goal"),
+            pl.first("part", "basis", "room", "least", "most", "goal", "limited_by"),
             pl.when(pl.col("fps").is_not_null().all()).then(pl.min("fps")),
             pl.min("low", "high"),
-            pl.all("is_measured", "likely"),
+            pl.all("is_measured", "likely", "fits"),
             holds=holds.sort_by(holds != NO, holds == YES).first(),
-            fits=(likely & spare.fill_null(False)).all(),
         )
         .with_columns(rank=pl.col("preset").replace_strict(presets, range(len(presets))))
         .sort("case", "rank")
@@ -198,15 +188,21 @@ def _judged(
 def _chosen(judged: pl.DataFrame) -> pl.DataFrame:
     """The heaviest preset that fits. With none, the lightest is kept if it is likely to hold."""
     rank, holds, best = pl.col("rank"), pl.col("holds"), pl.col("best")
-    judged = judged.with_columns(best=rank.filter("fits").max().over("case").fill_null(0))
-    is_near = (rank == best) | ((rank == best + 1) & pl.col("likely").any().over("case"))
-    doubts = judged.filter(is_near, holds == UNDECIDED).unique("case", keep="first")
-    doubts = doubts.select(
-        "case", doubt="preset", doubt_fps="room", doubt_goal="goal", doubt_reach="reach"
+    # What decided is what stops the next preset, unless this one is the last or fails itself.
+    limit = pl.when("fits").then(pl.col("limited_by").shift(-1).over("case"))
+    judged = judged.with_columns(
+        best=rank.filter("fits").max().over("case").fill_null(0),
+        limited_by=pl.coalesce(limit, "limited_by"),
     )
+    is_near = (rank == best) | ((rank == best + 1) & pl.col("likely").any().over("case"))
+    names = {"room": "doubt_fps", "least": "doubt_low", "most": "doubt_high", "goal": "doubt_goal"}
+    doubts = judged.filter(is_near, holds == UNDECIDED).unique("case", keep="first")
+    doubts = doubts.select("case", *names, doubt="preset").rename(names)
     is_below = pl.col("fps").is_not_null() | (holds == NO)
     preset = pl.when("likely").then("preset").when(is_below).then(pl.lit(NO_PRESET))
-    chosen = judged.filter(rank == best).with_columns(judged_at="preset", preset=preset)
+    chosen = judged.filter(rank == best).with_columns(
+        judged_at="preset", preset=preset, target_fps="goal"
+    )
     return chosen.join(doubts, on="case", how="left")
 
 
@@ -233,15 +229,6 @@ _SAME_CHIP_SD = 0.07
 _SAME_GPU_SD = math.hypot(_SAME_CHIP_SD, 0.1)
 
 
-def has_installs(rows: pl.DataFrame) -> bool:
-    return bool(rows["installs"].sum())
-
-
-def weights(rows: pl.DataFrame) -> pl.Expr:
-    """Installs; where the list has none, each device counts once."""
-    return pl.col("installs").fill_null(0.0) if has_installs(rows) else pl.lit(1.0)
-
-
 def _settled(gap: Floats, sd: Floats, left_sd: float) -> Floats:
     """The chance that a range ends up clear of the target, once its deviation is `left_sd`."""
     moved = np.sqrt(np.maximum(sd**2 - left_sd**2, 1e-12)) * math.sqrt(2)
@@ -250,7 +237,7 @@ def _settled(gap: Floats, sd: Floats, left_sd: float) -> Floats:
 
 
 def next_phones(rows: pl.DataFrame, devices: Sequence[Device]) -> pl.DataFrame:
-    """The phones whose measurement would settle most. `settles` is the weight that each adds.
+    """The phones whose measurement would settle most. `settles` is the `weight` that each adds.
 
     Measuring one shrinks the deviation of the rows with its GPU from s to r, and moves their
     centres by N(0, s^2 - r^2). The chance that a new range clears the target counts toward it.
@@ -261,8 +248,7 @@ def next_phones(rows: pl.DataFrame, devices: Sequence[Device]) -> pl.DataFrame:
         "soc": [device.soc or device.gpu for device in devices],
     }
     open_rows = (
-        rows.with_columns(weight=weights(rows))
-        .filter(pl.col("doubt").is_not_null(), ~pl.col("is_measured"), pl.col("weight") > 0)
+        rows.filter(pl.col("doubt").is_not_null(), ~pl.col("is_measured"), pl.col("weight") > 0)
         .with_columns(
             pl.lit(pl.Series(name, values, pl.String)).gather("target")
             for name, values in kin.items()
@@ -270,8 +256,9 @@ def next_phones(rows: pl.DataFrame, devices: Sequence[Device]) -> pl.DataFrame:
         # Of the phones with one chip, the most installed is the one to get.
         .sort("weight", pl.col("matched_by") == "phone", descending=True, maintain_order=True)
     )
-    gap = (open_rows["doubt_fps"] / open_rows["doubt_goal"]).log().fill_null(0.0).to_numpy()
-    sd = open_rows["doubt_reach"].fill_null(1.0).to_numpy() / RANGE_SDS
+    fps = open_rows["doubt_fps"].replace(math.inf, None)
+    gap = (fps / open_rows["doubt_goal"]).log().fill_null(0.0).to_numpy()
+    sd = (fps / open_rows["doubt_low"]).log().fill_null(1.0).to_numpy() / RANGE_SDS
     weight = open_rows["weight"].to_numpy()
     on_chip, on_gpu = (_settled(gap, sd, left) for left in (_SAME_CHIP_SD, _SAME_GPU_SD))
     # A row that is known only by its GPU may have another chip.

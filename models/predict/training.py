@@ -6,12 +6,12 @@ import polars as pl
 from framecast.models.devices.speeds import family_of
 from framecast.models.errors import InputError
 from framecast.models.gfxbench import TESTS, canonical_test
-from framecast.models.measure.frame_rate import CAPPED
+from framecast.models.measure.frame_rate import CAPPED, ELSEWHERE
 from framecast.models.measure.pace import MISS
 from framecast.models.notes import Note, warning
 from framecast.models.predict.hardware import DeviceIndex
 from framecast.models.predict.targets import Targets
-from framecast.models.schemas import CONDITIONS, OUTCOMES, RUNS, SYSTEM, conform
+from framecast.models.schemas import CONDITIONS, LOADS, OUTCOMES, RUNS, SYSTEM, conform
 from framecast.models.units import SPANS
 
 KNOWN, CHECK = "known", "check"
@@ -23,33 +23,40 @@ TARGET = (
     *("fold", "group", "family", "scope", "dev", "gpu_mhz", "mem_gbs", "cpu_mhz", "stated_cap"),
     *("pixels", "size_width", "size_height"),
 )
-_POSITIVE = (*CONDITIONS, "fps", "time_ms", "cycles_per_frame")
+_POSITIVE = (*CONDITIONS, "fps", "time_ms", "cycles_per_frame", "cpu_ms")
 # No figure of a real run is this far from 1 in its unit, and the arithmetic would overflow.
-ABSURD = 1e15
+_ABSURD = 1e15
 # A run may spend this share of its time, in percent, over its budget or below its target.
 TAIL_PCT, MEDIAN_PCT = round(100 * MISS), 50
 MISSES = pl.col("verdict").eq_missing("misses")
+CPU_BOUND = "cpu"
 AT_CAP = pl.col("limited_by").eq_missing(CAPPED)
+OUTSIDE_GPU = pl.col("limited_by").is_in([CPU_BOUND, ELSEWHERE]).fill_null(False)
+# A run is taken to be hot after two minutes if it throttled, and after ten with the GPU at work.
+_WAS_HOT = (pl.col("duration_s") >= 120) & (pl.col("throttling") == "yes") | (
+    pl.col("duration_s") >= 600
+) & ~AT_CAP & ~OUTSIDE_GPU
 
 
 def prepare(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
     """`runs` without its labels, and with these columns.
 
     `run` is the row's place. `dev` is its number in the index. `test` is its GFXBench test,
-    `topic` that test or else the workload, and `family` its family of benchmarks. `size_width`,
-    `size_height` and `pixels` are as stated, else the test's. `stated_cap` is infinite for a run
-    that is said to have no cap, and null where the cap is inferred, since that is an outcome.
+    `topic` that test or else the workload, with its scene, and `family` its family of benchmarks.
+    `size_width`, `size_height` and `pixels` are as stated, else the test's. `stated_cap` is
+    infinite for a run that is said to have no cap, and null for an inferred one, an outcome.
+    `is_bare` marks an FPS of which nothing says whether the GPU or the CPU limited it.
     """
     stated = pl.when(pl.col("cap_source").ne_missing("inferred")).then("fps_cap")
     runs = conform(runs, RUNS).select(*RUNS, stated_cap=stated.replace(0, np.inf))
     runs = runs.with_row_index("run")
     runs = runs.with_columns(
         pl.when(each.is_finite() & (each > 0 if name in _POSITIVE else each >= 0)).then(each)
-        for name in (*CONDITIONS, *OUTCOMES)
+        for name in {*_POSITIVE, *OUTCOMES}
         if runs[name].count()
         for each in [pl.col(name)]
     )
-    absurd = runs.filter(pl.any_horizontal(~pl.col(*_POSITIVE).is_between(1 / ABSURD, ABSURD)))
+    absurd = runs.filter(pl.any_horizontal(~pl.col(*_POSITIVE).is_between(1 / _ABSURD, _ABSURD)))
     if absurd.height:
         raise InputError(f"{describe(absurd)}: a figure is far out of range. Check its unit")
     workload = pl.col("workload").fill_null("")
@@ -68,25 +75,37 @@ def prepare(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
         dev=index.numbers(runs["device"]),
         fold=pl.lit(0, pl.Int64),
         test=test,
-        topic=pl.coalesce(test, workload),
+        topic=pl.concat_str(
+            pl.coalesce(test, workload), "scene", separator=": ", ignore_nulls=True
+        ),
     )
     families = {name: family_of(name) for name in runs["topic"].unique()}
+    family = pl.col("topic").replace_strict(families, return_dtype=pl.String).cast(pl.String)
+    is_benchmark = pl.coalesce(family, "test").is_not_null()
+    unknown = pl.col("limited_by", "time_ms", "gpu_load", "cpu_ms", "cpu_load", *LOADS).is_null()
     return timed(runs).with_columns(
         pixels=pl.col("size_width") * pl.col("size_height"),
-        family=pl.col("topic").replace_strict(families, return_dtype=pl.String).cast(pl.String),
+        family=family,
+        is_benchmark=is_benchmark,
+        was_hot=_WAS_HOT,
+        is_bare=pl.all_horizontal(unknown) & ~is_benchmark,
     )
 
 
 def timed(runs: pl.DataFrame) -> pl.DataFrame:
-    """`frame_ms` is the GPU time: as measured, else from the GPU's load, else the frame time."""
-    time_ms, load = pl.col("time_ms"), pl.col("gpu_load")
-    from_load = time_ms.is_null() & (load > 0).fill_null(False)
-    frame_ms = pl.coalesce(
-        time_ms, 1000 * pl.when(from_load).then(load).otherwise(1) / pl.col("fps")
-    )
-    is_bound = time_ms.is_null() & ~from_load & AT_CAP
+    """`frame_ms` is the GPU time: as measured, else from the GPU's load, else the frame time.
+
+    `shown_fps` is the rate that both processors were seen to reach.
+    """
+    fps, time_ms, cap = pl.col("fps"), pl.col("time_ms"), pl.col("fps_cap")
+    load = pl.when(time_ms.is_null(), pl.col("gpu_load") > 0).then("gpu_load")
+    frame_ms = pl.coalesce(time_ms, 1000 * load.fill_null(1) / fps)
+    is_bound = pl.coalesce(time_ms, load).is_null() & (AT_CAP | OUTSIDE_GPU)
     timing = pl.when(frame_ms.is_null()).then(UNTIMED).when(is_bound).then(BOUND).otherwise(TIMED)
-    return runs.with_columns(from_load=from_load, frame_ms=frame_ms, timing=timing)
+    shown = pl.coalesce(pl.when(AT_CAP).then(cap), fps, cap.clip(None, 1000 / time_ms))
+    return runs.with_columns(
+        from_load=load.is_not_null(), frame_ms=frame_ms, timing=timing, shown_fps=shown
+    )
 
 
 def grouped(runs: pl.DataFrame) -> pl.DataFrame:
@@ -101,6 +120,16 @@ def grouped(runs: pl.DataFrame) -> pl.DataFrame:
     return runs.join(groups, on="topic", maintain_order="left_right").filter(
         pl.col("scope").is_null() | (pl.col("scope") == pl.col("group_scope"))
     )
+
+
+def training_runs(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
+    """Every run whose role is not `check`, prepared and grouped."""
+    known = grouped(prepare(runs, index).filter(~IS_CHECK))
+    if known.is_empty():
+        raise InputError("no known run to predict from. Give a row the role `known`")
+    if (known["timing"] == UNTIMED).all():
+        raise InputError("no FPS and no GPU time to predict from. Give the frame rate with --fps")
+    return known
 
 
 def describe(runs: pl.DataFrame, most: int = 3) -> str:
@@ -214,6 +243,12 @@ def input_warnings(runs: pl.DataFrame, index: DeviceIndex) -> list[Note]:
         for what, condition in kinds.items()
         if (found := runs.filter(condition)).height
     ]
+
+
+def run_warnings(known: pl.DataFrame, index: DeviceIndex) -> list[Note]:
+    return [warning("bad-source", flaw) for flaw in source_flaws(known)] + input_warnings(
+        known, index
+    )
 
 
 def source_flaws(runs: pl.DataFrame) -> list[str]:
