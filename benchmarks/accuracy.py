@@ -8,6 +8,7 @@ FOLDER holds `validation/` and `reference/`; the default is `shared` beside the 
 import logging
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -15,13 +16,18 @@ import polars as pl
 from framecast.api.files import replacing
 from framecast.api.load import load
 from framecast.models.devices.catalogue import builtin_catalogue, peak_gflops
+from framecast.models.predict.predictions import predictions
 from framecast.models.predict.scoring import RATES, TIME, measure, scored
+from framecast.models.predict.targets import MODELS, Targets
 from framecast.models.runs import Conditions
-from framecast.models.schemas import LOADS
+from framecast.models.schemas import LOADS, RUNS, conform
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs" / "accuracy.md"
 RESULTS = ROOT / "benchmarks" / "data" / "chip-results.csv"
+STABILITY = ROOT / "benchmarks" / "data" / "stability.csv"
+# The GPU speed above which chips lose much to heat.
+FAST_SPEED = 1.15
 HEADERS = ("Count", "`units`", "`gflops`", "In range", "Reach")
 # AnTuTu has no frame time, which the weight rule needs. This puts an Adreno 650 at about 20 ms.
 ANTUTU_POINTS_PER_FPS = 5000
@@ -48,6 +54,9 @@ SHEETS = (
         for split in ("pairs", "leave-one-out")
     ),
     ("mali-from-gfxbench", "role", "in view"),
+    ("physics", "pairs", IN_SAMPLE),
+    ("arbench", "pairs", IN_SAMPLE),
+    ("genshin", "pairs", "in view"),
 )
 
 
@@ -84,6 +93,31 @@ def peak_tests(folder: Path, column: str, load: str) -> pl.DataFrame:
     return pl.DataFrame(rows)
 
 
+def worst_loops(fast: bool) -> pl.DataFrame:
+    """From each chip's cold Wild Life run to the worst loop of each phone with another chip.
+
+    The targets lose their stability figures, and the test's name hides its family from the speeds.
+    """
+    catalogue = builtin_catalogue()
+    phones = pl.read_csv(STABILITY).with_columns(measured=pl.col("cold_fps") * pl.col("stability"))
+    chips = [
+        replace(device, name=name, sustained=None, sustained_by=None)
+        for name in phones["chip"].unique().sort()
+        if (device := catalogue.find(name)) and (speed := device.speed("Wild Life"))
+        if (speed.value > FAST_SPEED) == fast
+    ]
+    cold, found = dict(phones.group_by("chip").agg(pl.median("cold_fps")).rows()), []
+    for source in chips:
+        row = {"workload": "Wild Life", "device": source.name, "fps": cold[source.name]}
+        run = conform(pl.DataFrame([row]), RUNS)
+        others = [chip for chip in chips if chip is not source]
+        for model, quantity in zip(MODELS, ("fps_sustained", "fps"), strict=True):
+            rows = predictions(run, Targets(model=model), catalogue, devices=others).table
+            found.append(rows.filter(quantity=quantity).drop_nulls("predicted"))
+    rows = pl.concat(found).join(phones, left_on="device", right_on="chip")
+    return rows.with_columns(error_pct=100 * (pl.col("predicted") / pl.col("measured") - 1))
+
+
 def figures(rows: pl.DataFrame, by: str | None = None) -> tuple[object, ...]:
     """The cells under `HEADERS`. With `by`, each of that column's values counts once."""
     own, error = rows.filter(model="units"), pl.col("error_pct").abs()
@@ -115,6 +149,8 @@ def sheet_lines(folder: Path) -> Iterator[tuple[object, ...]]:
         for kind, chosen in kinds.items():
             if (some := rows.filter(chosen)).height:
                 yield name + kind, split, *figures(some), tuned
+    for kind, fast in (("fast", True), ("slow", False)):
+        yield f"Worst loop, {kind} chips", "pairs", *figures(worst_loops(fast)), IN_SAMPLE
 
 
 def family_lines() -> Iterator[tuple[object, ...]]:

@@ -4,8 +4,9 @@
 
 The truth is data/chip-results.csv. A family's tests stand for a game's presets, as Wild Life and
 Wild Life Extreme do, and one chip's results are the run sheet. The tests keep their names, so their
-family is hidden from the speeds. Every other chip with results gets a preset, and a verdict is
-wrong if the chip's own result in that test lies on the other side of the target.
+family is hidden from the speeds. Every other chip with results and a stability figure gets a
+preset. A verdict is wrong if the chip's own result, times that figure, lies on the other side of
+the target. The model has the same figure, so this tests the speeds and the decision, not the heat.
 """
 
 import sys
@@ -51,6 +52,8 @@ def truth(family):
 
 def decisions(family, model):
     results = truth(family)
+    shares = {chip: CATALOGUE.resolve(chip).sustained for chip in results["device"]}
+    hot_fps = pl.col("true_fps") * pl.col("device").replace_strict(shares, return_dtype=pl.Float64)
     ladder = LADDERS[family]
     chips = results.filter(preset=ladder[0]).sort("true_fps", "device")["device"].to_list()
     # A chip whose only results are of this family has no speed once it is hidden.
@@ -62,12 +65,13 @@ def decisions(family, model):
         sheet = results.filter(device=known).select(
             "device", "preset", workload=pl.lit(family), fps="true_fps"
         )
-        others = pl.DataFrame({"device": [c for c in rated if chip_key(c) != chip_key(known)]})
+        others = [chip for chip in rated if shares[chip] and chip_key(chip) != chip_key(known)]
+        others = pl.DataFrame({"device": others})
         for target_fps in TARGETS_FPS:
             rows = run(sheet, target_fps, to_file=others, model=model).table
             rank = pl.col("preset").replace_strict(ladder, range(len(ladder)), default=-1)
             best = results.group_by(name="device").agg(
-                best=rank.filter(pl.col("true_fps") >= target_fps).max().fill_null(-1)
+                best=rank.filter(hot_fps >= target_fps).max().fill_null(-1)
             )
             yield rows.join(best, on="name").select(
                 "holds",

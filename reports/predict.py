@@ -44,6 +44,18 @@ _LIMITS = {
     CPU_BOUND: "limited by the CPU",
     ELSEWHERE: "limited by the CPU or a cap",
 }
+# The columns that `by_target` adds, each from a quantity and an end of its range.
+_FIGURES = {
+    "gpu_fps": ("fps_uncapped", "predicted"),
+    "gpu_low": ("fps_uncapped", "low"),
+    "hot": ("fps_sustained", "predicted"),
+    "hot_low": ("fps_sustained", "low"),
+    "hot_high": ("fps_sustained", "high"),
+    "time_ms": ("time_ms", "predicted"),
+    "least_ms": ("time_ms", "low"),
+    "most_ms": ("time_ms", "high"),
+    "over_budget_pct": ("over_budget_pct", "predicted"),
+}
 _ABBREVIATIONS = "SD is Snapdragon, and the brackets name the GPU; a number is an Adreno."
 
 
@@ -72,21 +84,10 @@ def build(result: Prediction) -> Report:
 
 def by_target(table: pl.DataFrame) -> pl.DataFrame:
     """One row for each target, whose rows in `table` start with `fps`. `gpu_fps` has no cap."""
-    is_first, figures = (
-        pl.col("quantity") == "fps",
-        {
-            "gpu_fps": ("fps_uncapped", "predicted"),
-            "gpu_low": ("fps_uncapped", "low"),
-            "hot": ("fps_sustained", "predicted"),
-            "hot_low": ("fps_sustained", "low"),
-            "hot_high": ("fps_sustained", "high"),
-            "time_ms": ("time_ms", "predicted"),
-            "over_budget_pct": ("over_budget_pct", "predicted"),
-        },
-    )
+    is_first = pl.col("quantity") == "fps"
     table = table.with_columns(place=is_first.cum_sum())
     rows = table.filter(is_first).rename({"predicted": "fps"})
-    for name, (quantity, end) in figures.items():
+    for name, (quantity, end) in _FIGURES.items():
         each = table.filter(quantity=quantity).select("place", pl.col(end).alias(name))
         rows = rows.drop(name, strict=False).join(
             each, on="place", how="left", maintain_order="left"
@@ -138,13 +139,13 @@ def _one_headline(row: Row, targets: Targets) -> str:
     if targets.target_fps is None:
         return said
     # It may be the slowest seconds, and not the median, that stand in the way.
-    if (over := row["over_budget_pct"] or 0) >= TAIL_PCT and (
-        row["fps"] or 0
-    ) >= targets.target_fps:
-        goal += f": its GPU time is over budget for about {over:.0f}% of the run"
+    over, tail = row["over_budget_pct"] or 0, ""
+    if over >= TAIL_PCT and (row["fps"] or 0) >= targets.target_fps:
+        tail = f": its GPU time is over budget for about {over:.0f}% of the run"
     if row["holds"] == UNDECIDED:
-        return f"{said} Whether it holds {goal} is undecided. To settle it, {row['next_run']}."
-    return f"{said} It {'holds' if row['holds'] == YES else 'does not hold'} {goal}."
+        settle = f"To settle it, {row['next_run']}."
+        return f"{said} Whether it holds {goal} is undecided{tail}. {settle}"
+    return f"{said} It {'holds' if row['holds'] == YES else 'does not hold'} {goal}{tail}."
 
 
 def _figure(row: Row) -> str:
@@ -154,16 +155,16 @@ def _figure(row: Row) -> str:
     if row["high"] and _range(row) != number(row["fps"]):
         why.append(f"90% range {_range(row)}")
     said = f"{number(row['fps'])} FPS" + f" ({'; '.join(why)})" * bool(why)
-    return said + f", with {number(row['time_ms'])} ms of GPU time a frame" * bool(row["time_ms"])
+    if not row["time_ms"] or (row["most_ms"] and not row["least_ms"]):
+        return said
+    least = "at least " * bool(row["least_ms"] and not row["most_ms"])
+    return f"{said}, with {least}{number(row['time_ms'])} ms of GPU time a frame"
 
 
 def _solution(row: Row, targets: Targets) -> str:
     """The safe setting, and the likely one beside it."""
-    by_clock, goal, likely = (
-        targets.solve == SOLVE_CLOCK,
-        f"{targets.target_fps:g} FPS",
-        row["likely"],
-    )
+    by_clock, likely = targets.solve == SOLVE_CLOCK, row["likely"]
+    goal = f"{targets.target_fps:g} FPS"
     name, end, unit = ("clock", "lowest", " MHz") if by_clock else ("pixel scale", "highest", "")
     safe = row["gpu_mhz" if by_clock else "pixel_scale"]
     if row["holds"] != YES and likely is None and row["limited_by"] == CPU_BOUND:
@@ -188,13 +189,9 @@ def _units(row: Row) -> Iterator[str]:
 
 
 def _many_headline(rows: pl.DataFrame, targets: Targets) -> str:
-    noun = (
-        "cases"
-        if rows["workload"].n_unique() > 1
-        else "clock steps"
-        if targets.sweep
-        else "targets"
-    )
+    noun = "clock steps" if targets.sweep else "targets"
+    if rows["workload"].n_unique() > 1:
+        noun = "cases"
     known = rows.filter(~pl.col("basis").str.starts_with(NO_PREDICTION)).sort("fps", "gpu_fps")
     rest = f" {rows.height - known.height:,} cannot be predicted." * (known.height < rows.height)
     if targets.target_fps is None:
@@ -316,7 +313,7 @@ def _table(rows: pl.DataFrame, targets: Targets, title: str, searchable: bool = 
         "Workload": ("workload", by_workload),
         "Device": (_device, True),
         "MHz": ("gpu_mhz", targets.sets_clock or not goal),
-        "Pixels": (lambda row: f"{row['pixel_scale']:.2f}", targets.solve == SOLVE_PIXELS),
+        "Pixels": ("pixel_scale", targets.solve == SOLVE_PIXELS),
         "Likely": ("likely", targets.solve),
         "FPS": ("fps", True),
         "Hot": ("hot", by_heat),

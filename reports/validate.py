@@ -37,7 +37,17 @@ ERRORS = {
     **{name.capitalize(): f"{name}_error_pct" for name in ("mean", "median", "worst")},
     "In range": "coverage_pct",
 }
+_PUBLISHED = "Yun et al. (2018) report 3.32% for unit rates, on three applications and four phones."
 _NOTHING = "Nothing was scored. It takes a known and a checked run that no cap held."
+MOST_POINTS = 400
+# Of more points than that, these largest errors are all drawn. Ranges are drawn for this many.
+_WORST_POINTS = 40
+# Up to this many are all listed, as each unit of three applications on four phones is.
+_ALL_ROWS, _WORST_ROWS = 120, 10
+_HEIGHT_PT = 330
+_COLOURS = {GFLOPS_MODEL: ORANGE, UNITS_MODEL: BLUE}
+_WORST_FIRST = -pl.col("error_pct").abs()
+_OUTSIDE = pl.col("measured").is_between("low", "high").not_().fill_null(False)
 
 
 def build(result: Validation) -> Report:
@@ -49,7 +59,7 @@ def build(result: Validation) -> Report:
     parts: list[Part] = [Headline(_headline(overall)), _overall(overall)]
     if summary is None:
         parts += error_charts(rows)
-        if rows.n_unique(["workload", "device"]) > 1:
+        if min(rows[name].n_unique() for name in ("workload", "device")) > 1:
             parts += _by_workload_and_device(rows)
     else:
         parts += [*_summary(rows, summary), Details(lambda: error_charts(rows))]
@@ -73,6 +83,7 @@ def _headline(overall: pl.DataFrame) -> str:
             against = f" (gflops: {percent(other['mean_error_pct'])})" if other else ""
             worst = f", and {percent(own['worst_error_pct'])} at worst" if own["count"] > 1 else ""
             said.append(f"Mean error of {name}: {percent(own['mean_error_pct'])}{against}{worst}.")
+    said += [_PUBLISHED] * (RATES in overall["measure"])
     return " ".join(said) or "The units model predicted no time and no unit rate."
 
 
@@ -124,17 +135,6 @@ def _by_workload_and_device(rows: pl.DataFrame) -> Iterator[Part]:
 def _pair(own: float | None, baseline: float | None) -> str:
     first = formatting.MISSING if own is None else f"{own:.1f}"
     return first if baseline is None else f"{first} ({baseline:.1f})"
-
-
-MOST_POINTS = 400
-# Of more points than that, these largest errors are all drawn. Ranges are drawn for this many.
-_WORST_POINTS = 40
-# Up to this many comparisons are all listed; beyond it, the worst few.
-_ALL_ROWS, _WORST_ROWS = 40, 10
-_HEIGHT_PT = 330
-_COLOURS = {GFLOPS_MODEL: ORANGE, UNITS_MODEL: BLUE}
-_WORST_FIRST = -pl.col("error_pct").abs()
-_OUTSIDE = pl.col("measured").is_between("low", "high").not_().fill_null(False)
 
 
 def error_charts(rows: pl.DataFrame) -> Iterator[Part]:
@@ -195,6 +195,8 @@ def _comparisons(rows: pl.DataFrame, title: str) -> Table:
     joined = side_by_side(rows, (*COMPARISON, "quantity"), "error_pct").with_columns(out=_OUTSIDE)
     names = [name for name in ("workload", "device", "quantity") if rows[name].n_unique() > 1]
     names = names or ["quantity"]
+    # Lines are shown only where the names do not tell the rows apart.
+    lines = {"Line": "line", "From": "source_line"} if joined[names].is_duplicated().any() else {}
     most = _ALL_ROWS
     if joined.height > _ALL_ROWS:
         joined, most = joined.sort(_WORST_FIRST), _WORST_ROWS
@@ -204,8 +206,9 @@ def _comparisons(rows: pl.DataFrame, title: str) -> Table:
         return f"{'*' * row['out']}{percent(row['error_pct'], signed=True)}"
 
     columns: Columns = {
-        **{name.capitalize(): name for name in (*names, "line")},
-        **{"From": "source_line", "Measured": "measured", "Predicted": "predicted"},
+        **{name.capitalize(): name for name in names},
+        **lines,
+        **{"Measured": "measured", "Predicted": "predicted"},
         "Error": error,
         GFLOPS_MODEL: lambda row: percent(row["baseline_pct"], signed=True),
     }

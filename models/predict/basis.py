@@ -8,7 +8,7 @@ import polars as pl
 
 from framecast.models.measure.pace import MISS
 from framecast.models.predict.formula import MEMORY, PIXEL_POWER
-from framecast.models.predict.fps import ROUNDING, RULED_OUT, FrameRate
+from framecast.models.predict.fps import ROUNDING, FrameRate
 from framecast.models.predict.gpu_time import governed, memory_clock_unknown
 from framecast.models.predict.hardware import CHIP, PHONE
 from framecast.models.predict.holds import Holds
@@ -48,9 +48,8 @@ def basis(q: Query, time: Range, rate: FrameRate, found: Holds) -> pl.Series:
 def _worded(*clauses: Sequence[Any]) -> pl.Series:
     """Few rows differ, so each distinct combination is put into words once."""
     said = [clause for clause in clauses if clause[1].any()]
-    kinds = {
-        "said": sum(((1 << bit) * each[1] for bit, each in enumerate(said)), clauses[0][1] * 0)
-    }
+    none = clauses[0][1] * 0
+    kinds = {"said": sum(((1 << bit) * each[1] for bit, each in enumerate(said)), none)}
     for bit, (_, applies, *values) in enumerate(said):
         if values:
             kinds[str(bit)] = pl.Series(values[0]).set(pl.Series(~applies), None)
@@ -98,10 +97,7 @@ def _reasons(q: Query) -> dict[str, Mask]:
 def _outcome(q: Query, found: Holds) -> Iterator[_Clause]:
     """What the source showed, and failed to show."""
     yield "measured on this device", np.isfinite(found.measured.predicted)
-    yield (
-        "the source is incomplete, or missed frames that its times do not explain",
-        found.unexplained,
-    )
+    yield "the source is incomplete, or its times do not explain its misses", found.unexplained
     yield "the source's GPU time is in part only a lower bound", found.saturated_pct >= TAIL_PCT
     yield "the source has no GPU time, so its frame time is a bound", q.of_source("timing") == BOUND
     blind = ~q.same(CHIP) | np.isnan(q.of_source("cpu_mhz"))
@@ -116,7 +112,7 @@ def _outcome(q: Query, found: Holds) -> Iterator[_Clause]:
 
 def _cpu_and_heat(q: Query, time: Range, rate: FrameRate) -> Iterator[_Clause]:
     other, unseen = ~q.same(CHIP) & (not q.is_baseline), np.isinf(rate.cpu.predicted)
-    bare = np.abs(rate.gpu_chance - 0.5) < 0.5 - RULED_OUT
+    bare = rate.either_limit
     yield "the GPU or the CPU may have limited the source, and its GPU time would tell", bare
     bounded = unseen & (rate.cpu.low < rate.sustained.predicted * (1 - ROUNDING))
     yield "the source's frame time stands in for its CPU time, which cpu_ms would give", bounded
@@ -160,32 +156,21 @@ def _conditions(q: Query) -> Iterator[_Clause]:
     yield "source clock assumed to be {:g} MHz", q.on_assumed_clock & (was_mhz > 0), was_mhz
     mhz = q.of_target("gpu_mhz")
     yield "a clock above the device's highest", mhz > hardware.each("max_mhz")[q.dev]
-    yield (
-        "a clock above an ordinary app's",
-        (mhz > hardware.each("app_mhz")[q.dev]) & q.targets.sets_clock,
-    )
+    above = mhz > hardware.each("app_mhz")[q.dev]
+    yield "a clock above an ordinary app's", above & q.targets.sets_clock
     yield "target at its highest clock", np.isnan(mhz) & (~q.same(CHIP) | (q.log_clock != 0))
     unsized = np.isnan(q.of_target("pixels")) != np.isnan(q.of_source("pixels"))
-    yield (
-        "a missing size is taken as the workload's largest",
-        unsized & (q.of_target("by_eye") == 0),
-    )
+    unsized &= q.of_target("by_eye") == 0
+    yield "a missing size is taken as the workload's largest", unsized
     if q.targets.work.fp16:
         yield "half precision assumed twice as fast", np.isnan(hardware.each("fp16_ratio"))[q.dev]
         yield "all ALU work assumed to be full precision", np.isnan(q.of_source("alu_full"))
 
 
 def _headset(q: Query, rate: FrameRate) -> Iterator[_Clause]:
-    moved, mhz, is_headset = (
-        q.dev != q.source_dev,
-        q.of_target("gpu_mhz"),
-        q.hardware.each("is_headset"),
-    )
-    yield (
-        "the {:g} MHz that an ordinary app gets",
-        (q.of_target("assumed_clock") > 0) & (mhz > 0),
-        mhz,
-    )
+    moved, is_headset = q.dev != q.source_dev, q.hardware.each("is_headset")
+    mhz, assumed = q.of_target("gpu_mhz"), q.of_target("assumed_clock") > 0
+    yield "the {:g} MHz that an ordinary app gets", assumed & (mhz > 0), mhz
     by_eye = (q.of_target("by_eye") > 0) & np.isfinite(q.of_target("eye_width"))
     yield "its default eye buffer, at the source's render scale", by_eye & moved
     unsized = (is_headset[q.dev] + is_headset[q.source_dev] > 0) & ~by_eye & (q.log_pixels == 0)

@@ -33,6 +33,14 @@ from framecast.models.predict.training import (
 )
 from framecast.models.runs import Floats
 
+# Each candidate costs a fit, so only the least certain of each kind are tried.
+_CANDIDATES = 8
+_MOST_WORKLOADS, _MOST_DEVICES = 40, 60
+_ANY_TIME_MS = 10.0
+_NEXT_RUN = {"dev": pl.Int64, "next_workload": pl.String} | dict.fromkeys(
+    ("next_gpu_mhz", "half_width_pct", "next_half_width_pct"), pl.Float64
+)
+
 
 def calibration(runs: pl.DataFrame, catalogue: Catalogue) -> tuple[Rows, dict[str, Any]]:
     """A row for each device, and the content of the device file."""
@@ -74,14 +82,13 @@ def _records(table: pl.DataFrame) -> list[dict[str, Any]]:
 
 def _devices(known: pl.DataFrame, index: DeviceIndex) -> tuple[pl.DataFrame, list[Note]]:
     estimator = Estimator(known, known, index, Targets())
-    evidence = estimator.design()
+    design = estimator.design()
     counts = known.group_by("dev", maintain_order=True).agg(runs=pl.col("run").n_unique())
-    dev, fit, hardware = ints(counts, "dev"), evidence.fit, evidence.hardware
+    dev, fit, hardware = ints(counts, "dev"), design.fit, design.hardware
     slot, scores = fit.problem.slot[dev], expected_scores(hardware)
     sd = np.sqrt(fit.covariance[0, slot, slot]) / scores.power
-    efficiency = np.where(
-        evidence.compared[0, dev] & (sd < USABLE_SD), fit.efficiency[0, slot], np.nan
-    )
+    usable = design.compared[0, dev] & (sd < USABLE_SD)
+    efficiency = np.where(usable, fit.efficiency[0, slot], np.nan)
     score = np.exp(scores.log_fps[dev] + efficiency / scores.power)
     table = pl.DataFrame(
         {
@@ -95,19 +102,9 @@ def _devices(known: pl.DataFrame, index: DeviceIndex) -> tuple[pl.DataFrame, lis
         },
         nan_to_null=True,
     )
-    table = table.with_columns(dev=dev).join(
-        _next_run(known, index), on="dev", how="left", maintain_order="left"
-    )
+    advice = _next_run(known, index)
+    table = table.with_columns(dev=dev).join(advice, on="dev", how="left", maintain_order="left")
     return table.drop("dev"), [*input_warnings(known, index), *estimator.notes()]
-
-
-# Each candidate costs a fit, so only the least certain of each kind are tried.
-_CANDIDATES = 8
-_MOST_WORKLOADS, _MOST_DEVICES = 40, 60
-_ANY_TIME_MS = 10.0
-_NEXT_RUN = {"dev": pl.Int64, "next_workload": pl.String} | dict.fromkeys(
-    ("next_gpu_mhz", "half_width_pct", "next_half_width_pct"), pl.Float64
-)
 
 
 def _next_run(known: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
@@ -123,9 +120,8 @@ def _next_run(known: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
     future = _run(index, "", source, ints(known, "group").max() + 1)
     runs = pl.concat([known, future], how="diagonal_relaxed")
     about = ("workload", *(name for name in TARGET if name != "dev"))
-    workloads = runs.filter(pl.col("test").ne_missing(SCORE_TEST)).unique(
-        "group", keep="first", maintain_order=True
-    )
+    firsts = pl.col("group").is_first_distinct()
+    workloads = runs.filter(firsts, pl.col("test").ne_missing(SCORE_TEST))
     workloads = pl.concat([workloads[:-1].head(_MOST_WORKLOADS), workloads[-1]]).select(about)
     unstated = [pl.lit(None, pl.Float64).alias(name) for name in ("gpu_mhz", "mem_gbs")]
     everywhere = workloads.join(devices, how="cross").with_columns(unstated)
@@ -135,38 +131,33 @@ def _next_run(known: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
     asked = pl.concat([everywhere, slowest], how="diagonal").sort("group", "dev", "gpu_mhz")
 
     time_ms, sd = _deviations(estimator, asked)
-    ranked = asked.with_columns(time_ms=first_known(time_ms, _ANY_TIME_MS), sd=sd).sort(
-        "sd", descending=True, maintain_order=True
-    )
+    ranked = asked.with_columns(time_ms=first_known(time_ms, _ANY_TIME_MS), sd=sd)
+    ranked = ranked.sort("sd", descending=True, maintain_order=True)
     is_future = pl.col("group") == future["group"][0]
     candidates = [
         _run(index, row["workload"], row["dev"], row["group"], row["time_ms"], row["gpu_mhz"])
         for row in ranked.filter(~is_future).head(_CANDIDATES).iter_rows(named=True)
     ]
-    scored = known.filter(test=SCORE_TEST)
+    scored = pl.col("dev").is_in(known.filter(test=SCORE_TEST)["dev"].implode())
     fit, scores = estimator.design().fit, expected_scores(estimator.hardware())
     score_ms = 1000 / np.exp(scores.log_fps + fit.efficiency[0, fit.problem.slot] / scores.power)
     candidates += [
         _run(index, TESTS[SCORE_TEST].name, dev, future["group"][0] + 1, score_ms[dev])
-        for dev in ranked.filter(is_future).join(
-            scored, on="dev", how="anti", maintain_order="left"
-        )["dev"][:_CANDIDATES]
+        for dev in ranked.filter(is_future, ~scored)["dev"][:_CANDIDATES]
     ]
     if not candidates:
         return pl.DataFrame(schema=_NEXT_RUN)
     folds = pl.DataFrame({"fold": np.arange(len(candidates))})
     tried = [run.with_columns(fold=fold) for fold, run in enumerate(candidates)]
-    with_each = pl.concat(
-        [folds.join(runs.drop("fold"), how="cross"), *tried], how="diagonal_relaxed"
-    )
+    copies = folds.join(runs.drop("fold"), how="cross")
+    with_each = pl.concat([copies, *tried], how="diagonal_relaxed")
     in_each = folds.join(asked.drop("fold"), how="cross", maintain_order="left_right")
     _, narrowed = _deviations(Estimator(with_each, asked, index, Targets()), in_each)
     after = narrowed.reshape(len(candidates), -1).mean(axis=1)
     best = candidates[int(np.argmin(after))]["dev", "workload", "gpu_mhz"].row(0)
     widths_pct = 100 * np.sinh(formula.RANGE_SDS * np.array([sd.mean(), after.min()]))
-    return pl.DataFrame(
-        [(*best, *widths_pct)] * int(after.min() < sd.mean()), _NEXT_RUN, orient="row"
-    )
+    advice = [(*best, *widths_pct)] if after.min() < sd.mean() else []
+    return pl.DataFrame(advice, _NEXT_RUN, orient="row")
 
 
 def _run(

@@ -68,12 +68,12 @@ def cpu_fps(q: Query, runs: pl.DataFrame, measured: str) -> Range:
     middle = first_known(own["level"], line["y"] + scaled + line["slope"] * away)
     bound = np.where(np.isnan(own["level"]), line["floor"] + scaled, np.nan)
     bound = first_known(own["shown"], bound)
-    middle = np.where(middle < bound, bound, middle)
     far = _CHIP_SD**2 + line["variance"] + line["slope_variance"] * away**2 + doubt
     sd = np.where(np.isnan(own["level"]), np.sqrt(far), np.hypot(REPEAT_SD, POWER_SD * moved))
     # A chip's own runs did what they did, and a good take does not undo one that the CPU held back.
     shown_low = np.where(moved >= 0, own["shown"] - CLOCK_POWER * moved, np.nan)
     low = np.fmin(np.fmax(middle - RANGE_SDS * sd, shown_low), own["least"])
+    middle = np.where(middle < bound, bound, middle)
     bound -= RANGE_SDS * np.sqrt(line["floor_variance"] + doubt) * np.isnan(own["shown"])
     bound[log_cpu + moved >= line["keeps_up_from"]] = np.inf
     ends = np.array([middle, np.where(np.isnan(middle), bound, low), middle + RANGE_SDS * sd])

@@ -31,6 +31,13 @@ from framecast.models.schemas import QUANTITY_UNITS
 ENDS = ("predicted", "low", "high")
 UNITS = QUANTITY_UNITS | {"fps_sustained": "1/s", "time_ms_p95": "ms", "over_budget_pct": "%"}
 _MOST_UNKNOWN = 3
+# What a source may lack, where that is what widens a range.
+_READINGS = ("GPU time (time_ms)", "CPU time (cpu_ms)")
+# The shares of the highest clock that stand in where a device's steps are not published.
+_EVEN_STEPS = np.linspace(LOWEST_CLOCK, 1.0, 8)
+# The pixel scales searched, in hundredths: from about a fifth of each side to twice each side.
+_LEAST_HUNDREDTHS, _MOST_HUNDREDTHS = 5, 400
+LARGEST_SCALE = _MOST_HUNDREDTHS / 100
 
 
 class Estimator:
@@ -114,8 +121,10 @@ class Estimator:
             self._unplaced |= set(dev[unplaced & (q.dev != q.source_dev)].tolist())
         # A frame time gives only the slow end of the GPU's, and an overflowed timer the fast end.
         bound, floor = q.of_source("timing") == BOUND, held.saturated_pct >= MEDIAN_PCT
-        low = _unless(bound | (rate.gpu_chance < 1 - RULED_OUT), time.low)
-        shown = Range(_unless(bound, time.predicted), low, _unless(floor, time.high))
+        bare = rate.gpu_chance < 1 - RULED_OUT
+        middle = np.where(bare, np.fmin(time.predicted, 1000 / rate.cold_room), time.predicted)
+        low, high = _unless(bound | bare, time.low), _unless(floor, time.high)
+        shown = Range(_unless(bound, middle), low, high)
         fps, sustained = (replace(r, low=_unless(floor, r.low)) for r in (rate.fps, rate.sustained))
         ranges = {
             "fps": fps,
@@ -131,6 +140,7 @@ class Estimator:
         instructions = np.exp(q.log_pixels) * what_if_factor(q, "instructions")
         gain = instructions * q.of_source("frame_ms") / time.predicted
         cpu_mhz = np.where(q.same(CHIP), q.of_source("cpu_mhz"), np.nan)
+        no_cpu = np.isinf(rate.cpu.predicted) & (rate.cpu.low == sustained.low)
         figures = {
             "gpu_mhz": first_known(q.of_target("gpu_mhz"), q.hardware.max_mhz[q.dev]),
             "mem_gbs": first_known(q.of_target("mem_gbs"), q.hardware.max_gbs[q.dev]),
@@ -144,6 +154,7 @@ class Estimator:
             "bottleneck": _named(TERMS, bottleneck),
             "limited_by": _named(LIMITS, rate.limited_by),
             "room_limited_by": _named(LIMITS, rate.room_limited_by),
+            "reading": _named(_READINGS, np.select([rate.either_limit, no_cpu], [0, 1], np.nan)),
             "basis": basis(q, time, rate, held),
         }
         for quantity, each in ranges.items():
@@ -185,13 +196,6 @@ def unpivot(forecast: pl.DataFrame, *, ranges: bool) -> tuple[pl.Series, pl.Data
         hidden = np.isinf(values) | (end != "predicted" and not ranges)
         columns[end] = nulled(_unless(hidden, values))
     return place, pl.DataFrame(columns)
-
-
-# The shares of the highest clock that stand in where a device's steps are not published.
-_EVEN_STEPS = np.linspace(LOWEST_CLOCK, 1.0, 8)
-# The pixel scales searched, in hundredths: from about a fifth of each side to twice each side.
-_LEAST_HUNDREDTHS, _MOST_HUNDREDTHS = 5, 400
-LARGEST_SCALE = _MOST_HUNDREDTHS / 100
 
 
 def clock_steps(asked: pl.DataFrame, hardware: Hardware) -> pl.DataFrame:

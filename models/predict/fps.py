@@ -27,7 +27,7 @@ from framecast.models.predict.hardware import CHIP
 from framecast.models.predict.heat import once_hot
 from framecast.models.predict.query import Query, Range
 from framecast.models.predict.training import AT_CAP, BOUND, CPU_BOUND, OUTSIDE_GPU, TIMED
-from framecast.models.runs import Floats
+from framecast.models.runs import Floats, Mask
 
 LIMITS = (CAPPED, ELSEWHERE, CPU_BOUND, GPU_BOUND)
 # Rounding may leave a figure this far from the very one that it was made from.
@@ -55,6 +55,10 @@ class FrameRate:
     # GPU time in each refresh that is not the app's, and the refreshes a second.
     overhead_ms: Floats
     refresh_hz: Floats
+
+    @property
+    def either_limit(self) -> Mask:
+        return np.abs(self.gpu_chance - 0.5) < 0.5 - RULED_OUT
 
 
 def gpu_fps(time_ms: Floats, overhead_ms: Floats, refresh_hz: Floats) -> Floats:

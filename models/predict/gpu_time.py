@@ -21,6 +21,17 @@ from framecast.models.schemas import LOADS, UNITS
 USABLE_SD = 1.5
 # A governor's lowest clock over its highest, as on a Pixel 6a with little to do (251 of 848 MHz).
 LOWEST_CLOCK = 0.3
+# The formula's own error, for each e-fold of clock or bandwidth from the nearest known run, and
+# for each e-fold of pixels.
+_CLOCK_DRIFT_SD, _PIXEL_DRIFT_SD = 0.04, 0.1
+# A governor may move the memory clock with the GPU's, in steps. Where nothing says what memory
+# does, this deviation is reached once the GPU clock has moved by about this much.
+_MEMORY_CLOCK_SD, _MEMORY_CLOCK_STEP = 0.24, 0.3
+_ASSUMED_CLOCK_SD = 0.08
+# On a GPU that the workload has not run on, for each unit whose load was not measured.
+_NO_COUNTER_SD = 0.025
+# For each e-fold of a what-if, on a unit whose load was measured and on one whose load was not.
+_WHAT_IF_SD, _BLIND_WHAT_IF_SD = 0.1, 0.3
 
 
 def times(q: Query) -> tuple[Range, Floats]:
@@ -45,10 +56,8 @@ def _by_units(q: Query) -> tuple[Range, Floats]:
     time = np.where(usable, np.exp(log_ms), np.nan)
     spread = np.exp(formula.RANGE_SDS * np.sqrt(variance + allowance(q)))
     found = bounded(q, Range(time, time / spread, time * spread))
-    found = replace(
-        found, low=np.fmin(found.low, found.predicted * np.where(governed(q), LOWEST_CLOCK, 1))
-    )
-    return found, np.where(np.isfinite(time), _bottleneck(q), np.nan)
+    low = np.fmin(found.low, found.predicted * np.where(governed(q), LOWEST_CLOCK, 1))
+    return replace(found, low=low), np.where(np.isfinite(time), _bottleneck(q), np.nan)
 
 
 def _bottleneck(q: Query) -> Floats:
@@ -89,19 +98,6 @@ def summed(frame: Query, draws: pl.DataFrame) -> tuple[Range, Floats]:
     limited = np.array([np.where(limit == term, time, 0).sum(axis=1) for term in range(len(TERMS))])
     total = Range(time.sum(axis=1), low.sum(axis=1), high.sum(axis=1))
     return total, np.where(limited.max(axis=0) > 0, limited.argmax(axis=0), np.nan)
-
-
-# The formula's own error, for each e-fold of clock or bandwidth from the nearest known run, and
-# for each e-fold of pixels.
-_CLOCK_DRIFT_SD, _PIXEL_DRIFT_SD = 0.04, 0.1
-# A governor may move the memory clock with the GPU's, in steps. Where nothing says what memory
-# does, this deviation is reached once the GPU clock has moved by about this much.
-_MEMORY_CLOCK_SD, _MEMORY_CLOCK_STEP = 0.24, 0.3
-_ASSUMED_CLOCK_SD = 0.08
-# On a GPU that the workload has not run on, for each unit whose load was not measured.
-_NO_COUNTER_SD = 0.025
-# For each e-fold of a what-if, on a unit whose load was measured and on one whose load was not.
-_WHAT_IF_SD, _BLIND_WHAT_IF_SD = 0.1, 0.3
 
 
 def memory_clock_unknown(q: Query) -> Mask:

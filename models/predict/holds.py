@@ -46,9 +46,8 @@ def _tails(runs: pl.DataFrame) -> pl.DataFrame:
     each = runs.select(goal, "overhead_ms", "refresh_hz").to_numpy().T
     rates, shape, unexplained = pl.col("fps_quantiles"), pl.col("shape"), pl.col("unexplained")
     # Without a GPU time, a run's frame rates give its tail.
-    from_rates = pl.when(pl.col("time_ms").is_null(), timing=TIMED).then(
-        pl.col("fps") / rates.list.reverse()
-    )
+    only_fps = pl.when(pl.col("time_ms").is_null(), timing=TIMED)
+    from_rates = only_fps.then(pl.col("fps") / rates.list.reverse())
     missed_pct = _below_pct(rates, (1 - MISS) * goal)
     full_pct = 100 - _below_pct(shape, GPU_BOUND_SHARE * pl.col("budget") / pl.col("frame_ms"))
     # A run may miss a target above its cap, and yet keep to that cap.
@@ -130,9 +129,8 @@ def holds(q: Query, time: Range, rate: FrameRate) -> Holds:
     # Each target takes its own device's row, even if that is no source, else its source's.
     places = tails.select(*_DEVICE, place=pl.row_index())
     of_source = q.sources.join(places, on=_DEVICE, how="left", maintain_order="left")["place"]
-    place = first_known(
-        q.matched(places, *_DEVICE)["place"], of_source.to_numpy()[q.source]
-    ).astype(int)
+    own = q.matched(places, *_DEVICE)["place"]
+    place = first_known(own, of_source.to_numpy()[q.source]).astype(int)
     names = ("p95", "timed", "unexplained", "missed_at_ms", "saturated_pct", "cpu_dip")
     p95, timed, unexplained, missed_at_ms, saturated, dip = (floats(tails, n)[place] for n in names)
     goal, cut_short = first_known(q.goal, q.cap), saturated >= TAIL_PCT
@@ -158,9 +156,8 @@ def holds(q: Query, time: Range, rate: FrameRate) -> Holds:
     held &= np.isfinite(measured.predicted) | ~doubted
     sure = reaches(fps.low, hot.high, cpu.low) & ~doubted
     yes, no, undecided = range(len(HOLDS))
-    found = np.select(
-        [missed, is_open, held, fails, sure], [no, undecided, yes, no, yes], undecided
-    )
+    cases = [missed, is_open, held, fails, sure]
+    found = np.select(cases, [no, undecided, yes, no, yes], undecided)
     likely = reaches(fps.predicted, hot.predicted, cpu.predicted) & ~doubted
     likely = (likely | held) & ~missed & ~is_open
     return Holds(tail, found + 0 * q.goal, likely, measured, unexplained > 0, saturated)

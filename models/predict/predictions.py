@@ -24,6 +24,9 @@ COLUMNS = (
     *("gpu", "scope", "source_line", "limited_by", "shader_gain"),
     *("width", "height", "cpu_mhz", "next_run", "scene"),
 )
+LIST_COLUMNS = ("name", "matched_by", "installs")
+_OF_WORKLOAD = ("file", "workload", "scope", "model", "quantity", "unit")
+_ALWAYS_GIVEN = ("fps", "fps_uncapped", "time_ms", "fps_sustained")
 
 
 @dataclass(frozen=True)
@@ -53,11 +56,8 @@ def predictions(
     """
     index = DeviceIndex(catalogue)
     known = training_runs(runs, index)
-    to = (
-        catalogue.select(targets.to, index.names()[known["dev"].unique()])
-        if devices is None
-        else devices
-    )
+    own = index.names()[known["dev"].unique()]
+    to = catalogue.select(targets.to, own) if devices is None else devices
     asked = ask(known, targets, [*map(index.add, to)])
     parts = None if draws is None or draws.is_empty() else draws
     estimator = Estimator(known, asked, index, targets, draws=parts)
@@ -80,7 +80,7 @@ def predictions(
         gpu=gpus.gather(asked["dev"]),
         model=pl.lit(targets.model),
     )
-    about = about.with_columns(next_run=_next_run(targets))
+    about = about.with_columns(next_run=_next_run(targets, found["reading"]))
     if runs["scene"].count():
         kept = _heaviest(about, found, targets)
         about, found = about[kept], found[kept]
@@ -102,7 +102,7 @@ def _heaviest(rows: pl.DataFrame, found: pl.DataFrame, targets: Targets) -> pl.S
     return rows.group_by(*case, *[clock] * targets.sweep, maintain_order=True).agg(worst)["place"]
 
 
-def _next_run(targets: Targets) -> pl.Expr:
+def _next_run(targets: Targets, reading: pl.Series) -> pl.Expr:
     """What would settle an undecided row. Most of a range is the workload's effect on a device."""
     changed = targets.to_cpu_mhz or targets.to_mem_gbs or targets.work != Work()
     mhz, scale = pl.col("gpu_mhz").round().cast(int), pl.col("pixel_scale").round(2)
@@ -113,6 +113,7 @@ def _next_run(targets: Targets) -> pl.Expr:
         pl.when(bool(changed) or targets.to_fps_cap is not None).then(pl.lit("as changed")),
     ]
     words = pl.concat_str(parts, separator=" ", ignore_nulls=True)
+    words = pl.coalesce(pl.format("measure the source's {}", reading), words)
     return pl.when(holds=UNDECIDED).then(words) if targets.target_fps else pl.lit(None, pl.String)
 
 
@@ -134,11 +135,6 @@ def ask(known: pl.DataFrame, targets: Targets, devices: Sequence[int]) -> pl.Dat
         "goal": targets.target_fps,
     }
     return asked.with_columns(**{key: pl.lit(1.0 * each) for key, each in given.items() if each})
-
-
-LIST_COLUMNS = ("name", "matched_by", "installs")
-_OF_WORKLOAD = ("file", "workload", "scope", "model", "quantity", "unit")
-_ALWAYS_GIVEN = ("fps", "fps_uncapped", "time_ms", "fps_sustained")
 
 
 def for_each_listed(rows: pl.DataFrame, listed: DeviceList) -> pl.DataFrame:

@@ -37,6 +37,10 @@ _CASE = ("stand_in", "pixels", "is_namesake")
 _HEAT = "heat"
 # Predictions are made and reduced this many at a time, to bound memory.
 _BATCH = 100_000
+PICKS = 3
+# In logs. Two phones with one chip differ by 4 to 10%, and two chips with one GPU by 10% more.
+_SAME_CHIP_SD = 0.07
+_SAME_GPU_SD = math.hypot(_SAME_CHIP_SD, 0.1)
 
 
 @dataclass(frozen=True)
@@ -81,25 +85,20 @@ def assign(
     ]
     estimator = Estimator(known, known, index, targets)
     presets, partial = lightest_first(known, estimator.hardware()), [*lacking_parts(runs)]
+    screens = cases["pixels"].extend_constant(None, 1)
     judged, step = [], max(_BATCH // known["group"].n_unique(), 1)
     for start in range(0, max(len(devices), 1), step):
         # With no known device on the list, a measured one keeps the tables from being empty.
         asked = ask(known, targets, devices[start : start + step] or [0])
         case = pl.col("target") + start
-        asked = asked.with_columns(
-            case=case, screen=pl.lit(cases["pixels"].extend_constant(None, 1)).gather(case)
-        )
-        judged.append(
-            _judged(_forecast(asked, known, estimator, targets, margin), presets, partial)
-        )
+        asked = asked.with_columns(case=case, screen=pl.lit(screens).gather(case))
+        found = _forecast(asked, known, estimator, targets, margin)
+        judged.append(_judged(found, presets, partial))
     chosen = _chosen(pl.concat(judged)).join(cases.with_row_index("case"), on="case")
     rows = rows.join(chosen, on=_CASE, how="left", nulls_equal=True, maintain_order="left")
     rows = rows.with_columns(basis=_basis(runs["part"].n_unique() > 1, native))
-    notes = [
-        *run_warnings(known, index),
-        *estimator.notes(),
-        *sheet_warnings(runs, presets, native),
-    ]
+    notes = run_warnings(known, index) + estimator.notes()
+    notes += sheet_warnings(runs, presets, native)
     capped = known.filter(pl.col("stated_cap") < pl.col("target_fps"), targets.to_fps_cap is None)
     for workload, cap in capped["workload", "fps_cap"].head(1).iter_rows():
         text = f"{workload} is capped at {cap:g} FPS, below its target. --to-fps-cap 0 lifts that"
@@ -119,7 +118,7 @@ def _forecast(
     found = estimator.forecast(asked, targets).fill_nan(None)
     found = found.hstack(asked["case", "preset", "part", "goal", "implied_ms"])
     holds, goal, measured = pl.col("holds"), pl.col("goal"), pl.col("measured.predicted")
-    ratio = pl.col("time_ms.predicted") / pl.col("implied_ms")
+    ratio = 1000 / pl.col("implied_ms") / pl.col("cold_room").replace(math.inf, None)
     is_slower, wanted = (ratio < 1 - ALIKE).fill_null(False), goal * (1 + margin)
     scale, at_cap = pl.when(is_slower).then(ratio).otherwise(1), pl.col("limited_by") == CAPPED
     room, least, most = (pl.col(f"room.{end}") * scale for end in ENDS)
@@ -128,33 +127,24 @@ def _forecast(
         for name, end, each in zip(("fps", "low", "high"), ENDS, (room, least, most), strict=True)
     }
     # A measured device goes by what it did. One that sat at its cap shows its margin in its times.
-    own_room = pl.when(measured.is_not_null()).then(
-        pl.when(at_cap).then("cold_room").otherwise(measured)
-    )
-    room = pl.coalesce(own_room, room, least)
+    is_measured = measured.is_not_null()
+    room = pl.coalesce(pl.when(is_measured, at_cap).then("cold_room"), measured, room, least)
     likely = pl.col("likely_holds") & ~(is_slower & (room < goal))
-    is_heat = measured.is_null() & (room < wanted) & (pl.col("cold_room") * scale >= wanted)
-    limit = (
-        pl.when(at_cap & (figures["fps"] < goal))
-        .then("limited_by")
-        .when(is_heat)
-        .then(pl.lit(_HEAT))
-    )
+    is_heat = ~is_measured & (room < wanted) & (pl.col("cold_room") * scale >= wanted)
+    limit = pl.when(at_cap, figures["fps"] < goal, room >= goal).then("limited_by")
+    doubted = pl.when(is_slower, least < goal, holds == YES).then(pl.lit(UNDECIDED))
+    scaled = pl.when(is_slower).then("scaled from its run of another preset; " + pl.col("basis"))
     return found.with_columns(
         **figures,
-        is_measured=measured.is_not_null(),
+        is_measured=is_measured,
         room=room,
         least=least,
         most=most,
         likely=likely,
         fits=likely & (room >= wanted).fill_null(False),
-        holds=pl.when(is_slower, least < goal, holds == YES)
-        .then(pl.lit(UNDECIDED))
-        .otherwise(holds),
-        limited_by=limit.otherwise("room_limited_by"),
-        basis=pl.when(is_slower)
-        .then("scaled from its run of another preset; " + pl.col("basis"))
-        .otherwise("basis"),
+        holds=doubted.otherwise(holds),
+        limited_by=limit.when(is_heat).then(pl.lit(_HEAT)).otherwise("room_limited_by"),
+        basis=scaled.otherwise("basis"),
     )
 
 
@@ -200,33 +190,22 @@ def _chosen(judged: pl.DataFrame) -> pl.DataFrame:
     doubts = doubts.select("case", *names, doubt="preset").rename(names)
     is_below = pl.col("fps").is_not_null() | (holds == NO)
     preset = pl.when("likely").then("preset").when(is_below).then(pl.lit(NO_PRESET))
-    chosen = judged.filter(rank == best).with_columns(
-        judged_at="preset", preset=preset, target_fps="goal"
-    )
-    return chosen.join(doubts, on="case", how="left")
+    chosen = judged.filter(rank == best).join(doubts, on="case", how="left")
+    return chosen.with_columns(judged_at="preset", preset=preset, target_fps="goal")
 
 
 def _basis(has_parts: bool, native: bool) -> pl.Expr:
-    preset = pl.col("preset")
+    no_screen = pl.col("pixels").is_null() & pl.col("target").is_not_null() & native
+    lightest = pl.format("holds no preset; the figures are those of {}", "judged_at")
     parts = [
-        pl.when(preset == NO_PRESET).then(
-            pl.format("holds no preset; the figures are those of {}", "judged_at")
-        ),
-        pl.when(pl.col("likely") & ~pl.col("fits")).then(pl.lit("holds it without the margin")),
-        pl.when(pl.lit(has_parts)).then(pl.format("the worst workload is {}", "part")),
-        pl.when(pl.lit(native) & pl.col("pixels").is_null() & pl.col("target").is_not_null()).then(
-            pl.lit("its screen is unknown, so the size is the measured one")
-        ),
+        pl.when(preset=NO_PRESET).then(lightest),
+        pl.when("likely", ~pl.col("fits")).then(pl.lit("holds it without the margin")),
+        pl.when(has_parts).then(pl.format("the worst workload is {}", "part")),
+        pl.when(no_screen).then(pl.lit("its screen is unknown, so the size is the measured one")),
         pl.col("remark"),
         pl.col("basis"),
     ]
     return pl.concat_str(parts, separator="; ", ignore_nulls=True)
-
-
-PICKS = 3
-# In logs. Two phones with one chip differ by 4 to 10%, and two chips with one GPU by 10% more.
-_SAME_CHIP_SD = 0.07
-_SAME_GPU_SD = math.hypot(_SAME_CHIP_SD, 0.1)
 
 
 def _settled(gap: Floats, sd: Floats, left_sd: float) -> Floats:

@@ -33,9 +33,14 @@ CPU_BOUND = "cpu"
 AT_CAP = pl.col("limited_by").eq_missing(CAPPED)
 OUTSIDE_GPU = pl.col("limited_by").is_in([CPU_BOUND, ELSEWHERE]).fill_null(False)
 # A run is taken to be hot after two minutes if it throttled, and after ten with the GPU at work.
-_WAS_HOT = (pl.col("duration_s") >= 120) & (pl.col("throttling") == "yes") | (
-    pl.col("duration_s") >= 600
-) & ~AT_CAP & ~OUTSIDE_GPU
+_THROTTLED = (pl.col("duration_s") >= 120) & (pl.col("throttling") == "yes")
+_WAS_HOT = _THROTTLED | (pl.col("duration_s") >= 600) & ~AT_CAP & ~OUTSIDE_GPU
+# Where a headset's compositor has not been measured: the most seen on any, the Quest Pro's.
+UNMEASURED_COMPOSITOR_MS = 2.44
+# No bin or overclock is this many times a device's listed maximum.
+_MOST_OF_MAXIMUM = 4.0
+# Medians of a varying capture may put a frame's GPU time a little over its frame time.
+_MOST_GPU_SHARE = 1.2
 
 
 def prepare(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
@@ -63,6 +68,7 @@ def prepare(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
     names = runs.select(workload.unique()).to_series()
     tests = {name: found for name in names if (found := canonical_test(name))}
     test = workload.replace_strict(tests, default=None, return_dtype=pl.String).cast(pl.String)
+    title = pl.coalesce(test, workload)
     sized = pl.col("width").is_not_null() & pl.col("height").is_not_null()
     runs = runs.with_columns(
         pl.col("run").cast(pl.Int64),
@@ -75,12 +81,10 @@ def prepare(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
         dev=index.numbers(runs["device"]),
         fold=pl.lit(0, pl.Int64),
         test=test,
-        topic=pl.concat_str(
-            pl.coalesce(test, workload), "scene", separator=": ", ignore_nulls=True
-        ),
+        topic=pl.concat_str(title, "scene", separator=": ", ignore_nulls=True),
     )
-    families = {name: family_of(name) for name in runs["topic"].unique()}
-    family = pl.col("topic").replace_strict(families, return_dtype=pl.String).cast(pl.String)
+    families = {name: family_of(tests.get(name, name)) for name in names}
+    family = workload.replace_strict(families, return_dtype=pl.String).cast(pl.String)
     is_benchmark = pl.coalesce(family, "test").is_not_null()
     unknown = pl.col("limited_by", "time_ms", "gpu_load", "cpu_ms", "cpu_load", *LOADS).is_null()
     return timed(runs).with_columns(
@@ -143,14 +147,9 @@ def describe(runs: pl.DataFrame, most: int = 3) -> str:
         listed = some([str(line) for line in lines], 2 * most, ", ")
         return f"{workload} (line{'s' * (len(lines) > 1)} {listed})" if lines else str(workload)
 
-    by_workload = runs.group_by("workload", maintain_order=True).agg(
-        pl.col("line").drop_nulls().unique().sort()
-    )
+    lines = pl.col("line").drop_nulls().unique().sort()
+    by_workload = runs.group_by("workload", maintain_order=True).agg(lines)
     return some([one(*row) for row in by_workload.iter_rows()], most, "; ")
-
-
-# Where a headset's compositor has not been measured: the most seen on any, the Quest Pro's.
-UNMEASURED_COMPOSITOR_MS = 2.44
 
 
 def _with_headset(runs: pl.DataFrame, index: DeviceIndex, targets: Targets) -> pl.DataFrame:
@@ -183,9 +182,8 @@ def known_with_defaults(known: pl.DataFrame, index: DeviceIndex, targets: Target
     refresh_hz = pl.coalesce("refresh_hz", "fps_cap")
     # The compositor cannot have had more than the app left of the GPU's busy time.
     load = pl.when(pl.col("overhead_ms").is_null()).then(pl.coalesce("gpu_load", "system_share"))
-    left_ms = (1000 * load.fill_null(1) - fps * pl.col("frame_ms")) / pl.max_horizontal(
-        fps, refresh_hz
-    )
+    refreshes = pl.max_horizontal(fps, refresh_hz)
+    left_ms = (1000 * load.fill_null(1) - fps * pl.col("frame_ms")) / refreshes
     overhead_ms = pl.min_horizontal(pl.coalesce("overhead_ms", usual_ms * apps_own), left_ms)
     return _sized(
         _with_headset(known, index, targets).with_columns(
@@ -203,12 +201,6 @@ def asked_with_defaults(
 ) -> pl.DataFrame:
     by_eye = pl.col("group").is_in(known.filter("by_eye")["group"].implode())
     return _sized(_with_headset(asked, index, targets).with_columns(by_eye=by_eye))
-
-
-# No bin or overclock is this many times a device's listed maximum.
-_MOST_OF_MAXIMUM = 4.0
-# Medians of a varying capture may put a frame's GPU time a little over its frame time.
-_MOST_GPU_SHARE = 1.2
 
 
 def input_warnings(runs: pl.DataFrame, index: DeviceIndex) -> list[Note]:
@@ -246,9 +238,8 @@ def input_warnings(runs: pl.DataFrame, index: DeviceIndex) -> list[Note]:
 
 
 def run_warnings(known: pl.DataFrame, index: DeviceIndex) -> list[Note]:
-    return [warning("bad-source", flaw) for flaw in source_flaws(known)] + input_warnings(
-        known, index
-    )
+    flaws = [warning("bad-source", flaw) for flaw in source_flaws(known)]
+    return flaws + input_warnings(known, index)
 
 
 def source_flaws(runs: pl.DataFrame) -> list[str]:

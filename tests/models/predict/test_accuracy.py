@@ -1,5 +1,6 @@
 """Errors on real measurements. Constants were tuned on the shared sheets: they are in-sample."""
 
+import runpy
 from functools import cache
 
 import polars as pl
@@ -48,6 +49,19 @@ def test_in_sample_error_and_ranges(shared, name, split, count, most_pct):
     assert coverage(rows) >= 0.7
     half_width_pct = (50 * (own["high"] - own["low"]) / own["predicted"]).median()
     assert half_width_pct <= max(5 * error.mean(), 8)
+
+
+@pytest.mark.parametrize(("name", "most_pct"), [("physics", 21), ("arbench", 22), ("genshin", 10)])
+def test_runs_that_the_gpu_may_not_limit(shared, name, most_pct):
+    rows = scored(shared, name, "pairs")
+    assert errors(rows, "fps").mean() <= most_pct
+    assert coverage(rows) >= 0.85
+
+
+def test_the_worst_loop_of_fast_chips_from_a_cold_run():
+    rows = runpy.run_path(ROOT / "benchmarks" / "accuracy.py")["worst_loops"](fast=True)
+    assert errors(rows, "fps_sustained").mean() <= 27
+    assert coverage(rows) >= 0.85
 
 
 def test_ranges_hold_on_average(shared):

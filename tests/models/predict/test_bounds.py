@@ -34,7 +34,8 @@ def test_a_cap_s_bound_leaves_other_phones_alone():
 
 @pytest.mark.parametrize(("gbs", "fps", "holds"), [(10, 110, "no"), (100, 90, "yes")])
 def test_bandwidth_moves_a_range_one_way(gbs, fps, holds):
-    assert one(predicted({"time_ms": 10}, to_mem_gbs=gbs, target_fps=fps))["holds"] == holds
+    row = one(predicted({"time_ms": 10}, to_mem_gbs=gbs), "fps")
+    assert (row["high"] < fps, row["low"] > fps) == (holds == "no", holds == "yes")
 
 
 def test_the_gpu_is_never_busier_than_its_clock():

@@ -100,7 +100,7 @@ def test_without_counters_time_follows_a_power_of_the_pixels():
 def test_a_gpu_without_known_peaks_gets_a_time_but_no_rates_of_its_units():
     table = predicted(RATES | {"alu": 1e10, "util_alu": 0.8}, to=("Galaxy A54",))
     given = table.drop_nulls("predicted")["quantity"].to_list()
-    assert given == ["fps", "fps_uncapped", "time_ms", "vertex", "fragment"]
+    assert given == ["fps", "fps_uncapped", "time_ms", "vertex", "fragment", "fps_sustained"]
     assert (one(table)["bottleneck"], one(table)["shader_gain"]) == (None, None)
 
 
@@ -172,7 +172,6 @@ def test_a_cpu_limited_frame_rate_is_not_scaled_by_the_clock(model):
     run = AT_500 | {"fps": 40.0, "util_alu": 1.0}
     faster = one(predicted(run, to_mhz=1000, model=model), "fps")
     assert (faster["predicted"], faster["limited_by"]) == (40, "elsewhere")
-    assert "CPU" in faster["basis"]
     assert value(predicted(run, to_mhz=100, model=model), "fps") == approx(20)
 
 

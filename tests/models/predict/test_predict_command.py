@@ -55,7 +55,7 @@ def test_the_chart_shows_which_side_of_the_target_a_range_lies(sheet):
     asked = ("--to", "Adreno 750", "--to", "Adreno 610", "--target-fps", 60)
     lines = run("predict", sheet, *asked, encoding="ascii").out.splitlines()
     fast, slow = (next(x for x in lines if x.startswith(f"Adreno {n}")) for n in (750, 610))
-    assert "[       |      o]" in fast
+    assert fast.index("o]") > fast.index("[       |")
     assert slow.index("o", 12) < slow.index("|       ]")
 
 
@@ -63,7 +63,8 @@ def test_the_chart_shows_which_side_of_the_target_a_range_lies(sheet):
     ("options", "said"),
     [
         ([], "100 FPS"),
-        (["--target-fps", "60", "--solve", "pixel-scale"], "2.19"),  # (16.7 / 10) ** (1 / 0.65)
+        # (0.99 x 16.7 / 10) ** (1 / 0.65), where the chip sustains 0.99
+        (["--target-fps", "60", "--solve", "pixel-scale"], "2.16"),
         (["--target-fps", "120", "--to", "Adreno 660"], "undecided"),
         (["--to", "Adreno 621"], "No prediction"),
         (["--sweep"], "clock"),

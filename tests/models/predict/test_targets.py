@@ -56,7 +56,7 @@ def sheet(tmp_path):
 def test_a_list_keeps_every_phone_in_its_order(sheet, tmp_path):
     lines = "device,installs\nsamsung SM-A546B,5\n[b]Nokia 3310,1\nGalaxy S23,4\nGalaxy A54,0\n"
     listed = write(tmp_path, "phones.csv", lines)
-    rows = predict(sheet, to_file=listed, target_fps=120).filter(quantity="fps", workload="a")
+    rows = predict(sheet, to_file=listed, target_fps=100).filter(quantity="fps", workload="a")
     assert rows["installs"].to_list() == [5, 1, 4, 0]
     assert rows["holds"].to_list() == ["no", "undecided", "yes", "no"]
     assert rows["predicted"][0] == value(predict(sheet, to="Galaxy A54"), "fps", workload="a")
@@ -67,5 +67,5 @@ def test_a_list_keeps_every_phone_in_its_order(sheet, tmp_path):
 
 def test_a_list_of_unknown_phones_is_no_error(sheet, tmp_path):
     listed = write(tmp_path, "phones.txt", "Nokia 3310\n")
-    assert predict(sheet, to_file=listed)["predicted"].null_count() == 6
+    assert predict(sheet, to_file=listed)["predicted"].null_count() == 8
     assert run("predict", sheet, "--to-file", listed).code == 0

@@ -19,6 +19,8 @@ LADDER = {"b": 40.0, "c": 160.0, "a": 80.0}
 
 def sheet(fps=LADDER, workload="game", **columns):
     figures = {"preset": list(fps), "fps": list(fps.values())}
+    if "fps_cap" not in columns:
+        figures["limited_by"] = "gpu"
     return pl.DataFrame({"workload": workload, "device": "Mi 10"} | figures | columns)
 
 
@@ -30,11 +32,16 @@ def presets(runs, *names, **options):
     return tiers(runs, 60, to_file=listed(*names), **options)["preset"].to_list()
 
 
+def picked(found):
+    weight = pl.col("installs").fill_null(1)
+    return next_phones(found.rows.with_columns(weight=weight), found.devices)
+
+
 def test_each_device_gets_the_heaviest_preset_that_it_holds_in_the_lists_order():
     names = ("Galaxy A12", "Galaxy S24 Ultra", "Acme X1", "Pixel 6a", "Galaxy A54", "Galaxy A12")
     table = tiers(sheet(), 60, to_file=listed(*names))
     assert table["name"].to_list() == list(names)
-    assert table["preset"].to_list() == ["none", "b", None, "a", "c", "none"]
+    assert table["preset"].to_list() == ["none", "b", None, "c", "c", "none"]
     assert table["holds"].to_list()[:3] == ["no", "yes", None]
     assert "no preset" in table["basis"][0]
     assert table["fps"][2] is None and "catalogue" in table["basis"][2]
@@ -70,9 +77,10 @@ def test_a_phone_that_was_slow_at_one_preset_is_not_promised_a_heavier_one(low_f
 
 
 def test_a_phone_that_was_slow_at_a_heavy_preset_is_marked_down_at_the_lighter():
-    runs = pl.concat([sheet({"low": 200.0, "high": 100.0}), on("Pixel 7", {"high": 31.0})])
+    runs = pl.concat([sheet({"low": 200.0, "high": 100.0}), on("Pixel 7", {"high": 45.0})])
     (row,) = tiers(runs, 60, to="Pixel 7").to_dicts()
-    assert (row["preset"], row["fps"], row["holds"]) == ("low", pytest.approx(62), "undecided")
+    hot = pytest.approx(90 * builtin_catalogue().resolve("Pixel 7").sustained)
+    assert (row["preset"], row["fps"], row["holds"]) == ("low", hot, "undecided")
     assert "another preset" in row["basis"]
 
 
@@ -182,14 +190,14 @@ def test_the_phones_to_get_have_different_chips_and_the_most_installs_in_doubt()
     names = ["OnePlus 8", "Galaxy S20 FE 5G", "Pixel 6", "Galaxy A54", "Galaxy S24 Ultra"]
     phones = listed(*names, installs=[50, 400, 300, 1, 9000])
     found = run_tiers(sheet({"high": 58.0, "low": 95.0}), 60, to_file=phones)
-    picks = next_phones(found.rows, found.devices)
+    picks = picked(found)
     assert picks["name"].to_list() == ["Galaxy S20 FE 5G", "Pixel 6", "Galaxy A54"]
     assert 400 <= picks["settles"][0] < 450
 
 
 def test_a_phone_to_get_is_named_so_that_a_sheet_takes_the_same_chip():
-    found = run_tiers(sheet({"only": 40.0}), 60, to="Galaxy S22")
-    (pick,) = next_phones(found.rows, found.devices).to_dicts()
+    found = run_tiers(sheet({"only": 60.0}), 60, to="Galaxy S22")
+    (pick,) = picked(found).to_dicts()
     assert builtin_catalogue().resolve(pick["name"]).soc == pick["soc"] == "Exynos 2200"
 
 
@@ -203,11 +211,48 @@ def test_the_report_leads_with_the_shares():
     assert order == sorted(order)
 
 
-def test_junit_fails_only_the_phones_that_hold_no_preset():
-    out = run("tiers", SHEET, "--target-fps", 60, "--to-file", PLAYERS, "--format", "junit").out
-    assert re.findall(r'<testcase[^>]* name="([^"]+)"[^>]*>\s*<failure', out) == [
-        "samsung SM-A125F"
-    ]
+def test_junit_fails_only_the_phones_that_hold_no_preset(tmp_path):
+    sheet().write_csv(path := tmp_path / "sheet.csv")
+    out = run("tiers", path, "--target-fps", 60, "--to-file", PLAYERS, "--format", "junit").out
+    failed = re.findall(r'<testcase[^>]* name="([^"]+)"[^>]*>\s*<failure', out)
+    assert failed == ["samsung SM-A125F"]
+
+
+def test_a_preset_may_have_its_own_target(tmp_path):
+    # An A15's GPU has under half of a Mi 10's speed.
+    runs, path = sheet({"low": 100.0, "high": 80.0}, target_fps=[30, None]), tmp_path / "t.json"
+    table = tiers(runs, 60, to=["Mi 10", "Galaxy A15"], lookup=path)
+    assert table.select("preset", "target_fps").rows() == [("high", 60), ("low", 30)]
+    assert json.loads(path.read_text())["targets"] == {"low": 30, "high": 60}
+    assert presets(runs.drop("target_fps"), "Galaxy A15") == ["none"]
+
+
+def test_each_row_says_what_decided():
+    def decided(device, **high):
+        figures = {"preset": ["low", "high"], "time_ms": [2.0, 2.5], "cpu_ms": [2.0, 2.5]}
+        runs = pl.DataFrame(
+            {"workload": "game", "device": "Mi 10", "gpu_mhz": 587} | figures | high
+        )
+        return tiers(runs, 60, to=device).select("preset", "limited_by").row(0)
+
+    assert decided("Galaxy A54", time_ms=[2.0, 20.0]) == ("low", "gpu")
+    assert decided("Galaxy A54", cpu_ms=[2.0, 20.0]) == ("low", "cpu")
+    assert decided("Galaxy S22 (Exynos 2200)", time_ms=[2.0, 18.0]) == ("low", "heat")
+
+
+def test_the_heaviest_scene_decides():
+    scenes = [sheet({"only": fps}, scene=name) for name, fps in (("menu", 200.0), ("boss", 40.0))]
+    assert presets(pl.concat(scenes), "Mi 10", "OnePlus 8") == ["none", "none"]
+
+
+def test_watches_keep_their_rows_and_a_few_installs_do_not_make_the_headline(tmp_path):
+    names, path = ["Galaxy S24 Ultra", "Galaxy A12", "Pixel 6", "Galaxy A12"], tmp_path / "l.csv"
+    kinds = {"Form Factor": ["Phone", "Phone", "Tablet", "Wearable"], "installs": [9, 0, 0, 0]}
+    listed(*names, **kinds).write_csv(path)
+    command = ("tiers", SHEET, "--target-fps", 60, "--to-file", path)
+    headline = " ".join(run(*command).out.split("\n\n")[0].split())
+    assert (headline.count("33.3%"), "installs" in headline) == (3, False)
+    assert len(rows(*command)) == 4
 
 
 def test_the_lookup_gives_a_game_what_the_table_gives(tmp_path):
@@ -290,6 +335,11 @@ def test_names_from_the_list_stay_text(tmp_path):
             "workload,device,fps,preset\ngame,Mi 10,50,a\ngame,Mi 10,50,",
             [],
             "line 3: preset has no",
+        ),
+        (
+            "workload,device,fps,preset,target_fps\nx,Mi 10,50,a,30\ny,Mi 10,50,a,45",
+            [],
+            "target_fps",
         ),
         ("workload,device,fps,preset\ngame,Mi 10,50,None", [], "Rename it"),
         ("workload,device,fps,preset\ngame,SM8250,50,a", ["--native"], "width and height"),

@@ -62,7 +62,7 @@ def test_the_lowest_clock_is_the_first_step_that_holds():
     assert (row["gpu_mhz"], row["holds"]) == (624, "no")
 
 
-@pytest.mark.parametrize(("model", "least"), [("units", 1.5), ("gflops", 1.66)])
+@pytest.mark.parametrize(("model", "least"), [("units", 1.35), ("gflops", 1.66)])
 def test_the_highest_scale_is_the_last_that_holds(model, least):
     asked = {"target_fps": 60, "model": model}
     row = one(predicted(ALU_BOUND, solve="pixel-scale", **asked), "fps")
