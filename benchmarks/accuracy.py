@@ -129,7 +129,7 @@ def figures(rows: pl.DataFrame, by: str | None = None) -> tuple[object, ...]:
         if rows.is_empty():
             return "none"
         median, worst = rows.select(error.median(), error.max().alias("worst")).row(0)
-        return f"{mean(rows, error):.1f} / {median:.1f} / {worst:.0f}"
+        return f"{mean(rows, error):.1f}/{median:.1f}/{worst:.0f}"
 
     held = mean(own, pl.col("measured").is_between("low", "high"))
     reach = (own["high"] / own["low"]).sqrt().median()

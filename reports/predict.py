@@ -298,6 +298,7 @@ def _chart(rows: pl.DataFrame, targets: Targets, title: str) -> Chart:
         Ranges(marks, "FPS", target_line(targets.target_fps), most=_MOST_SHOWN),
         _table(rows, targets, title),
         "A dot is the prediction, its band the 90% range, and a ring what the GPU alone allows."
+        + " An arrowhead is a lower bound." * rows["fps"].has_nulls()
         + " Green holds the target, red does not, and grey is undecided."
         * bool(targets.target_fps),
     )

@@ -195,8 +195,9 @@ def _comparisons(rows: pl.DataFrame, title: str) -> Table:
     joined = side_by_side(rows, (*COMPARISON, "quantity"), "error_pct").with_columns(out=_OUTSIDE)
     names = [name for name in ("workload", "device", "quantity") if rows[name].n_unique() > 1]
     names = names or ["quantity"]
-    # Lines are shown only where the names do not tell the rows apart.
-    lines = {"Line": "line", "From": "source_line"} if joined[names].is_duplicated().any() else {}
+    # Three names leave no room for lines, and most often tell the rows apart.
+    named = len(names) == 3 and not joined[names].is_duplicated().any()
+    lines = {} if named else {"Line": "line", "From": "source_line"}
     most = _ALL_ROWS
     if joined.height > _ALL_ROWS:
         joined, most = joined.sort(_WORST_FIRST), _WORST_ROWS

@@ -106,7 +106,7 @@ def test_text_stays_text_in_every_part(name, shown):
 
 
 def test_predictions_against_a_target_are_verdicts(tmp_path):
-    (sheet := tmp_path / "sheet.csv").write_text("workload,device,fps\ngame,Adreno 650,50\n")
+    (sheet := tmp_path / "sheet.csv").write_text("workload,device,time_ms\ngame,Adreno 650,20\n")
     targets = "--to", "Adreno 750", "--to", "Adreno 505", "--target-fps", 50
     assert verdicts("predict", sheet, *targets) == (0, ["pass", "failure"])
     assert verdicts("fleet", sheet, "-o", tmp_path / "out", *targets) == (0, ["pass", "failure"])

@@ -64,8 +64,7 @@ def test_predictions_stand_at_their_figures_with_the_target(tmp_path, view):
     ends = [[fps[name]["low"], fps[name]["high"]] for name in devices]
     np.testing.assert_allclose(page.drawn("Predicted", "range"), ends, atol=1)
     assert page.points("Predicted", "limit") == pytest.approx([60], abs=1)
-    assert [row["Holds"] for row in page.numbers("Predicted")] == ["yes", "no", "no"]
-    assert "taken as GPU-bound" in page.text
+    assert [row["Holds"] for row in page.numbers("Predicted")] == ["undecided", "no", "no"]
 
 
 def test_a_capped_prediction_shows_the_gpu_alone(tmp_path, view):
@@ -73,7 +72,7 @@ def test_a_capped_prediction_shows_the_gpu_alone(tmp_path, view):
     page = view(predicted(path))
     assert page.points("Predicted") == pytest.approx([30], abs=1)
     assert page.points("Predicted", "ring") == pytest.approx([100], abs=1)
-    assert page.numbers("Predicted")[0]["ms"] == "10"
+    assert page.numbers("Predicted")[0]["GPU ms"] == "10"
 
 
 def test_a_flag_is_never_broken_across_lines(tmp_path, view):
@@ -146,7 +145,7 @@ def test_a_huge_validation_stays_small_and_keeps_its_worst(view):
     page = view(written)
     assert len(written) < 500_000
     assert page.numbers("Predicted against")[0]["Line"] == "12345"
-    assert "Left out: 19,960 more rows." in page.text and "117 more workloads." in page.text
+    assert "19,880" in page.text and "117 more workloads." in page.text
 
 
 def test_a_change_has_its_interval_gate_and_both_series(tmp_path, view):

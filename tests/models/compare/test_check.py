@@ -48,8 +48,8 @@ def test_a_frame_rate_at_its_cap_counts_as_the_cap(capture, budget):
 
 
 def test_a_predictions_whole_range_decides(results, budget):
-    fps = predict(results, to="Adreno 650").filter(quantity="fps").row(0, named=True)
-    floors = (fps["low"] - 1, fps["predicted"], fps["high"] + 1)
+    fps = predict(results, to="Adreno 650").filter(quantity="fps_sustained").row(0, named=True)
+    floors = (fps["low"] - 1, fps["predicted"], 1.1 * fps["high"])
     limits = [f'device = "adreno 650"\nmin_fps = {each}' for each in floors]
     table = check(results, budget=budget(*limits))
     assert table["verdict"].to_list() == ["pass", "undecided", "fail"]

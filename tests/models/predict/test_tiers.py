@@ -271,7 +271,7 @@ def test_the_lookup_gives_a_game_what_the_table_gives(tmp_path):
 
 
 def looked_up(table, model, soc, renderer):
-    """The example in docs/tiers.md."""
+    """The rules in docs/tiers.md."""
     stem = re.search(r"SM-[A-Z]\d{3}|$", model)[0]
     for part, text, pattern in (
         ("models", model, "(^| ){}$"),
