@@ -9,13 +9,13 @@ import polars as pl
 
 from framecast.api.predict import Prediction
 from framecast.models.compare import outcomes
+from framecast.models.devices.lists import has_installs
 from framecast.models.predict.basis import NO_PREDICTION, SEPARATOR
 from framecast.models.predict.estimator import LARGEST_SCALE
-from framecast.models.predict.fps import CPU_BOUND
 from framecast.models.predict.holds import NO, UNDECIDED, YES
 from framecast.models.predict.targets import SOLVE_CLOCK, SOLVE_PIXELS, Targets
 from framecast.models.predict.training import TAIL_PCT
-from framecast.models.verdict import CAP
+from framecast.models.verdict import CAP, CAP_TOLERANCE, CPU, ELSEWHERE
 from framecast.reports.charts import Level, Mark, Ranges, colour_of
 from framecast.reports.formatting import number, shortened, span
 from framecast.reports.report import (
@@ -38,8 +38,24 @@ _MOST_TABLES, _MOST_CHARTS = 10, 4
 # A table's rows: before some are chosen, and on a page that can be searched.
 _MOST_SHOWN, _MOST_ROWS = 30, 25_000
 _MOST_ASSUMED, _SUBJECT_WIDTH = 5, 120
-_VERDICTS = {YES: outcomes.PASS, NO: outcomes.FAIL}
-_LIMITS = {CAP: "its cap", CPU_BOUND: "limited by the CPU"}
+_VERDICTS = {YES: verdicts.PASS, NO: verdicts.FAIL}
+_LIMITS = {
+    CAP: "its cap",
+    CPU: "limited by the CPU",
+    ELSEWHERE: "limited by the CPU or a cap",
+}
+# The columns that `by_target` adds, each from a quantity and an end of its range.
+_FIGURES = {
+    "gpu_fps": ("fps_uncapped", "predicted"),
+    "gpu_low": ("fps_uncapped", "low"),
+    "hot": ("fps_sustained", "predicted"),
+    "hot_low": ("fps_sustained", "low"),
+    "hot_high": ("fps_sustained", "high"),
+    "time_ms": ("time_ms", "predicted"),
+    "least_ms": ("time_ms", "low"),
+    "most_ms": ("time_ms", "high"),
+    "over_budget_pct": ("over_budget_pct", "predicted"),
+}
 _ABBREVIATIONS = "SD is Snapdragon, and the brackets name the GPU; a number is an Adreno."
 
 
@@ -68,18 +84,10 @@ def build(result: Prediction) -> Report:
 
 def by_target(table: pl.DataFrame) -> pl.DataFrame:
     """One row for each target, whose rows in `table` start with `fps`. `gpu_fps` has no cap."""
-    is_first, figures = (
-        pl.col("quantity") == "fps",
-        {
-            "gpu_fps": ("fps_uncapped", "predicted"),
-            "gpu_low": ("fps_uncapped", "low"),
-            "time_ms": ("time_ms", "predicted"),
-            "over_budget_pct": ("over_budget_pct", "predicted"),
-        },
-    )
+    is_first = pl.col("quantity") == "fps"
     table = table.with_columns(place=is_first.cum_sum())
     rows = table.filter(is_first).rename({"predicted": "fps"})
-    for name, (quantity, end) in figures.items():
+    for name, (quantity, end) in _FIGURES.items():
         each = table.filter(quantity=quantity).select("place", pl.col(end).alias(name))
         rows = rows.drop(name, strict=False).join(
             each, on="place", how="left", maintain_order="left"
@@ -122,6 +130,8 @@ def _one_headline(row: Row, targets: Targets) -> str:
     # A lone capture's workload is only its process or file name.
     said = f"{row['workload']} {where}" if row["source_line"] else f"O{where[1:]}"
     said += f": {_figure(row)}."
+    if row["hot"] and row["fps"] and row["hot"] < (1 - CAP_TOLERANCE) * row["fps"]:
+        said += f" Once hot, {number(row['hot'])} FPS ({span(row['hot_low'], row['hot_high'])})."
     if row["gpu_mhz"] is None and targets.sets_clock:
         said += " Its clocks are unknown, so no other was tried."
     elif targets.solve:
@@ -129,13 +139,13 @@ def _one_headline(row: Row, targets: Targets) -> str:
     if targets.target_fps is None:
         return said
     # It may be the slowest seconds, and not the median, that stand in the way.
-    if (over := row["over_budget_pct"] or 0) >= TAIL_PCT and (
-        row["fps"] or 0
-    ) >= targets.target_fps:
-        goal += f": its GPU time is over budget for about {over:.0f}% of the run"
+    over, tail = row["over_budget_pct"] or 0, ""
+    if over >= TAIL_PCT and (row["fps"] or 0) >= targets.target_fps:
+        tail = f": its GPU time is over budget for about {over:.0f}% of the run"
     if row["holds"] == UNDECIDED:
-        return f"{said} Whether it holds {goal} is undecided. To settle it, {row['next_run']}."
-    return f"{said} It {'holds' if row['holds'] == YES else 'does not hold'} {goal}."
+        settle = f"To settle it, {row['next_run']}."
+        return f"{said} Whether it holds {goal} is undecided{tail}. {settle}"
+    return f"{said} It {'holds' if row['holds'] == YES else 'does not hold'} {goal}{tail}."
 
 
 def _figure(row: Row) -> str:
@@ -145,18 +155,20 @@ def _figure(row: Row) -> str:
     if row["high"] and _range(row) != number(row["fps"]):
         why.append(f"90% range {_range(row)}")
     said = f"{number(row['fps'])} FPS" + f" ({'; '.join(why)})" * bool(why)
-    return said + f", with {number(row['time_ms'])} ms of GPU time a frame" * bool(row["time_ms"])
+    if not row["time_ms"] or (row["most_ms"] and not row["least_ms"]):
+        return said
+    least = "at least " * bool(row["least_ms"] and not row["most_ms"])
+    return f"{said}, with {least}{number(row['time_ms'])} ms of GPU time a frame"
 
 
 def _solution(row: Row, targets: Targets) -> str:
     """The safe setting, and the likely one beside it."""
-    by_clock, goal, likely = (
-        targets.solve == SOLVE_CLOCK,
-        f"{targets.target_fps:g} FPS",
-        row["likely"],
-    )
+    by_clock, likely = targets.solve == SOLVE_CLOCK, row["likely"]
+    goal = f"{targets.target_fps:g} FPS"
     name, end, unit = ("clock", "lowest", " MHz") if by_clock else ("pixel scale", "highest", "")
     safe = row["gpu_mhz" if by_clock else "pixel_scale"]
+    if row["holds"] != YES and likely is None and row["limited_by"] == CPU:
+        return f"The CPU is the limit, so no {name} helps it to {goal}."
     if row["holds"] != YES and likely is None:
         return f"No {name} is likely to hold {goal}."
     if row["holds"] != YES:
@@ -177,13 +189,9 @@ def _units(row: Row) -> Iterator[str]:
 
 
 def _many_headline(rows: pl.DataFrame, targets: Targets) -> str:
-    noun = (
-        "cases"
-        if rows["workload"].n_unique() > 1
-        else "clock steps"
-        if targets.sweep
-        else "targets"
-    )
+    noun = "clock steps" if targets.sweep else "targets"
+    if rows["workload"].n_unique() > 1:
+        noun = "cases"
     known = rows.filter(~pl.col("basis").str.starts_with(NO_PREDICTION)).sort("fps", "gpu_fps")
     rest = f" {rows.height - known.height:,} cannot be predicted." * (known.height < rows.height)
     if targets.target_fps is None:
@@ -193,8 +201,8 @@ def _many_headline(rows: pl.DataFrame, targets: Targets) -> str:
             f"The predicted frame rate is {span(fps[0], fps[-1])} FPS over {len(fps)} {noun}.{rest}"
         )
     yes, no, undecided = (known.filter(holds=each) for each in (YES, NO, UNDECIDED))
-    if total := rows["installs"].sum():
-        share = float(yes["installs"].sum()) / float(total)
+    if has_installs(rows):
+        share = float(yes["installs"].sum()) / float(rows["installs"].sum())
         rest = f" Those that hold it have {share:.0%} of the installs.{rest}"
     said = f"{yes.height:,} of {rows.height:,} {noun}"
     if targets.solve:
@@ -266,7 +274,7 @@ def target_line(target_fps: float | None) -> Level | None:
 
 def _chosen(rows: pl.DataFrame, targets: Targets) -> tuple[pl.DataFrame, str]:
     """The targets that say most, in their order, and which they are."""
-    if rows["installs"].count():
+    if has_installs(rows):
         return rows.head(_MOST_SHOWN), "the most installed"
     known = rows.drop_nulls("fps") if rows["fps"].count() >= _MOST_SHOWN else rows
     if targets.target_fps and not targets.solve and rows["gpu_fps"].count() >= _MOST_SHOWN:
@@ -290,6 +298,7 @@ def _chart(rows: pl.DataFrame, targets: Targets, title: str) -> Chart:
         Ranges(marks, "FPS", target_line(targets.target_fps), most=_MOST_SHOWN),
         _table(rows, targets, title),
         "A dot is the prediction, its band the 90% range, and a ring what the GPU alone allows."
+        + " An arrowhead is a lower bound." * rows["fps"].has_nulls()
         + " Green holds the target, red does not, and grey is undecided."
         * bool(targets.target_fps),
     )
@@ -297,19 +306,26 @@ def _chart(rows: pl.DataFrame, targets: Targets, title: str) -> Chart:
 
 def _table(rows: pl.DataFrame, targets: Targets, title: str, searchable: bool = False) -> Table:
     by_workload, goal = rows["workload"].n_unique() > 1, targets.target_fps or 0
+    # `holds` goes by the hot rate, so the range is that one's.
+    if by_heat := goal and rows["hot_low"].count():
+        rows = rows.with_columns(low="hot_low", high="hot_high")
     # Each header, with its cell and whether it is wanted.
     columns: dict[str, tuple[Any, object]] = {
         "Workload": ("workload", by_workload),
         "Device": (_device, True),
         "MHz": ("gpu_mhz", targets.sets_clock or not goal),
-        "Pixels": (lambda row: f"{row['pixel_scale']:.2f}", targets.solve == SOLVE_PIXELS),
+        "Pixels": ("pixel_scale", targets.solve == SOLVE_PIXELS),
         "Likely": ("likely", targets.solve),
         "FPS": ("fps", True),
+        "Hot": ("hot", by_heat),
         "90% range": (_range, rows["low"].count()),
-        "GPU ms": ("time_ms", True),
+        "Limit": ("limited_by", goal and not targets.solve),
+        "GPU ms": ("time_ms", not goal),
         "Busiest": ("bottleneck", not goal and rows["bottleneck"].count()),
         f"vs {goal:g} FPS": (
-            lambda row: Gauge(goal, row["fps"], row["low"], row["high"], row["holds"]),
+            lambda row: Gauge(
+                goal, row["hot"] or row["fps"], row["low"], row["high"], row["holds"]
+            ),
             goal and not targets.solve,
         ),
         "Holds": (lambda row: Verdict(row["holds"]), goal),

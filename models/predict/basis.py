@@ -7,14 +7,15 @@ import numpy as np
 import polars as pl
 
 from framecast.models.predict.formula import MEMORY, PIXEL_POWER
-from framecast.models.predict.fps import FrameRate
-from framecast.models.predict.gpu_time import memory_clock_unknown
+from framecast.models.predict.fps import ROUNDING, FrameRate
+from framecast.models.predict.gpu_time import governed, memory_clock_unknown
 from framecast.models.predict.hardware import CHIP, PHONE
 from framecast.models.predict.holds import Holds
 from framecast.models.predict.query import Query, Range
 from framecast.models.predict.training import BOUND, TAIL_PCT, UNTIMED
 from framecast.models.runs import Floats, Mask
 from framecast.models.schemas import UNITS
+from framecast.models.verdict import MISS
 
 SEPARATOR = "; "
 NO_PREDICTION = "no prediction: "
@@ -34,7 +35,8 @@ def basis(q: Query, time: Range, rate: FrameRate, found: Holds) -> pl.Series:
     reason = np.select([*reasons.values()], range(len(reasons)))
     notes = [(device.note or "").replace(SEPARATOR, ", ") for device in q.hardware.devices]
     noted, texts = np.array([*map(bool, notes)]), pl.Series(notes, dtype=pl.Categorical)
-    assumed = [*_outcome(q, found), *_headset(q, rate), *_hardware(q), *_conditions(q)]
+    assumed = [*_outcome(q, found), *_cpu_and_heat(q, time, rate), *_headset(q, rate)]
+    assumed += [*_hardware(q), *_conditions(q)]
     return _worded(
         (NO_PREDICTION + "{}", failed, pl.Series([*reasons], dtype=pl.Categorical).gather(reason)),
         *((text, applies & ~failed, *values) for text, applies, *values in assumed),
@@ -46,9 +48,8 @@ def basis(q: Query, time: Range, rate: FrameRate, found: Holds) -> pl.Series:
 def _worded(*clauses: Sequence[Any]) -> pl.Series:
     """Few rows differ, so each distinct combination is put into words once."""
     said = [clause for clause in clauses if clause[1].any()]
-    kinds = {
-        "said": sum(((1 << bit) * each[1] for bit, each in enumerate(said)), clauses[0][1] * 0)
-    }
+    none = clauses[0][1] * 0
+    kinds = {"said": sum(((1 << bit) * each[1] for bit, each in enumerate(said)), none)}
     for bit, (_, applies, *values) in enumerate(said):
         if values:
             kinds[str(bit)] = pl.Series(values[0]).set(pl.Series(~applies), None)
@@ -96,20 +97,35 @@ def _reasons(q: Query) -> dict[str, Mask]:
 def _outcome(q: Query, found: Holds) -> Iterator[_Clause]:
     """What the source showed, and failed to show."""
     yield "measured on this device", np.isfinite(found.measured.predicted)
-    yield (
-        "the source is incomplete, or missed frames that its times do not explain",
-        found.unexplained,
-    )
+    yield "the source is incomplete, or its times do not explain its misses", found.unexplained
     yield "the source's GPU time is in part only a lower bound", found.saturated_pct >= TAIL_PCT
     yield "the source has no GPU time, so its frame time is a bound", q.of_source("timing") == BOUND
-    blind = ~q.same(CHIP) | np.isnan(q.of_source("cpu_mhz") + q.of_source("cpu_load"))
-    text = "--to-cpu-mhz is left out, as it needs the source's chip, cpu_mhz and a CPU figure"
+    blind = ~q.same(CHIP) | np.isnan(q.of_source("cpu_mhz"))
+    text = "--to-cpu-mhz is left out, as it needs the source's chip and its cpu_mhz"
     yield text, (blind | q.is_baseline) & bool(q.targets.to_cpu_mhz)
     for place, unit in enumerate(UNITS * (not q.is_baseline)):
         effect = "is a guess" if place == MEMORY else "is left out"
         blind = np.isnan(q.design.loads[q.points.group, place])
         changed = q.points.change.work[:, place] != 0
         yield f"no {unit} load, so the what-if's effect on time {effect}", changed & blind
+
+
+def _cpu_and_heat(q: Query, time: Range, rate: FrameRate) -> Iterator[_Clause]:
+    other, unseen = ~q.same(CHIP) & (not q.is_baseline), np.isinf(rate.cpu.predicted)
+    bare = rate.either_limit
+    yield "the GPU or the CPU may have limited the source, and its GPU time would tell", bare
+    bounded = unseen & (rate.cpu.low < rate.sustained.predicted * (1 - ROUNDING))
+    yield "the source's frame time stands in for its CPU time, which cpu_ms would give", bounded
+    carried = bare | bounded | ~unseen
+    yield "the CPU is assumed to keep up", other & ~carried & (q.of_source("is_benchmark") == 0)
+    yield "CPU speed from Geekbench, to a power that a multi-threaded test gave", other & carried
+    scores = q.hardware.each("cpu_score")
+    unscored = np.isnan(scores[q.dev] + scores[q.source_dev])
+    yield "a chip with no CPU score takes its nearest kin's", other & carried & unscored
+    by = [each.sustained_by if each.sustained else "class" for each in q.hardware.devices]
+    heats = rate.hot_time.predicted > (1 + MISS) * time.predicted
+    yield "heat from stress tests, by {}", heats, pl.Series(by, dtype=pl.Categorical)[q.dev]
+    yield "the source's clock is unknown and may have been low (--gpu-mhz)", governed(q)
 
 
 def _hardware(q: Query) -> Iterator[_Clause]:
@@ -140,32 +156,21 @@ def _conditions(q: Query) -> Iterator[_Clause]:
     yield "source clock assumed to be {:g} MHz", q.on_assumed_clock & (was_mhz > 0), was_mhz
     mhz = q.of_target("gpu_mhz")
     yield "a clock above the device's highest", mhz > hardware.each("max_mhz")[q.dev]
-    yield (
-        "a clock above an ordinary app's",
-        (mhz > hardware.each("app_mhz")[q.dev]) & q.targets.sets_clock,
-    )
+    above = mhz > hardware.each("app_mhz")[q.dev]
+    yield "a clock above an ordinary app's", above & q.targets.sets_clock
     yield "target at its highest clock", np.isnan(mhz) & (~q.same(CHIP) | (q.log_clock != 0))
     unsized = np.isnan(q.of_target("pixels")) != np.isnan(q.of_source("pixels"))
-    yield (
-        "a missing size is taken as the workload's largest",
-        unsized & (q.of_target("by_eye") == 0),
-    )
+    unsized &= q.of_target("by_eye") == 0
+    yield "a missing size is taken as the workload's largest", unsized
     if q.targets.work.fp16:
         yield "half precision assumed twice as fast", np.isnan(hardware.each("fp16_ratio"))[q.dev]
         yield "all ALU work assumed to be full precision", np.isnan(q.of_source("alu_full"))
 
 
 def _headset(q: Query, rate: FrameRate) -> Iterator[_Clause]:
-    moved, mhz, is_headset = (
-        q.dev != q.source_dev,
-        q.of_target("gpu_mhz"),
-        q.hardware.each("is_headset"),
-    )
-    yield (
-        "the {:g} MHz that an ordinary app gets",
-        (q.of_target("assumed_clock") > 0) & (mhz > 0),
-        mhz,
-    )
+    moved, is_headset = q.dev != q.source_dev, q.hardware.each("is_headset")
+    mhz, assumed = q.of_target("gpu_mhz"), q.of_target("assumed_clock") > 0
+    yield "the {:g} MHz that an ordinary app gets", assumed & (mhz > 0), mhz
     by_eye = (q.of_target("by_eye") > 0) & np.isfinite(q.of_target("eye_width"))
     yield "its default eye buffer, at the source's render scale", by_eye & moved
     unsized = (is_headset[q.dev] + is_headset[q.source_dev] > 0) & ~by_eye & (q.log_pixels == 0)

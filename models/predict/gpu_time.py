@@ -1,5 +1,7 @@
 """GPU time per frame, with its range, under each model."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -9,13 +11,27 @@ from framecast.models.predict.design import Design
 from framecast.models.predict.formula import ALU, CORE, MEMORY, TERMS
 from framecast.models.predict.hardware import CHIP, GPU, PHONE
 from framecast.models.predict.query import Query, Range
-from framecast.models.predict.training import AT_CAP, BOUND, TARGET, UNTIMED
+from framecast.models.predict.training import BOUND, TARGET, UNTIMED
 from framecast.models.predict.unit_rates import what_if_factor
 from framecast.models.runs import Floats, Mask
 from framecast.models.schemas import LOADS, UNITS
+from framecast.models.verdict import BOUND_SHARE
 
 # A speed that is still this uncertain after the fit is no basis for a prediction.
 USABLE_SD = 1.5
+# A governor's lowest clock over its highest, as on a Pixel 6a with little to do (251 of 848 MHz).
+LOWEST_CLOCK = 0.3
+# The formula's own error, for each e-fold of clock or bandwidth from the nearest known run, and
+# for each e-fold of pixels.
+_CLOCK_DRIFT_SD, _PIXEL_DRIFT_SD = 0.04, 0.1
+# A governor may move the memory clock with the GPU's, in steps. Where nothing says what memory
+# does, this deviation is reached once the GPU clock has moved by about this much.
+_MEMORY_CLOCK_SD, _MEMORY_CLOCK_STEP = 0.24, 0.3
+_ASSUMED_CLOCK_SD = 0.08
+# On a GPU that the workload has not run on, for each unit whose load was not measured.
+_NO_COUNTER_SD = 0.025
+# For each e-fold of a what-if, on a unit whose load was measured and on one whose load was not.
+_WHAT_IF_SD, _BLIND_WHAT_IF_SD = 0.1, 0.3
 
 
 def times(q: Query) -> tuple[Range, Floats]:
@@ -40,7 +56,8 @@ def _by_units(q: Query) -> tuple[Range, Floats]:
     time = np.where(usable, np.exp(log_ms), np.nan)
     spread = np.exp(formula.RANGE_SDS * np.sqrt(variance + allowance(q)))
     found = bounded(q, Range(time, time / spread, time * spread))
-    return found, np.where(np.isfinite(time), _bottleneck(q), np.nan)
+    low = np.fmin(found.low, found.predicted * np.where(governed(q), LOWEST_CLOCK, 1))
+    return replace(found, low=low), np.where(np.isfinite(time), _bottleneck(q), np.nan)
 
 
 def _bottleneck(q: Query) -> Floats:
@@ -83,23 +100,16 @@ def summed(frame: Query, draws: pl.DataFrame) -> tuple[Range, Floats]:
     return total, np.where(limited.max(axis=0) > 0, limited.argmax(axis=0), np.nan)
 
 
-# The formula's own error, for each e-fold of clock or bandwidth from the nearest known run, and
-# for each e-fold of pixels.
-_CLOCK_DRIFT_SD, _PIXEL_DRIFT_SD = 0.04, 0.1
-# A governor may move the memory clock with the GPU's, in steps. Where nothing says what memory
-# does, this deviation is reached once the GPU clock has moved by about this much.
-_MEMORY_CLOCK_SD, _MEMORY_CLOCK_STEP = 0.24, 0.3
-_ASSUMED_CLOCK_SD = 0.08
-# On a GPU that the workload has not run on, for each unit whose load was not measured.
-_NO_COUNTER_SD = 0.025
-# For each e-fold of a what-if, on a unit whose load was measured and on one whose load was not.
-_WHAT_IF_SD, _BLIND_WHAT_IF_SD = 0.1, 0.3
-
-
 def memory_clock_unknown(q: Query) -> Mask:
     """No run states its bandwidth, and neither a counter nor a sweep says how much it matters."""
     blind = np.isnan(q.design.loads[q.points.group, MEMORY]) & (q.of_reference("clocks") == 1)
     return np.asarray(blind & np.isnan(q.of_source("mem_gbs")) & (q.log_clock != 0))
+
+
+def governed(q: Query) -> Mask:
+    """A GPU with time to spare runs at a low clock. If that is unknown, its time is a bound."""
+    load = q.of_source("shown_fps") * q.of_source("frame_ms") / 1000
+    return np.asarray(q.at_unknown_clock & (load < BOUND_SHARE))
 
 
 def allowance(q: Query) -> Floats:
@@ -131,18 +141,14 @@ def bounded(q: Query, time: Range) -> Range:
     noise = np.exp(formula.RANGE_SDS * formula.REPEAT_SD)
     np.fmax.at(low, target, np.where((more >= 0).all(axis=1), was_ms / noise, np.nan))
     np.fmin.at(high, target, np.where((more <= 0).all(axis=1), was_ms * noise, np.nan))
-    predicted = np.minimum(time.predicted, longest)
-    return Range(
-        predicted, low * predicted / time.predicted, np.minimum(high, longest) + 0 * predicted
-    )
+    predicted, high = np.minimum(time.predicted, longest), np.minimum(high, longest)
+    return Range(predicted, low * predicted / time.predicted, high + 0 * predicted)
 
 
 def longest_ms(q: Query) -> Floats:
-    """A run at its cap took at most the cap's frame time, and time grows no faster than demand."""
-    target, runs, more = q.beside(
-        q.design.runs.filter(AT_CAP, timing=BOUND).select(*TARGET, "fps_cap")
-    )
+    """A run with no GPU time took at most its frame time, and time grows no faster than demand."""
+    target, runs, more = q.beside(q.design.runs.filter(timing=BOUND).select(*TARGET, "shown_fps"))
     more, longest = more.clip(0), np.full(len(q.dev), np.inf)
     growth = more[:, :2].max(axis=1) + more[:, 2] + more[:, 3:].max(axis=1)
-    np.fmin.at(longest, target, 1000 / floats(runs, "fps_cap") * np.exp(growth))
+    np.fmin.at(longest, target, 1000 / floats(runs, "shown_fps") * np.exp(growth))
     return longest

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from framecast.models.devices.catalogue import GFLOPS_PER_LANE_MHZ, Catalogue, Device
+from framecast.models.devices.cpu_scores import cpu_score
 from framecast.models.devices.names import folded
 from framecast.models.devices.speeds import GFLOPS, implied_speeds
 from framecast.models.predict import formula
@@ -70,9 +71,9 @@ class Hardware:
         # Lanes give GFLOPS at any clock, and a stated bandwidth needs no maximum beside it.
         asked_mhz = np.where(has_runs | np.isnan(lanes), np.nan, self._most(asked, "gpu_mhz"))
         asked_gbs = np.where(has_runs, np.nan, self._most(asked, "mem_gbs"))
-        self.max_mhz = first_known(
-            self.each("max_mhz"), self._most(known, "gpu_mhz"), self.each("score_mhz"), asked_mhz
-        )
+        listed, seen = self.each("max_mhz"), self._most(known, "gpu_mhz")
+        listed = np.where(np.isinf(self.each("boost_mhz")), np.fmax(listed, seen), listed)
+        self.max_mhz = first_known(listed, seen, self.each("score_mhz"), asked_mhz)
         self.max_gbs = first_known(self.each("mem_gbs"), self._most(known, "mem_gbs"), asked_gbs)
         self.gbs_as_asked = np.isnan(self.each("mem_gbs")) & ~has_runs
         self.gflops = first_known(self.each("gflops"), lanes * self.max_mhz * GFLOPS_PER_LANE_MHZ)
@@ -89,11 +90,13 @@ class Hardware:
         self.rated = np.isfinite(value)
         self.log_speed = np.log(first_known(value * self.max_mhz / mhz, value, 1.0))
         self._speed_sd = first_known(sd, formula.UNKNOWN_SD)
+        scores, self.cpu_sd = np.array([*map(cpu_score, devices)]).T
+        self.log_cpu = np.log(scores)
         levels = [
             (f"{d.name} {d.key}", d.key, d.gpu or d.key, d.generation or d.gpu or d.key)
             for d in devices
         ]
-        self._levels = np.unique(levels, return_inverse=True)[1].reshape(len(devices), -1).T
+        self.levels = np.unique(levels, return_inverse=True)[1].reshape(len(devices), -1).T
 
     def each(self, name: str) -> Floats:
         return _figures(self.devices, name)
@@ -113,7 +116,7 @@ class Hardware:
         return np.where(np.isnan(gbs), 0.0, np.log(gbs / self.max_gbs[ints(runs, "dev")]))
 
     def same(self, level: int, one: Ints, other: Ints) -> Mask:
-        return np.asarray(self._levels[level][one] == self._levels[level][other])
+        return np.asarray(self.levels[level][one] == self.levels[level][other])
 
     def effect_covariance(
         self, one: Ints, other: Ints, share: float = 1 - formula.SHARED_EFFECT

@@ -3,15 +3,16 @@
 import numpy as np
 import polars as pl
 
+from framecast.models import verdict
 from framecast.models.devices.speeds import family_of
 from framecast.models.errors import InputError
 from framecast.models.gfxbench import TESTS, canonical_test
 from framecast.models.notes import Note, warning
 from framecast.models.predict.hardware import DeviceIndex
 from framecast.models.predict.targets import Targets
-from framecast.models.schemas import CONDITIONS, OUTCOMES, RUNS, SYSTEM, conform
+from framecast.models.schemas import CONDITIONS, LOADS, OUTCOMES, RUNS, SYSTEM, conform
 from framecast.models.units import SPANS
-from framecast.models.verdict import CAP, MISS
+from framecast.models.verdict import CAP, CPU, ELSEWHERE, MISS
 
 KNOWN, CHECK = "known", "check"
 IS_CHECK = pl.col("role").eq_missing(CHECK)
@@ -22,39 +23,51 @@ TARGET = (
     *("fold", "group", "family", "scope", "dev", "gpu_mhz", "mem_gbs", "cpu_mhz", "stated_cap"),
     *("pixels", "size_width", "size_height"),
 )
-_POSITIVE = (*CONDITIONS, "fps", "time_ms", "cycles_per_frame")
+_POSITIVE = (*CONDITIONS, "fps", "time_ms", "cycles_per_frame", "cpu_ms")
 # No figure of a real run is this far from 1 in its unit, and the arithmetic would overflow.
-ABSURD = 1e15
+_ABSURD = 1e15
 # A run may spend this share of its time, in percent, over its budget or below its target.
 TAIL_PCT, MEDIAN_PCT = round(100 * MISS), 50
-MISSES = pl.col("verdict").eq_missing("misses")
+MISSES = pl.col("verdict").eq_missing(verdict.MISSES)
 AT_CAP = pl.col("limited_by").eq_missing(CAP)
+OUTSIDE_GPU = pl.col("limited_by").is_in([CPU, ELSEWHERE]).fill_null(False)
+# A run is taken to be hot after two minutes if it throttled, and after ten with the GPU at work.
+_THROTTLED = (pl.col("duration_s") >= 120) & (pl.col("throttling") == "yes")
+_WAS_HOT = _THROTTLED | (pl.col("duration_s") >= 600) & ~AT_CAP & ~OUTSIDE_GPU
+# Where a headset's compositor has not been measured: the most seen on any, the Quest Pro's.
+UNMEASURED_COMPOSITOR_MS = 2.44
+# No bin or overclock is this many times a device's listed maximum.
+_MOST_OF_MAXIMUM = 4.0
+# Medians of a varying capture may put a frame's GPU time a little over its frame time.
+_MOST_GPU_SHARE = 1.2
 
 
 def prepare(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
     """`runs` without its labels, and with these columns.
 
     `run` is the row's place. `dev` is its number in the index. `test` is its GFXBench test,
-    `topic` that test or else the workload, and `family` its family of benchmarks. `size_width`,
-    `size_height` and `pixels` are as stated, else the test's. `stated_cap` is infinite for a run
-    that is said to have no cap, and null where the cap is inferred, since that is an outcome.
+    `topic` that test or else the workload, with its scene, and `family` its family of benchmarks.
+    `size_width`, `size_height` and `pixels` are as stated, else the test's. `stated_cap` is
+    infinite for a run that is said to have no cap, and null for an inferred one, an outcome.
+    `is_bare` marks an FPS of which nothing says whether the GPU or the CPU limited it.
     """
     stated = pl.when(pl.col("cap_source").ne_missing("inferred")).then("fps_cap")
     runs = conform(runs, RUNS).select(*RUNS, stated_cap=stated.replace(0, np.inf))
     runs = runs.with_row_index("run")
     runs = runs.with_columns(
         pl.when(each.is_finite() & (each > 0 if name in _POSITIVE else each >= 0)).then(each)
-        for name in (*CONDITIONS, *OUTCOMES)
+        for name in {*_POSITIVE, *OUTCOMES}
         if runs[name].count()
         for each in [pl.col(name)]
     )
-    absurd = runs.filter(pl.any_horizontal(~pl.col(*_POSITIVE).is_between(1 / ABSURD, ABSURD)))
+    absurd = runs.filter(pl.any_horizontal(~pl.col(*_POSITIVE).is_between(1 / _ABSURD, _ABSURD)))
     if absurd.height:
         raise InputError(f"{describe(absurd)}: a figure is far out of range. Check its unit")
     workload = pl.col("workload").fill_null("")
     names = runs.select(workload.unique()).to_series()
     tests = {name: found for name in names if (found := canonical_test(name))}
     test = workload.replace_strict(tests, default=None, return_dtype=pl.String).cast(pl.String)
+    title = pl.coalesce(test, workload)
     sized = pl.col("width").is_not_null() & pl.col("height").is_not_null()
     runs = runs.with_columns(
         pl.col("run").cast(pl.Int64),
@@ -67,25 +80,35 @@ def prepare(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
         dev=index.numbers(runs["device"]),
         fold=pl.lit(0, pl.Int64),
         test=test,
-        topic=pl.coalesce(test, workload),
+        topic=pl.concat_str(title, "scene", separator=": ", ignore_nulls=True),
     )
-    families = {name: family_of(name) for name in runs["topic"].unique()}
+    families = {name: family_of(tests.get(name, name)) for name in names}
+    family = workload.replace_strict(families, return_dtype=pl.String).cast(pl.String)
+    is_benchmark = pl.coalesce(family, "test").is_not_null()
+    unknown = pl.col("limited_by", "time_ms", "gpu_load", "cpu_ms", "cpu_load", *LOADS).is_null()
     return timed(runs).with_columns(
         pixels=pl.col("size_width") * pl.col("size_height"),
-        family=pl.col("topic").replace_strict(families, return_dtype=pl.String).cast(pl.String),
+        family=family,
+        is_benchmark=is_benchmark,
+        was_hot=_WAS_HOT,
+        is_bare=pl.all_horizontal(unknown) & ~is_benchmark,
     )
 
 
 def timed(runs: pl.DataFrame) -> pl.DataFrame:
-    """`frame_ms` is the GPU time: as measured, else from the GPU's load, else the frame time."""
-    time_ms, load = pl.col("time_ms"), pl.col("gpu_load")
-    from_load = time_ms.is_null() & (load > 0).fill_null(False)
-    frame_ms = pl.coalesce(
-        time_ms, 1000 * pl.when(from_load).then(load).otherwise(1) / pl.col("fps")
-    )
-    is_bound = time_ms.is_null() & ~from_load & AT_CAP
+    """`frame_ms` is the GPU time: as measured, else from the GPU's load, else the frame time.
+
+    `shown_fps` is the rate that both processors were seen to reach.
+    """
+    fps, time_ms, cap = pl.col("fps"), pl.col("time_ms"), pl.col("fps_cap")
+    load = pl.when(time_ms.is_null(), pl.col("gpu_load") > 0).then("gpu_load")
+    frame_ms = pl.coalesce(time_ms, 1000 * load.fill_null(1) / fps)
+    is_bound = pl.coalesce(time_ms, load).is_null() & (AT_CAP | OUTSIDE_GPU)
     timing = pl.when(frame_ms.is_null()).then(UNTIMED).when(is_bound).then(BOUND).otherwise(TIMED)
-    return runs.with_columns(from_load=from_load, frame_ms=frame_ms, timing=timing)
+    shown = pl.coalesce(pl.when(AT_CAP).then(cap), fps, cap.clip(None, 1000 / time_ms))
+    return runs.with_columns(
+        from_load=load.is_not_null(), frame_ms=frame_ms, timing=timing, shown_fps=shown
+    )
 
 
 def grouped(runs: pl.DataFrame) -> pl.DataFrame:
@@ -102,6 +125,16 @@ def grouped(runs: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def training_runs(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
+    """Every run whose role is not `check`, prepared and grouped."""
+    known = grouped(prepare(runs, index).filter(~IS_CHECK))
+    if known.is_empty():
+        raise InputError("no known run to predict from. Give a row the role `known`")
+    if (known["timing"] == UNTIMED).all():
+        raise InputError("no FPS and no GPU time to predict from. Give the frame rate with --fps")
+    return known
+
+
 def describe(runs: pl.DataFrame, most: int = 3) -> str:
     """Names the first few workloads of `runs` with their lines, for a message."""
 
@@ -113,14 +146,9 @@ def describe(runs: pl.DataFrame, most: int = 3) -> str:
         listed = some([str(line) for line in lines], 2 * most, ", ")
         return f"{workload} (line{'s' * (len(lines) > 1)} {listed})" if lines else str(workload)
 
-    by_workload = runs.group_by("workload", maintain_order=True).agg(
-        pl.col("line").drop_nulls().unique().sort()
-    )
+    lines = pl.col("line").drop_nulls().unique().sort()
+    by_workload = runs.group_by("workload", maintain_order=True).agg(lines)
     return some([one(*row) for row in by_workload.iter_rows()], most, "; ")
-
-
-# Where a headset's compositor has not been measured: the most seen on any, the Quest Pro's.
-UNMEASURED_COMPOSITOR_MS = 2.44
 
 
 def _with_headset(runs: pl.DataFrame, index: DeviceIndex, targets: Targets) -> pl.DataFrame:
@@ -153,9 +181,8 @@ def known_with_defaults(known: pl.DataFrame, index: DeviceIndex, targets: Target
     refresh_hz = pl.coalesce("refresh_hz", "fps_cap")
     # The compositor cannot have had more than the app left of the GPU's busy time.
     load = pl.when(pl.col("overhead_ms").is_null()).then(pl.coalesce("gpu_load", "system_share"))
-    left_ms = (1000 * load.fill_null(1) - fps * pl.col("frame_ms")) / pl.max_horizontal(
-        fps, refresh_hz
-    )
+    refreshes = pl.max_horizontal(fps, refresh_hz)
+    left_ms = (1000 * load.fill_null(1) - fps * pl.col("frame_ms")) / refreshes
     overhead_ms = pl.min_horizontal(pl.coalesce("overhead_ms", usual_ms * apps_own), left_ms)
     return _sized(
         _with_headset(known, index, targets).with_columns(
@@ -173,12 +200,6 @@ def asked_with_defaults(
 ) -> pl.DataFrame:
     by_eye = pl.col("group").is_in(known.filter("by_eye")["group"].implode())
     return _sized(_with_headset(asked, index, targets).with_columns(by_eye=by_eye))
-
-
-# No bin or overclock is this many times a device's listed maximum.
-_MOST_OF_MAXIMUM = 4.0
-# Medians of a varying capture may put a frame's GPU time a little over its frame time.
-_MOST_GPU_SHARE = 1.2
 
 
 def input_warnings(runs: pl.DataFrame, index: DeviceIndex) -> list[Note]:
@@ -213,6 +234,11 @@ def input_warnings(runs: pl.DataFrame, index: DeviceIndex) -> list[Note]:
         for what, condition in kinds.items()
         if (found := runs.filter(condition)).height
     ]
+
+
+def run_warnings(known: pl.DataFrame, index: DeviceIndex) -> list[Note]:
+    flaws = [warning("bad-source", flaw) for flaw in source_flaws(known)]
+    return flaws + input_warnings(known, index)
 
 
 def source_flaws(runs: pl.DataFrame) -> list[str]:
