@@ -11,22 +11,19 @@ from framecast.api.options import SheetFiles
 from framecast.api.predict import load_sheet
 from framecast.api.results import Result, public
 from framecast.models.errors import InputError
-from framecast.models.notes import log_warnings
-from framecast.models.predict.scoring import ROLE, gated_error_pct, scored, summarise
+from framecast.models.predict.scoring import ROLE, gated_rows, scored, summarise
+from framecast.models.predict.training import IS_CHECK
 from framecast.parsers.io.inputs import Input
 
 
 @dataclass(frozen=True)
 class ErrorGate:
-    """`quantity` is None for GPU time, else FPS."""
+    """`quantity` is None for GPU time, else FPS. `unscored` are lines of the sheet."""
 
     quantity: str | None
-    error_pct: float
+    error_pct: float | None
     max_pct: float
-
-    @property
-    def failed(self) -> bool:
-        return self.error_pct > self.max_pct
+    unscored: Sequence[int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,9 +59,13 @@ def run(
     rows = found.table
     gated = None
     if max_error is not None:
-        if rows.is_empty():
-            log_warnings(found.notes)  # they say why nothing was scored
-        gated = ErrorGate(gate, gated_error_pct(rows, gate), max_error)
+        chosen = gated_rows(rows, gate)
+        checked = loaded.table.filter(IS_CHECK | (split != ROLE))
+        unscored = checked.filter(
+            pl.col("incomplete") | ~pl.col("line").is_in(list(chosen["line"]))
+        )
+        error_pct = chosen.select(pl.col("error_pct").abs().mean()).item()
+        gated = ErrorGate(gate, error_pct, max_error, unscored["line"].to_list())
     by = summary.split(",") if isinstance(summary, str) else summary or ()
     summarised = None if summary is None else summarise(rows, [*filter(None, map(str.strip, by))])
     return Validation(

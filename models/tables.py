@@ -70,7 +70,7 @@ class Tables:
 
     def renumbered(self, numbers: Mapping[int, int]) -> "Tables":
         """The runs in `numbers`, each under its new number."""
-        new = pl.col("^run|parent$").replace_strict(numbers, default=None, return_dtype=pl.Int64)
+        new = pl.col("^(run|parent)$").replace_strict(numbers, default=None, return_dtype=pl.Int64)
         return Tables(
             **{
                 name: in_order(table.with_columns(new).drop_nulls("run")) if table.height else table

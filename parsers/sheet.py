@@ -15,6 +15,7 @@ from framecast.models.gfxbench import TESTS, canonical_test
 from framecast.models.notes import Note, warning
 from framecast.models.schemas import DEVICE_LOADS, LOADS, SHEET, conform
 from framecast.models.units import FPS, PERIOD_S, PIXELS, SPANS
+from framecast.models.verdict import CPU, GPU
 from framecast.parsers.gfxbench.scores import FILL_LABEL, SCORE, typed_score
 from framecast.parsers.io.cells import left_out
 from framecast.parsers.io.delimited import Header, Table, key, read_table, table_format
@@ -146,6 +147,11 @@ def sheet_of(table: Table) -> Parsed:
         except InputError as error:
             labels[label_name(name, labels)] = _tidy(table.text(name))
             warnings.append(warning("only-a-label", f"{name} is only a label, because of {error}"))
+    limits = texts["limited_by"] = texts["limited_by"].str.to_lowercase()
+    if not limits.is_in([GPU, CPU, *_NOTHING]).all():
+        labels[label_name("limited_by", labels)] = _tidy(table.text("limited_by"))
+        warnings.append(warning("only-a-label", "limited_by counts only where it is gpu or cpu"))
+    texts["limited_by"] = limits.set(~limits.is_in([GPU, CPU]).fill_null(False), None)
     warnings += _doubtful_percents(table, numbers)
     if fill.is_not_null().any():
         labels[FILL_LABEL] = fill.fill_null(labels.get(FILL_LABEL, fill))

@@ -38,7 +38,7 @@ _MOST_TABLES, _MOST_CHARTS = 10, 4
 # A table's rows: before some are chosen, and on a page that can be searched.
 _MOST_SHOWN, _MOST_ROWS = 30, 25_000
 _MOST_ASSUMED, _SUBJECT_WIDTH = 5, 120
-_VERDICTS = {YES: verdicts.PASS, NO: verdicts.FAIL}
+_VERDICTS = {YES: outcomes.PASS, NO: outcomes.FAIL}
 _LIMITS = {
     CAP: "its cap",
     CPU: "limited by the CPU",

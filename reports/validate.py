@@ -7,10 +7,11 @@ from operator import itemgetter
 import numpy as np
 import polars as pl
 
-from framecast.api.validate import ErrorGate, Validation
-from framecast.models.compare.outcomes import FAIL, PASS
+from framecast.api.validate import Validation
+from framecast.models.compare.outcomes import FAIL, MISSING, PASS
 from framecast.models.predict.scoring import COMPARISON, RATES, TIME, measure, summarise
 from framecast.models.predict.targets import GFLOPS_MODEL, MODELS, UNITS_MODEL
+from framecast.models.text import listed
 from framecast.reports import formatting
 from framecast.reports.charts import BLUE, GREY, ORANGE, XY, Bars, Mark, Series
 from framecast.reports.formatting import label, percent
@@ -68,14 +69,17 @@ def build(result: Validation) -> Report:
 
 
 def gate_cases(result: Validation) -> list[Case]:
-    return [gate_case(result.sheet, result.gate)] if result.gate else []
-
-
-def gate_case(sheet: str, gate: ErrorGate) -> Case:
-    of = f"the mean error of {gate.quantity or 'time'}"
-    name = f"{of} <= {gate.max_pct:g}%"
-    verdict, side = (FAIL, "above") if gate.failed else (PASS, "within")
-    return Case(sheet, name, verdict, f"{of} is {gate.error_pct:.2f}%, {side} {gate.max_pct:g}%")
+    if not (gate := result.gate):
+        return []
+    of, cases = f"the mean error of {gate.quantity or 'time'}", []
+    if gate.error_pct is not None:
+        verdict, side = (FAIL, "above") if gate.error_pct > gate.max_pct else (PASS, "within")
+        said = f"{of} is {gate.error_pct:.2f}%, {side} {gate.max_pct:g}%"
+        cases.append(Case(result.sheet, f"{of} <= {gate.max_pct:g}%", verdict, said))
+    if gate.unscored or not cases:
+        lines = listed([f"line {line}" for line in gate.unscored]) or "a run to check"
+        cases.append(Case(result.sheet, "every run is scored", MISSING, f"{of} lacks {lines}"))
+    return cases
 
 
 def _headline(overall: pl.DataFrame) -> str:

@@ -227,7 +227,8 @@ def ends_sentence(tables: Tables, run: Row) -> str:
         return ""
     samples, time_s = tables.of("samples", run), pl.col("time_s")
     ends = (time_s <= run["start_s"] + _END_S, time_s >= run["end_s"] - _END_S)
-    names = [name for name in _ENDS if name in samples.columns]
+    if not (names := [name for name in _ENDS if name in samples.columns]):
+        return ""
     middles = [pl.col(name).mean() if name == "fps" else pl.col(name).median() for name in names]
     first, last = (samples.filter(end).select(middles).row(0) for end in ends)
     changes = [

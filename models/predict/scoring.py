@@ -273,15 +273,9 @@ def summarise(rows: pl.DataFrame, columns: Sequence[str] = ()) -> pl.DataFrame:
     )
 
 
-def gated_error_pct(rows: pl.DataFrame, gate: str | None) -> float:
-    """The default model's mean error of time, or of the quantity `gate`."""
+def gated_rows(rows: pl.DataFrame, gate: str | None) -> pl.DataFrame:
+    """The default model's rows of time, or of the quantity `gate`."""
     gate = gate or TIME
     if gate not in (TIME, RATES, *SCORED):
         raise InputError(f'--gate: no quantity "{gate}". Choose from {", ".join(SCORED)}, {RATES}')
-    chosen = rows.filter((measure() == gate) | (pl.col("quantity") == gate), model=UNITS_MODEL)
-    if chosen.is_empty():
-        raise InputError(
-            f"--max-error has nothing to test: no run was scored on {gate}. "
-            "Add a check run that measures it, or choose another --gate"
-        )
-    return float(chosen.select(pl.col("error_pct").abs().mean()).item())
+    return rows.filter((measure() == gate) | (pl.col("quantity") == gate), model=UNITS_MODEL)

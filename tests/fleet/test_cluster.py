@@ -50,7 +50,8 @@ def test_losing_a_worker_midway_gives_the_tables_of_a_local_run(lab, address):
     run_fleet(lab.folder, lab.root / "local", pattern=lab.pattern)
     there, here = read_output(lab.out), read_output(lab.root / "local")
     assert there.runs["fps"].to_list() == list(range(20, 60))
-    for name in ("summary", "runs", "series", "failures", "messages"):
+    assert_frame_equal(there.tables.samples, here.tables.samples, check_exact=True)
+    for name in ("summary", "runs", "failures", "messages"):
         assert_frame_equal(getattr(there, name), getattr(here, name), check_exact=True)
 
 

@@ -36,8 +36,8 @@ def test_summary_has_the_rows_of_analyze_with_labels(lab):
     alone = [row | {"file": None} for row in rows("analyze", path, "--device", "Quest 2")]
     assert summary.with_columns(file=None).select(*alone[0]).to_dicts() == alone
     assert sorted(lab.visible()) == [
-        *("failures.csv", "fleet.json", "messages.parquet"),
-        *("report.html", "runs.parquet", "series.parquet", "summary.parquet"),
+        *("counters.parquet", "failures.csv", "fleet.json", "frames.parquet", "messages.parquet"),
+        *("report.html", "runs.parquet", "seconds.parquet", "series.parquet", "summary.parquet"),
     ]
     assert (lab.out / "failures.csv").read_text("utf-8") == "file,reason\n"
     page = (lab.out / "report.html").read_text("utf-8")
@@ -97,7 +97,7 @@ def test_a_fault_in_framecast_costs_one_file(lab, monkeypatch):
     judge = batch.judge
 
     def faulty(tables):
-        assert 20 not in tables.runs["fps"], "a fault"
+        assert 20 not in tables.runs["fps"].to_list(), "a fault"
         return judge(tables)
 
     monkeypatch.setattr(batch, "judge", faulty)
@@ -273,4 +273,5 @@ def test_diff_counts_as_unjudged_only_the_files_that_were_not_read(lab):
     lab.add("a.csv")
     lab.add("b.csv").write_text("oops")
     assert run("fleet", lab.add("c.csv").parent, "-o", lab.out, "--to", "Quest 3").code == 3
-    assert "1 of its files failed" in run("diff", lab.out, lab.out).err
+    result = run("diff", lab.out, lab.out, "--max-regression", 5)
+    assert result.code == 3 and "b.csv" in result.err and "c.csv" not in result.err

@@ -8,7 +8,6 @@ import tomllib
 from contextlib import closing
 from importlib import import_module
 from shutil import copytree
-from struct import pack
 
 import polars as pl
 import pytest
@@ -50,8 +49,9 @@ def test_only_new_and_changed_files_are_read(lab, monkeypatch):
 
     running.run_fleet(lab.folder, lab.root / "fresh")
     updated, fresh = read_output(lab.out), read_output(lab.root / "fresh")
-    for name in ("summary", "runs", "series", "messages"):
-        assert_frame_equal(getattr(updated, name), getattr(fresh, name), check_exact=True)
+    assert_frame_equal(updated.summary, fresh.summary, check_exact=True)
+    for name, table in fresh.tables.each.items():
+        assert_frame_equal(getattr(updated.tables, name), table, check_exact=True)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps no time of the last change")
@@ -134,7 +134,7 @@ def test_a_damaged_table_is_restored_from_the_cache(lab):
 
 
 @pytest.mark.parametrize(
-    "damage", [(b"SQLite format", b"nothing known"), (pack(">d", 50), pack(">d", 90))]
+    "damage", [(b"SQLite format", b"nothing known"), (b"fps_mean", b"fps_moan")]
 )
 def test_a_damaged_cache_is_rebuilt(lab, damage):
     lab.add("a.csv", fps=50)

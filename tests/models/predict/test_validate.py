@@ -60,7 +60,6 @@ def test_the_gate(sheet, options, code):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        (["--max-error", "5", "--gate", "texture"], "nothing to test"),
         (["--max-error", "5", "--gate", "speed"], "memory_read"),
         (["--gate", "fps"], "--max-error"),
         (["--summary", "colour"], "team"),
@@ -70,11 +69,19 @@ def test_bad_options_are_refused(sheet, options, said):
     assert said in refusal("validate", sheet, *options)
 
 
-def test_a_gate_with_nothing_scored_is_refused(tmp_path):
+def test_a_gate_passes_no_row_that_it_did_not_score(shared, sheet):
+    result = run("validate", shared / "cases/gates/unscored.csv", "--max-error", 25)
+    assert result.code == 3 and "line 4" in result.err
+    assert run("validate", shared / "cases/gates/unscored.csv", "--max-error", 0).code == 1
+    assert run("validate", sheet, "--max-error", 99, "--gate", "texture").code == 3
+
+
+def test_a_gate_with_nothing_scored_does_not_pass(tmp_path):
     sheet = write(
         tmp_path, "s.csv", f"workload,device,fps,fps_cap\na,{PHONE},40,\na,Quest 3,60,60\n"
     )
-    assert "bound" in refusal("validate", sheet, "--max-error", "5")
+    result = run("validate", sheet, "--max-error", "5")
+    assert result.code == 3 and "bound" in result.err
     assert rows("validate", sheet) == []
     assert run("validate", sheet).code == 0
 
