@@ -1,6 +1,7 @@
 """The one way from paths and options to judged runs, with their notes."""
 
 import math
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -79,7 +80,10 @@ class Loaded:
         )
         if self.kind == "fleet":
             return for_prediction(whole, "run")
-        return for_prediction(whole if self.is_sheet else whole[list(MEASURED)])
+        if not self.is_sheet:
+            return for_prediction(whole[list(MEASURED)])
+        as_typed = pl.col("file").str.strip_prefix(f"{Path(self.name).parent}{os.sep}")
+        return for_prediction(whole.with_columns(as_typed))
 
     @cached_property
     def draws(self) -> pl.DataFrame | None:
