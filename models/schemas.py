@@ -130,7 +130,8 @@ NOTES: Schema = {"run": _COUNT} | _of(_TEXT, "code", "level", "text")
 def conform(table: pl.DataFrame, schema: Schema) -> pl.DataFrame:
     """`table` with the schema's columns first, null where it lacks one; its others follow."""
     had = {column.name: column for column in table}
-    nulls = {dtype: pl.Series(dtype=dtype).clear(table.height) for dtype in set(schema.values())}
+    absent = {dtype for name, dtype in schema.items() if name not in had}
+    nulls = {dtype: pl.Series(dtype=dtype).clear(table.height) for dtype in absent}
     declared = [
         had.pop(name).cast(dtype) if name in had else nulls[dtype].alias(name)
         for name, dtype in schema.items()

@@ -9,6 +9,7 @@ from framecast.models.measure.align import on_axes, stack
 from framecast.models.measure.derive import IDLE, JUNK, OK, SATURATED, STALLED
 from framecast.models.measure.heat import CLOCK_STEP
 from framecast.models.measure.selection import Cut
+from framecast.models.measure.streams import period_of
 from framecast.models.runs import Floats, Stream
 from framecast.models.schemas import CONDITIONS, LOADS, SECONDS, UNIT_RATES, conform
 from framecast.models.tables import RUN
@@ -160,7 +161,8 @@ def seconds_of(cuts: Mapping[int, Cut], samples: pl.DataFrame) -> pl.DataFrame:
         )
         time_s, rows = samples["time_s"].to_numpy(), np.arange(samples.height, dtype=np.float64)
         own = [Stream(time_s[a:b], rows[a:b]) for a, b in zip(edges[::2], edges[1::2], strict=True)]
-        nearest = pl.Series(on_axes(own, columns["time_s"]), nan_to_null=True).cast(pl.UInt32)
+        places = on_axes(own, columns["time_s"], list(map(period_of, columns["time_s"])), False)
+        nearest = pl.Series(places, nan_to_null=True).cast(pl.UInt32)
         seconds = seconds.hstack(samples.select(pl.col(names).gather(nearest)))
     # A setting holds where a sample lacks it.
     for name in ("fps_cap", "refresh_hz"):

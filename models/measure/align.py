@@ -27,8 +27,9 @@ def align(runs: Mapping[int, Streams]) -> pl.DataFrame:
     names = list(next(iter(runs.values())))
     axes = [_axis(streams) for streams in runs.values()]
     samples = stack(list(runs), {"time_s": axes})
+    periods_s = list(map(period_of, axes))
     for name in names:
-        value = on_axes([each[name] for each in runs.values()], axes, name in SETTINGS)
+        value = on_axes([each[name] for each in runs.values()], axes, periods_s, name in SETTINGS)
         samples.insert_column(samples.width, readings(name, value))
     return samples
 
@@ -86,26 +87,25 @@ def _places(times: Floats, to: Floats) -> NDArray[np.intp]:
 
 
 def on_axes(
-    streams: Sequence[Stream], axes: Sequence[Floats], is_setting: bool = False
+    streams: Sequence[Stream], axes: Sequence[Floats], periods_s: Sequence[float], is_setting: bool
 ) -> NDArray[np.float64]:
     """Each run's nearest reading at each time of its axis, or NaN where none is near.
 
     A setting holds until its next reading.
     """
     found = []
-    for (time_s, value), axis in zip(streams, axes, strict=True):
+    for (time_s, value), axis, period_s in zip(streams, axes, periods_s, strict=True):
         if _is_same(time_s, axis):
             found.append(value)
             continue
-        place, period_s = _places(time_s, axis), period_of(axis)
+        place = _places(time_s, axis)
         distance_s, near = np.abs(time_s[place] - axis), value[place]
         if is_setting:
             latest = np.maximum(time_s.searchsorted(axis, "right") - 1, 0)
             near = np.where(distance_s <= period_s / 2, near, value[latest])
         elif distance_s.max() > _REACH_PERIODS * period_s:
             # Two lone readings have no period, and belong together.
-            near[distance_s > (_REACH_PERIODS * max(period_s, period_of(time_s)) or np.inf)] = (
-                np.nan
-            )
+            reach_s = _REACH_PERIODS * max(period_s, period_of(time_s)) or np.inf
+            near[distance_s > reach_s] = np.nan
         found.append(near)
     return joined(found)

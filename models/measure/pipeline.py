@@ -1,4 +1,4 @@
-"""Any number of selections to their tables: align, derive, aggregate. `verdict.judge` comes next."""
+"""Any number of selections to their tables: align, derive, aggregate. `judge` comes next."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -124,13 +124,13 @@ def _of_kind(
             values = dict(_as_exported(own, facts, said))
         counted += [(run, name, value) for name, value in values.items()]
         notes += [(run, each) for each in (*said, *doubts(row | facts, selection, own))]
-        rows.append(facts | {"metrics": sorted(kind.metrics)})
+        rows.append(facts)
     if not rows:
         return Tables()
 
     seconds = aggregate.seconds_of(cuts, samples.with_columns(hot=is_hot))
     found = found.with_columns(pl.when(pl.Series([row["timed"] for row in rows])).then("gaps"))
-    runs = _frame(rows)
+    runs = _frame(rows).with_columns(metrics=sorted(kind.metrics))
     runs = runs.with_columns(
         runs[each.name].fill_null(each) if each.name in runs.columns else each
         for each in found

@@ -67,7 +67,11 @@ class Block(NamedTuple):
 
     def lines(self, errors: str = "strict") -> pl.DataFrame:
         """A row a line: its number `line`, its `text`, and whether it `is_whole`."""
-        texts = pl.Series([self.text(errors).removesuffix("\n")]).str.split("\n")[0]
+        try:  # through Python's own text, it takes nine times as long
+            whole = pl.Series([self.data.replace(b"\r", b"")]).cast(pl.String)
+        except pl.exceptions.ComputeError:
+            whole = pl.Series([self.text(errors)])
+        texts = whole.str.strip_suffix("\n").str.split("\n")[0]
         index = np.arange(len(texts))
         return pl.DataFrame(
             {"line": index + self.first_line, "text": texts, "is_whole": index < self.line_ends}
