@@ -14,7 +14,7 @@ from framecast.models.errors import InputError
 from framecast.models.findings.table import SLICE_NAMES, analysis_table, slice_runs, stretch_table
 from framecast.models.notes import Note, warning, warnings_in
 from framecast.models.schemas import APP, SYSTEM
-from framecast.models.tables import RUN, Tables, concat
+from framecast.models.tables import RUN, Tables, chained
 from framecast.models.text import as_text
 from framecast.parsers.io.inputs import Input, is_path
 
@@ -116,28 +116,22 @@ def stream(
 
 def _together(inputs: list[Loaded], catalogue: Catalogue, notes: list[Note]) -> Tables:
     """Every process of a capture, and one run for each row of a sheet, in the order given."""
-    parts, first = [], 0
+    parts, captures = [], 0
     for loaded in inputs:
         tables = loaded.tables
         if loaded.is_sheet:
-            tables = tables.where(
-                pl.coalesce("parent", "run").is_in(loaded.leading.runs["run"].implode())
-            )
-            tables = replace(
-                tables,
-                runs=tables.runs.with_columns(pl.col("file").fill_null(as_text(loaded.name))),
-            )
+            is_leading = pl.coalesce("parent", "run").is_in(loaded.leading.runs["run"].implode())
+            tables = tables.where(is_leading)
+            tables = tables.with_columns(pl.col("file").fill_null(as_text(loaded.name)))
             notes += [*loaded.notes, *loaded.slips(catalogue)]
         else:
             notes += loaded.own_notes
             for run in tables.where(IS_WHOLE).rows:
                 notes += [each.about(run["file"]) for each in warnings_in(tables.notes_of(run))]
-        tables = replace(tables, runs=tables.runs.with_columns(pl.col("capture") + first))
-        order = tables.runs.sort("capture", "run")["run"].to_list()
-        numbers = {run: first + at for at, run in enumerate(order)}
-        parts.append(tables if order == list(numbers.values()) else tables.renumbered(numbers))
-        first += max(len(order), tables.runs["capture"].to_numpy().max(initial=0) + 1)
-    return concat(parts)
+        runs = tables.runs.with_columns(pl.col("capture") + captures).sort("capture", "run")
+        parts.append(replace(tables, runs=runs))
+        captures = max(runs["capture"], default=captures) + 1
+    return chained(parts)
 
 
 def _need(by: str, tables: Tables, having: pl.Series, notes: list[Note]) -> None:

@@ -34,8 +34,10 @@ from framecast.models.schemas import MEASURED
 from framecast.models.tables import Tables, concat
 from framecast.models.text import as_text
 from framecast.models.verdict import GIVEN
+from framecast.parsers.io.inputs import Input
 from framecast.parsers.io.logs import DAY_S
 from framecast.parsers.io.source import STDIN, STDIN_NAME, Parsed
+from framecast.parsers.registry import parse
 
 # Captures are measured together until they hold this many readings.
 _BATCH_READINGS = 4_000_000
@@ -65,6 +67,11 @@ def joined_paths(text: str, folder: Path | None = None) -> list[str]:
     if re.search("[;|]", text) and not (base / text).exists():
         names = [name.strip() for name in re.split("[;|]", text) if name.strip()] or names
     return names if folder is None else [str(base / name) for name in names]
+
+
+def parse_for(given: Input, conditions: Conditions) -> Parsed:
+    """As much of a file as an analysis needs."""
+    return parse(given, encoding=conditions.encoding, whole=False, columns=conditions.columns)
 
 
 def check_conditions(conditions: Conditions) -> None:
@@ -144,7 +151,7 @@ def _selections(
             streams = _with_streams(parsed).streams or {}
             found = select(streams, conditions, device, parsed.scenes, parsed.table)
     except InputError as error:
-        raise InputError(f"{STDIN_NAME if path == STDIN else path}: {error}") from None
+        raise _located(path, error) from None
 
     facts: dict[str, Any] = {label_name(k): v for k, v in parsed.labels.items() if k != "workload"}
     facts |= {"file": as_text(path), "format": parsed.format, "device": conditions.device}
@@ -162,8 +169,12 @@ def _selections(
     return found
 
 
+def _located(path: str, why: object) -> InputError:
+    return InputError(f"{STDIN_NAME if path == STDIN else path}: {why}")
+
+
 def _dated(started_s: float | None, modified_s: float) -> float | None:
-    """A log's stamps have no year. It is the last one that puts them before the file was written."""
+    """A log's stamps have no year. It is the last that puts them before the file was written."""
     if started_s is None or started_s > _YEAR_S:
         return started_s
     year = datetime.fromtimestamp(modified_s).year
@@ -173,22 +184,18 @@ def _dated(started_s: float | None, modified_s: float) -> float | None:
 
 def measure_all(
     captures: Iterable[tuple[int, list[Selection]]], *, phases: bool = False
-) -> tuple[Tables, dict[int, str]]:
-    """The runs of each numbered capture, then their scenes or phases; and why a capture has none."""
+) -> tuple[Tables, dict[int, InputError]]:
+    """The runs of each numbered capture, then their scenes or phases; and why one has none."""
     parts, failures, first = [], {}, 0
     for batch in _batches(captures):
         chosen = dict(enumerate(batch, first))
         tables, empty = measure(chosen)
         for run in sorted(empty, reverse=True):
-            file = chosen[run].facts["file"]
-            failures[chosen[run].facts["capture"]] = (
-                f"{STDIN_NAME if file == STDIN else file}: {empty[run]}"
-            )
+            facts = chosen[run].facts
+            failures[facts["capture"]] = _located(facts["file"], empty[run])
         take = pl.struct("capture", *{"take"} & {*tables.labels})
         is_first_file = pl.col("file") == pl.col("file").first().over("capture")
-        tables = replace(
-            tables, runs=tables.runs.with_columns(main=take.is_first_distinct() & is_first_file)
-        )
+        tables = tables.with_columns(main=take.is_first_distinct() & is_first_file)
         tables = with_verdicts_shared(tables)
         first += len(batch)
         if pieces := dict(enumerate(_pieces(tables, chosen, phases), first)):
@@ -238,11 +245,10 @@ def _throttled_as_parents(tables: Tables) -> Tables:
     is_later = pl.mean_horizontal("start_s", "end_s") >= whole("throttle_start_s")
     is_slowed = pl.col("parent").is_not_null() & is_later & (cost > CLOCK_STEP)
     shared = {name: whole(name) for name in ("throttling", "throttle_start_s")}
-    runs = tables.runs.with_columns(
-        pl.when(is_slowed).then(value).otherwise(name).alias(name)
-        for name, value in (shared | {"throttle_cost_pct": 100 * cost}).items()
+    shared["throttle_cost_pct"] = 100 * cost
+    return tables.with_columns(
+        **{name: pl.when(is_slowed).then(value).otherwise(name) for name, value in shared.items()}
     )
-    return replace(tables, runs=runs)
 
 
 def with_labels(runs: pl.DataFrame, given: pl.DataFrame) -> pl.DataFrame:
@@ -254,7 +260,9 @@ def with_labels(runs: pl.DataFrame, given: pl.DataFrame) -> pl.DataFrame:
             return new
         if new.name == "take":
             return pl.concat_str(new, "take", separator=".", ignore_nulls=True).replace("", None)
-        return pl.coalesce(*(new.name, new)[:: 1 if new.name == "scene" else -1]).alias(new.name)
+        if new.name == "scene":  # a capture's own scenes keep their names
+            return pl.coalesce("scene", new)
+        return pl.coalesce(new, new.name)
 
     return runs.with_columns(
         merged(each) for each in beside if each.count() or each.name not in MEASURED

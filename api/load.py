@@ -3,14 +3,20 @@
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
 
-from framecast.api.captures import check_conditions, joined_paths, measure_all, selections_in
+from framecast.api.captures import (
+    check_conditions,
+    joined_paths,
+    measure_all,
+    parse_for,
+    selections_in,
+)
 from framecast.api.devices import load_catalogue
 from framecast.api.options import Capture, several
 from framecast.api.sheets import measure_rows, prepare_sheet
@@ -29,7 +35,6 @@ from framecast.models.verdict import judge
 from framecast.parsers.io.inputs import Input, is_path, name_of
 from framecast.parsers.io.source import Parsed
 from framecast.parsers.io.text import encoding_named
-from framecast.parsers.registry import parse
 
 SNAPSHOT_BYTES = warning(
     "snapshot-bytes",
@@ -249,16 +254,15 @@ def load(
     files: dict[str, Parsed] = {}
     for number, given in enumerate(each, 1):
         is_taken = not is_path(given) and name_of(given) in files
-        parsed = parse(given, encoding=conditions.encoding, whole=False, columns=conditions.columns)
-        files[f"table {number}" if is_taken else name_of(given)] = parsed
+        files[f"table {number}" if is_taken else name_of(given)] = parse_for(given, conditions)
     name, first = next(iter(files.items()))
     if len(files) == 1 and first.kind == "sheet":
         return load_sheet(name, first, conditions, catalogue, phases=phases)
     selections = selections_in(files, conditions, catalogue)
-    del files, first, parsed  # a long table's keys would stay beside all that is derived
+    del files, first  # a long table's keys would stay beside all that is derived
     tables, failures = measure_all([(0, selections)], phases=phases)
     if failures:
-        raise InputError(failures[0])
+        raise failures[0]
     slips = [
         warning("wrong-unit", span.doubt(option, value)).about(name)
         for option, span in SPANS.items()
@@ -276,9 +280,7 @@ def load_sheet(
     )
     for row, error in sorted(failures.items()):
         raise InputError(f"{name}, line {sheet.table['line'][row]}: {error}")
-    tables = judge(
-        replace(tables, runs=tables.runs.with_columns(pl.col("format").fill_null(parsed.format)))
-    )
+    tables = judge(tables.with_columns(pl.col("format").fill_null(parsed.format)))
     endless = tables.runs.filter(pl.any_horizontal(pl.col(*QUANTITIES, "gpu_share").is_infinite()))
     if endless.height:
         raise InputError(

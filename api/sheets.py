@@ -8,7 +8,14 @@ from typing import Any
 
 import polars as pl
 
-from framecast.api.captures import joined_paths, label_name, measure_all, selections_in, with_labels
+from framecast.api.captures import (
+    joined_paths,
+    label_name,
+    measure_all,
+    parse_for,
+    selections_in,
+    with_labels,
+)
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.findings.slips import sheet_slips
@@ -20,7 +27,6 @@ from framecast.models.schemas import MEASURED, SHEET, TYPED, UNIT_RATES, conform
 from framecast.models.tables import RUN, Tables, concat
 from framecast.models.verdict import GIVEN
 from framecast.parsers.io.source import Parsed
-from framecast.parsers.registry import parse
 
 # GFXBench's fill tests give a rate, not frames.
 FILL_RATE = "mtexels_per_s"
@@ -74,8 +80,7 @@ def measure_rows(
     A row gives its own conditions; `conditions` adds those that have no column.
     """
     rows, failures = rows.with_columns(capture=pl.row_index().cast(pl.Int64)), {}
-    parser = partial(parse, encoding=conditions.encoding, whole=False, columns=conditions.columns)
-    read = lru_cache(_CAPTURES_KEPT)(parser)
+    read = lru_cache(_CAPTURES_KEPT)(partial(parse_for, conditions=conditions))
 
     def captures() -> Iterator[tuple[int, list[Selection]]]:
         for row in rows.drop_nulls("file").iter_rows(named=True):
@@ -86,7 +91,7 @@ def measure_rows(
                 failures[row["capture"]] = error
 
     measured, empty = measure_all(captures(), phases=phases)
-    failures |= {capture: InputError(why) for capture, why in empty.items()}
+    failures |= empty
     first = max(measured.runs["run"], default=-1)
     typed = rows.filter(pl.col("file").is_null()).select("capture")
     typed = typed.with_columns(run=pl.col("capture") + 1 + first, main=True, timed=False)
@@ -121,35 +126,24 @@ def _selections(
 
 def with_typed(tables: Tables, rows: pl.DataFrame) -> Tables:
     """What is typed for a capture wins over it, and so does what follows from a typed GPU time."""
-    rows = rows.rename({"limited_by": "given_limit"})
-    given = rows.with_columns(
-        pl.when(
-            pl.col("capture").is_in(
-                tables.runs.filter(pl.col("process").is_null())["capture"].implode()
-            )
-        ).then("process")
-    )
-    runs = with_labels(tables.runs, given)
-    is_timed = pl.col("capture").is_in(rows.drop_nulls("time_ms")["capture"].implode())
+    runs, capture = tables.runs, pl.col("capture")
+    is_nameless = capture.is_in(runs.filter(pl.col("process").is_null())["capture"].implode())
+    given = rows.rename({"limited_by": "given_limit"})
+    runs = with_labels(runs, given.with_columns(pl.when(is_nameless).then("process")))
+    if FILL_RATE in runs.columns:
+        texture = pl.col(FILL_RATE).cast(pl.Float64, strict=False) * 1e6
+        runs = runs.with_columns(texture=pl.coalesce(texture, "texture"))
+    is_timed = capture.is_in(rows.drop_nulls("time_ms")["capture"].implode())
+    typed_share = pl.col("time_ms") * pl.col("fps") / 1000
     has_rates = pl.any_horizontal(pl.col(UNIT_RATES).is_not_null())
-    fill_rate = (
-        pl.col(FILL_RATE).cast(pl.Float64, strict=False) if FILL_RATE in runs.columns else None
-    )
+    is_given = {name: pl.when(pl.col(name) > 0).then(pl.lit(GIVEN)) for name in TYPED}
     runs = runs.with_columns(
         pl.when(~is_timed).then(pl.col("cycles_per_frame", "busy")),
-        gpu_share=pl.when(is_timed)
-        .then(pl.col("time_ms") * pl.col("fps") / 1000)
-        .otherwise("gpu_share"),
+        gpu_share=pl.when(is_timed).then(typed_share).otherwise("gpu_share"),
         scope=pl.when(~is_timed | has_rates).then("scope"),
-        texture=pl.col("texture")
-        if fill_rate is None
-        else (fill_rate * 1e6).fill_null(pl.col("texture")),
-        cap_source=pl.col("cap_source").fill_null(
-            pl.when(pl.col("fps_cap") > 0).then(pl.lit(GIVEN))
-        ),
-        target_source=pl.when(pl.col("target_fps") > 0).then(pl.lit(GIVEN)),
+        cap_source=pl.coalesce("cap_source", is_given["fps_cap"]),
+        target_source=is_given["target_fps"],
     )
-    is_stale = RUN.is_in(runs.filter(is_timed)["run"].implode()) & pl.col("code").is_in(
-        ["time_ms", "busy"]
-    )
-    return replace(tables, runs=runs, notes=tables.notes.remove(is_stale))
+    retimed = RUN.is_in(runs.filter(is_timed)["run"].implode())
+    notes = tables.notes.remove(retimed, pl.col("code").is_in(["time_ms", "busy"]))
+    return replace(tables, runs=runs, notes=notes)

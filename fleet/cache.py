@@ -41,10 +41,8 @@ class Cache:
         return dict(self._database.execute("SELECT key, failure FROM outcomes"))
 
     def add(self, keys: Sequence[str], outcome: Outcome) -> None:
-        batch, fates = (
-            uuid.uuid4().hex,
-            [outcome.failures.get(at, (None, True)) for at in range(len(keys))],
-        )
+        batch = uuid.uuid4().hex
+        fates = [outcome.failures.get(at, (None, True)) for at in range(len(keys))]
         jobs = [
             (keys[at], why, batch, at) for at, (why, is_lasting) in enumerate(fates) if is_lasting
         ]
@@ -56,7 +54,7 @@ class Cache:
     def batches(
         self, keys: Sequence[str | None], name: str
     ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-        """One table of each batch that holds some of `keys`, and which `capture` each `entry` is."""
+        """A table of each batch that holds some of `keys`, and which `capture` each `entry` is."""
         stored = {
             key: rest
             for key, *rest in self._database.execute("SELECT key, batch, place FROM outcomes")

@@ -65,7 +65,7 @@ def write_output(
         each: stacked([getattr(Tables(), each), *pieces(each)]) for each in ("notes", "counters")
     }
     tables = Tables(runs, **small)
-    named = replace(tables, runs=runs.with_columns(pl.col("file").fill_null(name))).where(IS_WHOLE)
+    named = tables.with_columns(pl.col("file").fill_null(name)).where(IS_WHOLE)
     # Of a folder's file, each take and each result is learnt from. Of a sheet's row, one is.
     apart = runs if setting.is_sheet else runs.with_columns(capture=pl.coalesce("parent", "run"))
     learnt = Loaded(name, "fleet", Tables(apart)).table
@@ -127,7 +127,7 @@ def write_output(
 def _runs(
     entries: Sequence[Entry], batches: Batches, setting: Setting
 ) -> tuple[pl.DataFrame, list[pl.Series]]:
-    """The runs in the order of their entries, and for each batch the new number of each of its own."""
+    """The runs in the order of their entries, and for each batch its runs' new numbers."""
     parts = [
         runs.join(places, "capture").with_columns(capture="entry", batch=pl.lit(at)).drop("entry")
         for at, (runs, places) in enumerate(batches("runs"))
@@ -141,27 +141,16 @@ def _runs(
     parent = pl.col("new").first().over("batch", pl.coalesce("parent", "run"))
     runs = runs.with_columns(parent=pl.when(~IS_WHOLE).then(parent), run="new").drop("batch", "new")
 
-    names = dict.fromkeys(name for each in entries for name in each.labels)
+    texts = dict.fromkeys(("file", "role", *(name for each in entries for name in each.labels)))
     given = pl.DataFrame(
-        {
-            "capture": range(len(entries)),
-            "file": pl.Series(
-                [as_text(each.job.file) or None for each in entries], dtype=pl.String
-            ),
-            "role": [each.role for each in entries],
-            **{
-                name: pl.Series([e.labels.get(name) for e in entries], dtype=pl.String)
-                for name in names
-            },
-        }
+        [e.labels | {"file": as_text(e.job.file) or None, "role": e.role} for e in entries],
+        dict.fromkeys(texts, pl.String),
     )
-    line, short = (
-        pl.Series([getattr(e, n) for e in entries], dtype=t)
-        for n, t in (("line", pl.Int64), ("short_name", pl.String))
-    )
-    runs = with_labels(runs, given)
+    lines = pl.Series([each.line for each in entries], dtype=pl.Int64)
+    short = pl.Series([each.short_name for each in entries], dtype=pl.String)
+    runs = with_labels(runs, given.with_columns(capture=pl.row_index().cast(pl.Int64)))
     workload = pl.coalesce("workload", "app", short[runs["capture"]], "file")
-    return runs.with_columns(line=line[runs["capture"]], workload=workload), numbers
+    return runs.with_columns(line=lines[runs["capture"]], workload=workload), numbers
 
 
 def _forecast(

@@ -60,6 +60,10 @@ class Tables:
     def rows(self) -> list[dict[str, Any]]:
         return self.runs.drop("time_ms_quantiles").to_dicts()
 
+    def with_columns(self, *columns: pl.Expr | pl.Series, **named: Any) -> "Tables":
+        """With these columns of `runs` set."""
+        return replace(self, runs=self.runs.with_columns(*columns, **named))
+
     def where(self, condition: pl.Expr | pl.Series) -> "Tables":
         """Some of the runs, with all that belongs to them."""
         kept = self.runs.filter(condition)["run"]
@@ -112,6 +116,16 @@ def concat(parts: Sequence[Tables]) -> Tables:
         return parts[0] if parts else Tables()
     names = parts[0].each
     return Tables(**{name: stacked([getattr(part, name) for part in parts]) for name in names})
+
+
+def chained(parts: Sequence[Tables]) -> Tables:
+    """The parts' runs one after the other, under new numbers."""
+    numbered, first = [], 0
+    for part in parts:
+        new = {run: first + at for at, run in enumerate(part.runs["run"])}
+        numbered.append(part if list(new) == list(new.values()) else part.renumbered(new))
+        first += len(new)
+    return concat(numbered)
 
 
 def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:

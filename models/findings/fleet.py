@@ -25,7 +25,7 @@ def overview(runs: pl.DataFrame) -> pl.DataFrame:
 
 
 def judged_runs(runs: pl.DataFrame) -> pl.DataFrame:
-    """The runs that have a verdict, the worst first. A capture's other processes are not its game."""
+    """Each capture's game that has a verdict, the worst first."""
     judged = runs.filter("main", pl.col("parent").is_null()).drop_nulls("verdict")
     return judged.with_columns(pl.col("file").fill_null(pl.format("line {}", "line"))).sort(
         WORST_FIRST, maintain_order=True

@@ -10,33 +10,16 @@ from framecast.models.schemas import LOADS, MEASURED, Schema, conform
 from framecast.models.tables import BASIS, Tables
 from framecast.models.verdict import STRETCHES, stretches
 
+_OF_THE_RUN = (
+    *("gpu_mhz", "start_s", "end_s", "samples", "dropped", "throttling", "throttle_start_s"),
+    *("throttle_cost_pct", "share_at_cap", "clock_changes", "gaps", "verdict", "target_fps"),
+    *("cpu_mhz", "cpu_load", "gpu_load", "budget_ms", "fps_cap", "cap_source", "scene"),
+)
 ANALYSIS: Schema = {
     **dict.fromkeys(("file", "process", "device", "scope", "quantity", "unit"), pl.String()),
     **dict.fromkeys(("value", "peak", "utilization", "load"), pl.Float64()),
     **dict.fromkeys(("basis", "limited_by", "bottleneck", "context"), pl.String()),
-    **{
-        name: MEASURED[name]
-        for name in (
-            *(
-                "gpu_mhz",
-                "start_s",
-                "end_s",
-                "samples",
-                "dropped",
-                "throttling",
-                "throttle_start_s",
-            ),
-            *(
-                "throttle_cost_pct",
-                "share_at_cap",
-                "clock_changes",
-                "gaps",
-                "verdict",
-                "target_fps",
-            ),
-            *("cpu_mhz", "cpu_load", "gpu_load", "budget_ms", "fps_cap", "cap_source", "scene"),
-        )
-    },
+    **{name: MEASURED[name] for name in _OF_THE_RUN},
 }
 STRETCH_ROWS: Schema = dict.fromkeys(("file", "process", "device"), pl.String()) | STRETCHES
 # What names a slice of each kind.
@@ -54,19 +37,10 @@ def analysis_table(tables: Tables, catalogue: Catalogue, *more: str) -> pl.DataF
     runs = tables.runs.with_row_index("row")
     counters = [n for n in tables.labels if n in metrics() and runs[n].dtype.is_numeric()]
     had = [name for name in (*QUANTITIES, *counters) if runs[name].count()]
-    rows = (
-        runs.unpivot(had, index="row", variable_name="quantity").drop_nulls("value")
-        if had
-        else None
-    )
+    rows = runs.unpivot(had or "fps", index="row", variable_name="quantity").drop_nulls("value")
     is_bare = pl.all_horizontal(pl.col("fps", "time_ms", "busy", "cycles_per_frame").is_null())
-    if tables.counters.height and (bare := runs.filter(is_bare)["run", "row"]).height:
-        own = bare.join(tables.counters, "run", maintain_order="left_right").select(
-            "row", "value", quantity="metric"
-        )
-        rows = own if rows is None else pl.concat([rows, own], how="diagonal")
-    if rows is None:
-        rows = pl.DataFrame(schema={"row": pl.UInt32, "quantity": pl.String, "value": pl.Float64})
+    own = runs.filter(is_bare)["run", "row"].join(tables.counters, "run", maintain_order="right")
+    rows = pl.concat([rows, own.select("row", quantity="metric", value="value")])
     rows = rows.sort("row", maintain_order=True)
 
     found = {name: catalogue.find(name) for name in runs["device"].drop_nulls().unique()}
@@ -143,17 +117,7 @@ def slice_runs(tables: Tables, kind: str, top: int | None) -> pl.DataFrame:
     slices = slices.sort("run", -pl.col("share"), maintain_order=True)
     slices = slices.filter(pl.int_range(pl.len()).over("run") < (top or slices.height))
     names = [*SLICE_NAMES[kind], "share"]
-    whose = (
-        "file",
-        "process",
-        "context",
-        "workload",
-        "device",
-        "scope",
-        "scene",
-        "gpu_mhz",
-        "assumed_mhz",
-    )
+    whose = ("file", "process", "context", "workload", "device", "scope", "scene")
     labels = [
         pl.col(name).alias(f"{name}_label" if name in names else name) for name in tables.labels
     ]
@@ -161,7 +125,9 @@ def slice_runs(tables: Tables, kind: str, top: int | None) -> pl.DataFrame:
     averages = [name for name, metric in metrics().items() if not metric.unit.endswith("/s")]
     own = slices[[name for name in slices.columns if name in (*MEASURED, *names, *averages)]]
     return conform(
-        tables.runs.select("run", *whose, *labels).join(own, "run", maintain_order="right"),
+        tables.runs.select("run", *whose, "gpu_mhz", "assumed_mhz", *labels).join(
+            own, "run", maintain_order="right"
+        ),
         MEASURED,
     )
 

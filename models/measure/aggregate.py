@@ -56,15 +56,8 @@ def medians(
     typical = {*RATES, *CONDITIONS, "fps", *WITNESSES, *counters} - {*STATES, "fps_cap"}
 
     def median(name: str) -> pl.Expr:
-        if not has_frames:
-            return pl.col(name).median()
-        return (
-            pl.col(name)
-            .median()
-            .over("second")
-            .filter(pl.col("second").is_first_distinct())
-            .median()
-        )
+        of_all, is_first = pl.col(name).median(), pl.col("second").is_first_distinct()
+        return of_all.over("second").filter(is_first).median() if has_frames else of_all
 
     if has_frames:
         samples, kept = (each.with_columns(second=time_s.ceil()) for each in (samples, kept))

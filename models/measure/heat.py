@@ -65,7 +65,7 @@ def throttling(
 
 
 def _fall(series: Series, timed: bool) -> tuple[int, Mask, str, float] | None:
-    """Where the clock fell, the samples that it stayed low in, how sure that is heat, and from what.
+    """Where the clock fell, the samples that it stayed low in, whether for heat, and from what.
 
     A governor lowers the clock of a GPU that has time to spare; heat, of one that has none.
     """

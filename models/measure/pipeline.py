@@ -12,29 +12,21 @@ from framecast.models.measure.align import align, stack
 from framecast.models.measure.derive import WAYS, Kind, derive, given_for, kind_of
 from framecast.models.measure.doubts import doubts
 from framecast.models.measure.selection import LEADING, Cut, Selection, cut, mean_over_time
-from framecast.models.measure.streams import valid, where
+from framecast.models.measure.streams import BLOCKS, valid, where
 from framecast.models.metrics import metrics
 from framecast.models.notes import Note, basis
 from framecast.models.runs import Stream, median
-from framecast.models.schemas import COUNTERS, FRAMES, MEASURED, conform
+from framecast.models.schemas import COUNTERS, FRAMES, MEASURED, UNIT_RATES, conform
 from framecast.models.tables import Tables, concat, rows_of, stacked
 from framecast.models.verdict import GIVEN, LOGGED
 
 # Counted on their own times, or only marks.
 _NOT_ALIGNED = (
     *("frame_ms", "jank", "big_jank", "battery_pct", "scene", "recorded_s", "ended_early"),
-    *(
-        "restart",
-        "surface_ms",
-        "binning_ms",
-        "render_ms",
-        "swap_ms",
-        "cpu_utilization",
-        "memory_hz",
-    ),
+    *("restart", *BLOCKS, "swap_ms", "cpu_utilization", "memory_hz"),
 )
 _OF_SAMPLES = ("run", "time_s", "fps", "gpu_mhz", *aggregate.RATES, *aggregate.STATES)
-_GIVES_QUANTITY = ("fps", "time_ms", "busy", "fragment", "vertex", "primitive", "instructions")
+_GIVES_QUANTITY = ("fps", "time_ms", "busy", *UNIT_RATES)
 
 
 def measure(selections: Mapping[int, Selection]) -> tuple[Tables, dict[int, str]]:
@@ -51,7 +43,7 @@ def measure(selections: Mapping[int, Selection]) -> tuple[Tables, dict[int, str]
                 given[run] = given_for(selection)
                 kinds.setdefault(kind_of(selection, own, given[run]), {})[run] = own
         parts = [_of_kind(kind, cuts, selections, given, empty) for kind, cuts in kinds.items()]
-    tables = concat([*parts, *[Tables(conform(_frame(plain), MEASURED))] * bool(plain)])
+    tables = concat([*parts, Tables(conform(_frame(plain), MEASURED))] if plain else parts)
     slices = [
         each.slices.with_columns(run=pl.lit(run, pl.Int64))
         for run, each in selections.items()
@@ -118,9 +110,7 @@ def _of_kind(
             more, is_hot[its], of_heat = heat.throttling(samples[its], is_headset, facts["timed"])
             facts, said = facts | more, said + of_heat
         values = {name: row[name] for name in counters if row[name] is not None}
-        if not any(row.get(name) is not None for name in _GIVES_QUANTITY) and not row.get(
-            "memory_read"
-        ):
+        if all(row.get(name) is None for name in _GIVES_QUANTITY):
             values = dict(_as_exported(own, facts, said))
         counted += [(run, name, value) for name, value in values.items()]
         notes += [(run, each) for each in (*said, *doubts(row | facts, selection, own))]

@@ -28,6 +28,7 @@ from framecast.models.measure.streams import (
     where,
 )
 from framecast.models.measure.windows import Spans, chosen_time, scenes_in
+from framecast.models.metrics import metrics
 from framecast.models.notes import Note, assumption, basis, warning
 from framecast.models.runs import Conditions, Stream, Streams, median
 from framecast.models.schemas import SYSTEM
@@ -134,9 +135,7 @@ def _clocks_in_hz(streams: Streams) -> Iterator[Note]:
 
 
 def _counters(groups: list[Group]) -> Group:
-    """A capture with no frame rate and no GPU work still has its counters, and perhaps its power."""
-    from framecast.models.metrics import metrics
-
+    """A capture with no frame rate and no GPU work still has its counters, or its power."""
     streams = {name: each for group in reversed(groups) for name, each in group.streams.items()}
     # A profiler that names processes has metrics of the CPU and the network too.
     of_gpu = streams.keys() & metrics() if groups and groups[0].process else streams.keys()

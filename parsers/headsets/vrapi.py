@@ -33,7 +33,7 @@ _SPACEWARP = r"ASW=[0-9.]+, ?Type="
 _PACKAGE = r"(?:Pkg=[\w.:]+, ?)?"
 _RUNTIME = rf"(?i-u:{_PACKAGE}{_STATISTICS}|{_SPACEWARP})"
 _MESSAGES = f"{_RUNTIME}|{battery.MESSAGE}"
-_UNTOUCHED = re.compile(rb"(?:-+ beginning of \w+\r?\n)*[\d:. -]+ I VrApi   : ")
+_UNTOUCHED = re.compile(rb"(?:\xef\xbb\xbf)?(?:-+ beginning of \w+\r?\n)*[\d:. -]+ I VrApi   : ")
 _OF_PICO = re.compile(r"(?i), ?(?:FrmGpu|MTP|LayerCnt|Pkg)=")
 # metric: scope, pattern, factor to the catalogue's unit. The loads include the compositor's work.
 _RATES = {
@@ -208,7 +208,7 @@ def _parsed(name: str, messages: pl.DataFrame, as_table: bool) -> Parsed:
     runtime, rows = _statistics(messages, notes)
     streams[:0] = _streams(runtime, rows)
     if not streams:
-        advice = "Record `adb logcat -s VrApi` while the app runs, or on a Pico `adb logcat -s PxrMetric`"
+        advice = "Record `adb logcat -s VrApi` while the app runs; on a Pico, `-s PxrMetric`"
         raise located(
             name, notes[-1].text if of_battery.any() else f"the log has no FPS= lines. {advice}"
         )
