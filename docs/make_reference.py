@@ -59,7 +59,7 @@ def tables() -> dict[str, list[pl.DataFrame]]:
         "fleet": [summary],
         **{
             f"fleet {name}.parquet": [pl.read_parquet(f"out/{name}.parquet")]
-            for name in ("runs", "series", "slow", "messages", "unread")
+            for name in ("runs", "series", "seconds", "frames", "counters", "slow", "messages", "unread")
         },
         "timeline": [fc.timeline("persistent.log")],
         "offload": [fc.offload(chip_ms=500, **link)],
@@ -111,7 +111,8 @@ def columns(title: str, found: dict, meanings: dict, faults: list[str]) -> Itera
     own = meanings.get(title, {})
     said = meanings["common"] | own.get("columns", {})
     known = {*found.get(own.get("extends"), ()), *(QUANTITIES if own.get("quantities") else ())}
-    schema = {name: dtype for name, dtype in found[title].items() if name not in known}
+    listed = said if own.get("partial") else found[title]
+    schema = {n: dtype for n, dtype in found[title].items() if n in listed and n not in known}
     faults += [f"[{title}] lacks {name}" for name in schema if name not in said]
     faults += [f"[{title}] has no column {n}" for n in own.get("columns", ()) if n not in schema]
     yield f"**Columns of `{title}`.** {own.get('rows', '')}".strip()
