@@ -5,7 +5,6 @@ two metrics, about four samples a second with a few missed, values with 15 digit
 line ends.
 """
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,6 @@ import polars as pl
 DEVICE = "Snapdragon 865"
 DEVICES = (DEVICE, "Snapdragon 888", "Galaxy S23", "Quest 2")
 WORKLOADS = ("forest", "harbour", "menu", "race", "town")
-PATTERN = "{device}/{workload}/{build}.txt"
 # Each metric's level. Together they give every unit's rate and load.
 LEVELS = {
     "% Shader ALU Capacity Utilized": 30.0,
@@ -55,15 +53,6 @@ def write_capture(path: Path, size_bytes: int, seed: int) -> None:
                 Value=pl.Series(level * random.normal(1, _NOISE, steps.size)).round_sig_figs(15),
             )
             block.write_csv(stream, include_header=index == 0, line_terminator="\r\n")
-
-
-def write_fleet(
-    folder: Path, count: int, write: Callable[[Path, int, int], None], size_bytes: int
-) -> None:
-    for n in range(count):
-        path = folder / DEVICES[n % len(DEVICES)] / WORKLOADS[n % len(WORKLOADS)] / f"{n:05}.txt"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write(path, size_bytes, n)
 
 
 def write_sheet(path: Path, workloads: int) -> None:
