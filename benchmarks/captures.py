@@ -12,7 +12,6 @@ import polars as pl
 
 DEVICE = "Snapdragon 865"
 DEVICES = (DEVICE, "Snapdragon 888", "Galaxy S23", "Quest 2")
-WORKLOADS = ("forest", "harbour", "menu", "race", "town")
 # Each metric's level. Together they give every unit's rate and load.
 LEVELS = {
     "% Shader ALU Capacity Utilized": 30.0,

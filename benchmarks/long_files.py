@@ -14,7 +14,6 @@ from captures import LEVELS, write_capture
 
 import framecast
 
-# A quarter of an hour, as are the real logs that framecast is tested on.
 _REFRESH_HZ, _SCENE_S, _COMPOSITOR_MS = 72, 60, 1.5
 _VRAPI = (
     "{stamp}  4242  4300 I VrApi   : FPS={fps}/72,Prd=42ms,Tear=0,Early=0,Stale={stale},"
