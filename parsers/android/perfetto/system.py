@@ -148,7 +148,8 @@ class System:
             }
             for kind in ("cpu", "gpu")
         )
-        for number, hz in gpus.items():
+        # A Pixel has two ids for its one GPU: 0 is the top level, and 1 the shaders.
+        for number, hz in sorted(gpus.items(), key=lambda each: each[0] != 1):
             found[f"GPU {number} Frequency (Hz)" if "gpu_hz" in found else "gpu_hz"] = hz
         if cpus:
             found["cpu_hz"] = np.fmax.reduce(list(cpus.values()))

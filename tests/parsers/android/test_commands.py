@@ -29,7 +29,7 @@ def test_known_values(shared, name):
 
 def test_a_real_traces_clock_and_gpu_rail(shared):
     said = run("analyze", shared / "corpus/perfetto/pixel6a-gpufreq-rails.pftrace").prose
-    assert "Pixel 6a, 434 MHz" in said and "GPU 9.54" in said
+    assert "Pixel 6a, 251 MHz" in said and "GPU 9.54" in said
 
 
 def test_perfdogs_counters(exports):

@@ -79,7 +79,7 @@ def test_real_frames(shared):
 
 def test_real_clocks_and_rails(shared, values):
     found = Read(shared / "corpus/perfetto/pixel6a-gpufreq-rails.pftrace")
-    assert values(found, "gpu_hz") + values(found, "GPU 1 Frequency (Hz)") == approx([434e6, 251e6])
+    assert values(found, "gpu_hz") + values(found, "GPU 0 Frequency (Hz)") == approx([251e6, 434e6])
     assert np.mean(values(found, "S2S_VDD_G3D (mW)")) == approx(9.54, rel=1e-3)
 
 
