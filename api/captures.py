@@ -40,7 +40,7 @@ from framecast.parsers.io.source import STDIN, STDIN_NAME, Parsed
 # Captures are measured together until they hold this many readings.
 _BATCH_READINGS = 4_000_000
 _YEAR_S = 366 * DAY_S
-_OF_THE_LAYER = ("chosen-layer", "no-app-layer")
+_OF_THE_LAYER = ("no-app-layer",)
 _SAID_BY_PARSER = dict.fromkeys(_OF_THE_LAYER, "layer")
 # A label with one of these names would clash with a column of some result, so it gets a suffix.
 _RESERVED = frozenset(

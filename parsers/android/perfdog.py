@@ -15,7 +15,7 @@ from framecast.models.runs import Floats, Series
 from framecast.models.schemas import APP, SYSTEM
 from framecast.parsers import samples
 from framecast.parsers.android.frame_csv import read_frames
-from framecast.parsers.android.latency import frozen_at_end
+from framecast.parsers.android.surfaces import frozen_at_end
 from framecast.parsers.io.delimited import (
     Header,
     find_header,

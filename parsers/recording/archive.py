@@ -4,14 +4,11 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import cached_property
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 
-from framecast.models.errors import InputError
 from framecast.models.inputs import note_input
 from framecast.models.notes import Note, warning
 from framecast.parsers.io.source import Source
@@ -20,8 +17,9 @@ from framecast.parsers.recording.manifest import VERSION, Manifest, Output, log_
 
 # What `zipfile` raises on damage. A flag that says "encrypted" gives the RuntimeError.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
-# A day's polls of one layer are 288,000 lines.
-_MOST_LINES = 500_000
+_BAD_JSON = (msgspec.MsgspecError, UnicodeError, RecursionError)
+# The recorder's lines fill a file before they are this many.
+_MOST_LINES = 4_000_000
 _AGAIN = "Copy the recording again"
 
 
@@ -29,40 +27,25 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
-@dataclass
 class Archive:
-    source: Source
-    # Where the files are: the folder, or the one in the zip.
-    _folder: Path | zipfile.Path
-    notes: list[Note] = field(default_factory=list)
-
-    @cached_property
-    def manifest(self) -> Manifest:
+    def __init__(self, source: Source, folder: Path | zipfile.Path):
+        self.source, self._folder, self.notes = source, folder, list[Note]()
+        text = self._content(MANIFEST) or b""
         try:
-            text = self._content(MANIFEST)
-            if (version := msgspec.json.decode(text, type=_Versioned).version) <= VERSION:
-                return msgspec.json.decode(text, type=Manifest)
-        except InputError:
-            raise
-        except (*_DAMAGE, msgspec.MsgspecError) as error:
-            raise self.source.error(f"{MANIFEST} is damaged ({error}). {_AGAIN}") from None
-        raise self.source.error(
-            f"a recording of version {version}, and this framecast reads up to {VERSION}. "
-            "Upgrade framecast"
-        )
+            if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
+                raise source.error(f"a recording of the later version {version}. Upgrade framecast")
+            self.manifest = msgspec.json.decode(text, type=Manifest)
+        except _BAD_JSON as error:
+            raise source.error(f"{MANIFEST} is damaged ({error}). {_AGAIN}") from None
 
     def content(self, name: str) -> bytes:
         """A damaged file is left out whole, since any of its figures may be wrong."""
-        try:
-            if (content := self._content(name)) or name not in self.manifest.files:
-                return content
-        except InputError:
-            raise
-        except _DAMAGE:
-            pass
-        text = f"{name} is damaged or missing, and was left out. {_AGAIN}"
-        self.notes.append(warning("damaged", text))
-        return b""
+        if (content := self._content(name)) is None or (
+            name in self.manifest.files and not content
+        ):
+            text = f"{name} is damaged or missing, and was left out. {_AGAIN}"
+            self.notes.append(warning("damaged", text))
+        return content or b""
 
     def log(self, source: str) -> list[Output]:
         name, outputs = log_name(source), list[Output]()
@@ -72,14 +55,14 @@ class Archive:
                 raise self.source.error(f"{name} has more than the limit of {_MOST_LINES:,} lines")
             try:
                 outputs.append(decode(line))
-            except (msgspec.MsgspecError, UnicodeError, RecursionError):
+            except _BAD_JSON:
                 text = f"{name} is cut off or damaged at line {number}, and was read up to there"
                 self.notes.append(warning("cut-off", text))
                 break
         return outputs
 
-    def _content(self, name: str) -> bytes:
-        """A file's bytes, which are none if it is absent. It raises one of `_DAMAGE`."""
+    def _content(self, name: str) -> bytes | None:
+        """Empty if the file is absent, and None if it is damaged."""
         if not (file := self._folder / name).is_file():
             return b""
         if isinstance(file, Path):
@@ -90,10 +73,11 @@ class Archive:
             size_bytes = member.file_size
             # Only with these two does `zipfile` stop at the size that a member claims.
             if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise zipfile.BadZipFile("it is packed with a method other than deflate")
+                return None
         self.source.check_size(size_bytes, self.source.limits.document_bytes, f" for {name}")
-        with file.open("rb") as stream:
+        with suppress(*_DAMAGE), file.open("rb") as stream:
             return stream.read(size_bytes + 1)
+        return None
 
 
 @contextmanager

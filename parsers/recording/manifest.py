@@ -8,21 +8,29 @@ import msgspec
 
 from framecast.models.notes import Note, note, warning
 
-VERSION = 1
+# Version 2 added the target, the cap and the logs `threads` and `scenes`.
+VERSION = 2
 LONGEST_S = 24 * 3600
 TRACE = "perfetto.pftrace"
 KGSL = "/sys/class/kgsl/kgsl-3d0"
-# What a message calls a source that is missing.
-_TITLES = {
-    "vrapi": "VrApi",
-    "ovrgpuprofiler": "GPU counters",
-    "gpu_counters": "GPU counters",
-    "gpu": "GPU load",
-    "gpu_clock": "GPU clock",
-    "cpu": "CPU load",
-    "thermal": "thermal state",
-    "battery": "battery",
-    "perfetto": "Perfetto trace",
+# What a game writes to logcat before a scene's name.
+SCENE_MARK = "framecast-scene:"
+_NO_COUNTERS = "GPU counters", "nothing shows which unit of the GPU is the limit"
+# What a message calls a source that is missing, and what its lack costs.
+_LACKS = {
+    "vrapi": ("VrApi", "there is no frame rate or GPU time"),
+    "ovrgpuprofiler": _NO_COUNTERS,
+    "gpu_counters": _NO_COUNTERS,
+    "surfaceflinger": ("polled frames", "the verdict rests on the trace's frames, if it has any"),
+    "gpu": ("GPU load", "GPU time comes from the trace or not at all"),
+    "gpu_clock": ("GPU clock", "unless the trace has it, give --gpu-mhz or the highest is assumed"),
+    "cpu": ("CPU load", "a full core goes unseen"),
+    "threads": ("CPU time of threads", "a slow thread goes unseen, and predictions lack the CPU"),
+    "thermal": ("thermal state", "throttling shows only in the GPU's clock"),
+    "battery": ("battery", "there is no power or battery life"),
+    "power": ("power or battery life", "record over Wi-Fi (`adb pair`) if you need them"),
+    "perfetto": ("Perfetto trace", "the frames that a poll misses stay unobserved"),
+    "scenes": ("logcat", "the game cannot mark its scenes"),
 }
 
 # `unfinished` stays where the recorder itself was killed.
@@ -62,6 +70,8 @@ class Manifest(msgspec.Struct, kw_only=True):
     device: Device
     screen: Screen | None = None
     labels: dict[str, str] = {}
+    target_fps: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    fps_cap: Annotated[float, msgspec.Meta(ge=0)] | None = None
     started: datetime
     seconds: float | None = None
     ending: Ending = "unfinished"
@@ -93,5 +103,6 @@ def early_end(manifest: Manifest) -> list[Note]:
     return [warning("ended-early", f"{_EARLY[manifest.ending]}{when}; all up to then was kept")]
 
 
-def not_collected(source: str, why: str) -> Note:
-    return note("not-collected", f"No {_TITLES.get(source, source)}: {why}.")
+def not_collected(missing: dict[str, str]) -> list[Note]:
+    known = ((*_LACKS[source], why) for source, why in missing.items() if source in _LACKS)
+    return [note("not-collected", f"No {title}: {why}. So {cost}.") for title, cost, why in known]

@@ -1,15 +1,18 @@
-"""The GPU's and CPU's load, the thermal state and the battery, from what the phone printed."""
+"""The GPU's and CPU's load, threads, heat, battery and scenes, from what the phone printed."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
 
+from framecast.models import runs
+from framecast.models.measure.align import on_axes
 from framecast.models.schemas import SYSTEM
-from framecast.parsers.recording.manifest import Output
+from framecast.parsers.recording.manifest import SCENE_MARK, Output
 from framecast.parsers.samples import Stream
 
+VOLTAGE = "Battery Voltage (V)"
 _PERCENT = 100
 _HZ_PER_KHZ = 1e3
 _W_PER_UAH_MV_PER_S = 3600e-9
@@ -17,6 +20,11 @@ _INTEGER = r"\d{1,19}"
 # The CPU, GPU, battery and skin. Other types are volts, amps or parts far from the game's work.
 _SENSOR = re.compile(r"Temperature\{mValue=(\d{1,3}(?:\.\d+)?), mType=[0-3],")
 _CURRENT = re.compile(r"Current temperatures from HAL:(.*?)(?:^\S|\Z)", re.DOTALL | re.MULTILINE)
+# A line of /proc/PID/task/*/stat: the id, the name, and the ticks in user and in kernel mode.
+_THREAD = re.compile(rf"^(\d+) \((.*)\)(?: \S+){{11}} ({_INTEGER}) ({_INTEGER}) ", re.MULTILINE)
+_TICKS_PER_S = 100
+# A mark that comes sooner than this names the run from its start.
+_FIRST_SCENE, _FIRST_S = "start", 1.0
 
 # A metric, a time and a value.
 Reading = tuple[str, float, float]
@@ -28,18 +36,13 @@ def _integers(text: str) -> list[int]:
     return list(map(int, words)) if all(re.fullmatch(_INTEGER, word) for word in words) else []
 
 
-def _gpu_load(outputs: list[Output]) -> Iterator[Reading]:
+def _gpu(outputs: list[Output]) -> Iterator[Reading]:
     for output in outputs:
-        # Microseconds of the last second or so. Both are 0 while the GPU sleeps.
-        if len(found := _integers(output.text)) == 2:
-            busy, total = found
-            yield "gpu_load", output.time_s, _PERCENT * busy / total if total else 0
-
-
-def _gpu_clock(outputs: list[Output]) -> Iterator[Reading]:
-    for output in outputs:
-        if len(found := _integers(output.text)) == 1:
-            yield "gpu_hz", output.time_s, found[0]
+        match _integers(output.text):
+            case [busy, total]:  # microseconds of the last second or so, both 0 while it sleeps
+                yield "gpu_load", output.time_s, _PERCENT * busy / total if total else 0
+            case [hz] if output.about != "gpubusy":
+                yield "gpu_hz", output.time_s, hz
 
 
 def _cpu(outputs: list[Output]) -> Iterator[Reading]:
@@ -75,8 +78,9 @@ def _thermal(outputs: list[Output]) -> Iterator[Reading]:
             yield "temperature", output.time_s, hottest
 
 
-def on_cable(outputs: list[Output]) -> bool:
-    return any(" powered: true" in output.text for output in outputs)
+def lacks_in(text: str) -> dict[str, str]:
+    """What the battery's state rules out, and why."""
+    return {"power": "the phone is on a cable"} if " powered: true" in text else {}
 
 
 def _battery(outputs: list[Output]) -> Iterator[Reading]:
@@ -89,6 +93,8 @@ def _battery(outputs: list[Output]) -> Iterator[Reading]:
             yield "temperature", output.time_s, state["temperature"] / 10
         if "level" in state and state.get("scale"):
             yield "battery_pct", output.time_s, _PERCENT * state["level"] / state["scale"]
+        if "voltage" in state:
+            yield VOLTAGE, output.time_s, state["voltage"] / 1000
         if state.get("Charge counter") and "voltage" in state:
             charges.append((output.time_s, state["Charge counter"], state["voltage"]))
     # The counter moves in steps, so only the time from one step to the next gives a power.
@@ -103,13 +109,45 @@ def _battery(outputs: list[Output]) -> Iterator[Reading]:
 
 
 # Of two that give one metric, the first is the better.
-READERS: dict[str, Callable[[list[Output]], Iterator[Reading]]] = {
-    "gpu": _gpu_load,
-    "gpu_clock": _gpu_clock,
-    "cpu": _cpu,
-    "thermal": _thermal,
-    "battery": _battery,
-}
+READERS = {"gpu": _gpu, "gpu_clock": _gpu, "cpu": _cpu, "thermal": _thermal, "battery": _battery}
+
+
+def busiest_thread(outputs: list[Output], fps: runs.Stream) -> tuple[runs.Floats, str | None]:
+    """A frame's time on the busiest thread, beside each rate, and which thread that mostly is.
+
+    A thread keeps its time as it moves between cores. Each output starts with the phone's uptime.
+    """
+    before, before_s, found = dict[str, int](), np.inf, []
+    for output in outputs:
+        uptime, threads = re.match(r"\d{1,12}\.\d+", output.text), _THREAD.findall(output.text)
+        now = {id_: int(user) + int(kernel) for id_, _, user, kernel in threads}
+        now_s = float(uptime[0]) if uptime else output.time_s
+        gains = [(now[id_] - before[id_], name) for id_, name, *_ in threads if id_ in before]
+        if gains and now_s > before_s:
+            ticks, name = max(gains)
+            found.append((output.time_s, min(ticks / _TICKS_PER_S / (now_s - before_s), 1), name))
+        before, before_s = now, now_s
+    if not found:
+        return fps.value * np.nan, None
+    time_s, share, names = map(np.array, zip(*found, strict=True))
+    rate = np.where(fps.value > 0, fps.value, np.nan)
+    # The slow seconds weigh most, since they are what the name is to explain.
+    weights = np.nan_to_num(share / np.interp(time_s, fps.time_s, rate))
+    cpu_ms = 1000 * on_axes([runs.Stream(time_s, share)], [fps.time_s]) / rate
+    return cpu_ms, str(max(sorted(set(names)), key=lambda name: weights[names == name].sum()))
+
+
+def scenes(outputs: list[Output], end_s: float) -> tuple[list[str], list[Stream]]:
+    """The names, and each scene's place among them at the time when it ended."""
+    marks = [(0.0, _FIRST_SCENE)] + [
+        (output.time_s, name.strip())
+        for output in outputs
+        for name in re.findall(rf"{SCENE_MARK}[ \t]*(\S.*)", output.text)
+    ]
+    ended = [(until_s, name) for (_, name), (until_s, _) in pairwise([*marks, (end_s, "")])]
+    ended = ended[ended[0][0] < _FIRST_S :] if marks[1:] else []
+    names = list(dict.fromkeys(name for _, name in ended))
+    return names, streams_of(("scene", until_s, names.index(name)) for until_s, name in ended)
 
 
 def streams_of(readings: Iterable[Reading]) -> list[Stream]:

@@ -1,40 +1,31 @@
 """Puts a recording's sources on one clock, and takes each metric from the best that has it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
+from framecast.models import runs
 from framecast.models.devices.catalogue import builtin_catalogue
 from framecast.models.errors import InputError
-from framecast.models.notes import note, warning
-from framecast.models.schemas import APP, SAMPLES
+from framecast.models.measure.frames import seconds_of_frames
+from framecast.models.measure.streams import streams_in
+from framecast.models.notes import Note, remarks_in, warning, warnings_in
+from framecast.parsers.android.surfaces import Layer
 from framecast.parsers.headsets import ovrgpuprofiler, vrapi
 from framecast.parsers.io.source import Parsed, Source
 from framecast.parsers.recording import NAME, polled
 from framecast.parsers.recording.archive import Archive, opened
-from framecast.parsers.recording.frames import frames_of
-from framecast.parsers.recording.manifest import (
-    TRACE,
-    Device,
-    Manifest,
-    early_end,
-    log_name,
-    not_collected,
-)
-from framecast.parsers.samples import Stream, from_streams, mark
+from framecast.parsers.recording.frames import Polls
+from framecast.parsers.recording.manifest import TRACE, Device, early_end, log_name, not_collected
+from framecast.parsers.samples import NO_ROWS, Stream, from_streams, mark
 
-_POLLED_FRAMES = "surfaceflinger"
-_NOTHING = pl.DataFrame(schema=SAMPLES)
-_PROCESS, _METRIC = pl.col("process").cast(pl.String), pl.col("metric").cast(pl.String)
 # These sources are not missed where the trace has their metric.
 _ALSO_TRACED = {"gpu": {"gpu_load", "gpu_utilization"}, "gpu_clock": {"gpu_hz"}}
-_ON_TRACE_FRAMES = ("chosen-layer", "no-app-layer", "frozen-at-end", "passed-over")
-_IS_FRAME = _METRIC.is_in(["fps", "frame_ms"])
-_ON_CABLE = note(
-    "on-cable",
-    "No power or battery life: the phone was on a cable. Record over Wi-Fi (`adb pair`) for those.",
-)
+# A recording begins as soon as Perfetto has started. Clocks that say otherwise are not trusted.
+_MOST_APART_S = 60
 _NO_FRAMES = warning(
     "no-frames",
     "it holds no frames of the app, so nothing shows how it ran. Keep the app in front, with the "
@@ -42,120 +33,131 @@ _NO_FRAMES = warning(
 )
 
 
-def read(source: Source) -> Parsed:
+def read(source: Source, *, is_live: bool = False) -> Parsed:
+    """One that `is_live` is still being written, and has not ended early."""
     with opened(source) as archive:
-        manifest = archive.manifest
-        tables = _tables(archive, manifest)
-    table = _NOTHING
-    for own in tables.values():
-        taken = table["metric"].unique().to_list()
+        manifest, missing = archive.manifest, dict(archive.manifest.missing)
+        sources = _sources(archive, missing)
+        threads, marks = archive.log("threads"), archive.log("scenes")
+    streams, taken = list[Stream](), {"power_w", "battery_pct"} if "power" in missing else set()
+    for own in sources.values():
+        streams += [s for s in own if s.metric not in taken and np.isfinite(s.value).any()]
+        taken |= {each.metric for each in streams}
         if "gpu_load" in taken:  # an Adreno's counter may take the same load against a wrong clock
-            taken.append("gpu_utilization")
-        table = pl.concat([table, own.filter(~_METRIC.is_in(taken))])
-    notes = [*early_end(manifest), *archive.notes]
-    if table.is_empty():
+            taken.add("gpu_utilization")
+    ended = [] if is_live else early_end(manifest)
+    notes = [*ended, *archive.notes]
+    if not streams:
         causes = "".join(f" ({each.text})" for each in notes[:1])
         raise source.error(f"the recording holds no reading{causes}. Record again")
-    if _has_frames(table):
-        marks = from_streams(_marks(manifest, table["time_s"].to_numpy().max()))
-        table = pl.concat([table.filter(~_METRIC.is_in(list(marks["metric"]))), marks])
+    last_s = max(each.time_s.max() for each in streams)
+    scenes, of_scenes = polled.scenes(marks, max(last_s, manifest.seconds or 0))
+    labels = {"serial": manifest.device.serial, "app_version": manifest.app_version}
+    if game := _frames_in(streams):
+        fps = runs.Stream(game.time_s, game.value)
+        fps = runs.Stream(*seconds_of_frames(fps)[::2]) if game.metric == "frame_ms" else fps
+        cpu_ms, labels["thread"] = polled.busiest_thread(threads, fps)
+        streams += [replace(game, metric="cpu_ms", time_s=fps.time_s, value=cpu_ms), *of_scenes]
+        # A smooth part must not pass for the whole recording.
+        if manifest.seconds:
+            streams.append(mark("recorded_s", manifest.seconds, manifest.seconds))
+        if ended and "ended_early" not in taken:
+            streams.append(mark("ended_early", last_s))
     else:
         notes.append(_NO_FRAMES)
-    if _ON_CABLE in notes:
-        table = table.filter(~_METRIC.is_in(["power_w", "battery_pct"]))
-    silent = [name for name, own in tables.items() if own.is_empty() and name in manifest.sources]
-    missing = dict.fromkeys(silent, "the device gave no reading") | manifest.missing
-    metrics = set(table["metric"].unique())
-    for name, why in missing.items():
-        if name != _POLLED_FRAMES and metrics.isdisjoint(_ALSO_TRACED.get(name, ())):
-            notes.append(not_collected(name, why))
-    labels = {"serial": manifest.device.serial, "app_version": manifest.app_version}
+    silent = (name for name in manifest.sources if sources.get(name) == [])
+    missing = dict.fromkeys(silent, "the device gave no reading") | missing
+    missing = {n: why for n, why in missing.items() if taken.isdisjoint(_ALSO_TRACED.get(n, ()))}
     return Parsed(
         "samples",
         NAME,
-        table,
-        tuple(dict.fromkeys(notes)),
+        from_streams(streams),
+        tuple(dict.fromkeys([*notes, *not_collected(missing)])),
         device=_device_name(manifest.device),
         labels={name: value for name, value in labels.items() if value} | manifest.labels,
         captured_s=manifest.started.timestamp(),
+        target_fps=manifest.target_fps,
+        fps_cap=manifest.fps_cap,
+        scenes=scenes,
     )
 
 
-def _has_frames(*tables: pl.DataFrame) -> bool:
-    return any(table.select(_IS_FRAME.any()).item() for table in tables)
+def _frames_in(streams: list[Stream]) -> Stream | None:
+    return next((each for each in streams if each.metric in ("fps", "frame_ms")), None)
 
 
-def _marks(manifest: Manifest, last_s: float) -> Iterator[Stream]:
-    """A smooth part must not pass for the whole recording."""
-    if manifest.seconds:
-        yield mark("recorded_s", manifest.seconds, manifest.seconds)
-    if early_end(manifest):
-        yield mark("ended_early", last_s)
-
-
-def _tables(archive: Archive, manifest: Manifest) -> dict[str, pl.DataFrame]:
-    """Each source's samples, the best source first."""
-    tables = {
-        "vrapi": _of_app(_streamed(archive, "vrapi"), manifest),
-        "ovrgpuprofiler": _streamed(archive, "ovrgpuprofiler"),
-    }
+def _sources(archive: Archive, missing: dict[str, str]) -> dict[str, list[Stream]]:
+    """Each source's streams, the best source first."""
+    logs = {name: archive.log(name) for name in polled.READERS}
+    read = {name: polled.streams_of(polled.READERS[name](log)) for name, log in logs.items()}
+    volts = next((s.value.mean() for s in read["battery"] if s.metric == polled.VOLTAGE), None)
+    missing |= polled.lacks_in("".join(output.text for output in logs["battery"]))
+    polls = Polls(archive.log("surfaceflinger"))
+    traced, surfaces = _trace(archive, polls.origin_ns, volts)
+    found = {name: _streamed(archive, name) for name in ("vrapi", "ovrgpuprofiler")}
     # A headset's compositor takes an app's frames past SurfaceFlinger.
-    if not _has_frames(tables["vrapi"]):
-        streams = frames_of(archive.log(_POLLED_FRAMES), manifest.package, archive.notes)
-        tables[_POLLED_FRAMES] = from_streams(streams)
-    for name, reader in polled.READERS.items():
-        outputs = archive.log(name)
-        if name == "battery" and polled.on_cable(outputs):
-            archive.notes.append(_ON_CABLE)
-        tables[name] = from_streams(polled.streams_of(reader(outputs)))
-    return tables | {"perfetto": _trace(archive, manifest, _has_frames(*tables.values()))}
+    if not _frames_in(found["vrapi"]):
+        found["frames"] = polls.streams(archive.manifest.package, surfaces, archive.notes)
+    if polls.origin_ns is not None:
+        missing.pop("surfaceflinger", None)
+    # The battery service may refresh only once a minute.
+    found["current"] = [each for each in traced if each.metric == "power_w"]
+    return found | read | {"perfetto": traced}
 
 
-def _streamed(archive: Archive, name: str) -> pl.DataFrame:
+def _streamed(archive: Archive, name: str) -> list[Stream]:
     """The log of a Quest's tool, whose time 0 is when its first reading arrived."""
     tool = vrapi if name == "vrapi" else ovrgpuprofiler
-    outputs = archive.log(name)
-    text = "".join(output.text for output in outputs)
-    read = (each for each in outputs if any(map(tool.is_reading, each.text.splitlines())))
-    if (first := next(read, None)) is None:
-        return _NOTHING
-    parsed = _parsed(archive, log_name(name), text.encode(), tool.FORMATS[0].read)
-    archive.notes += [each for each in parsed.notes if each != ovrgpuprofiler.UNSTAMPED]
-    return parsed.table.with_columns(pl.col("time_s") + first.time_s)
+    outputs, app = archive.log(name), archive.manifest
+    times_s = (each.time_s for each in outputs if any(map(tool.is_reading, each.text.splitlines())))
+    if (first_s := next(times_s, None)) is None:
+        return []
+    table, text = NO_ROWS, "".join(output.text for output in outputs)
+    with _member(archive, log_name(name), text.encode()) as (source, notes):
+        parsed = tool.FORMATS[0].read(source)
+        table = parsed.table
+        notes += [each for each in parsed.notes if each != ovrgpuprofiler.UNSTAMPED]
+    if tool is vrapi and app.pids:  # the shell logs beside the app, and is no stand-in for it
+        is_own = pl.col("process").cast(pl.String).is_in(list(map(str, app.pids)))
+        table = table.filter(is_own).with_columns(process=pl.lit(app.package))
+    return [
+        Stream(process, scope, metric, time_s + first_s, value)
+        for (process, _, scope, metric), (time_s, value) in streams_in(table).items()
+    ]
 
 
-def _of_app(table: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
-    """The shell logs beside the app, and is no stand-in for it."""
-    if not manifest.pids:
-        return table
-    own = table.filter(_PROCESS.is_in(list(map(str, manifest.pids))))
-    return own.with_columns(process=pl.lit(manifest.package, pl.Categorical))
-
-
-def _trace(archive: Archive, manifest: Manifest, has_frames: bool) -> pl.DataFrame:
-    """Its time 0 is taken for the recording's, which began as soon as Perfetto had started."""
+def _trace(
+    archive: Archive, origin_ns: int | None, volts: float | None
+) -> tuple[list[Stream], list[Layer]]:
+    """Its readings and its layers. The polled frames, if there are any, tie it to the recording."""
     if not (data := archive.content(TRACE)):
-        return _NOTHING
-    from framecast.parsers.android.perfetto.reader import read_trace
+        return [], []
+    from framecast.parsers.android.perfetto.reader import Trace
 
-    parsed = _parsed(archive, TRACE, data, lambda s: read_trace(s, app=manifest.package))
-    table = parsed.table.select(*SAMPLES)
-    is_own = _PROCESS.str.contains(manifest.package, literal=True) & (not has_frames)
-    table = table.filter((pl.col("scope") != APP) | is_own)
-    table = table.filter(_has_frames(table) | ~_METRIC.is_in(["recorded_s", "ended_early"]))
-    unused = () if _has_frames(table) else _ON_TRACE_FRAMES
-    archive.notes += [each for each in parsed.notes if each.code not in unused]
-    return table
+    streams, surfaces = list[Stream](), list[Layer]()
+    with _member(archive, TRACE, data) as (source, notes):
+        trace = Trace(source)
+        shift_ns = 0 if origin_ns is None else trace.monotonic_ns - origin_ns
+        if abs(shift_ns) < _MOST_APART_S * 1e9:
+            surfaces = [replace(s, presents_ns=s.presents_ns + shift_ns) for s in trace.surfaces]
+        else:
+            shift_ns = 0
+        for each in trace.readings(volts):
+            kept = (time_s := each.time_s + shift_ns / 1e9) >= 0
+            streams.append(replace(each, time_s=time_s[kept], value=each.value[kept]))
+        notes += trace.notes
+    return streams, surfaces
 
 
-def _parsed(archive: Archive, name: str, data: bytes, read: Callable[[Source], Parsed]) -> Parsed:
+@contextmanager
+def _member(archive: Archive, name: str, data: bytes) -> Iterator[tuple[Source, list[Note]]]:
     """A source that cannot be read costs the others nothing."""
+    notes: list[Note] = []
     try:
-        parsed = read(Source(name, archive.source.limits, data=data))
+        yield Source(name, archive.source.limits, data=data), notes
     except InputError as error:
-        return Parsed("samples", NAME, _NOTHING, (warning("damaged", str(error)),))
-    said = (each.about(name) if each.level == "warning" else each for each in parsed.notes)
-    return replace(parsed, notes=tuple(said))
+        archive.notes.append(warning("damaged", str(error)))
+    archive.notes += [*(each.about(name) for each in warnings_in(notes)), *remarks_in(notes)]
 
 
 def _device_name(device: Device) -> str | None:

@@ -11,12 +11,13 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from framecast.models.metrics import metric_id
-from framecast.models.notes import Note, assumption, note, warning
+from framecast.models.notes import Note, assumption, warning
 from framecast.models.runs import Floats
-from framecast.models.schemas import SYSTEM
-from framecast.parsers.android.perfetto.clocks import SECOND_NS, Batch, Span, means
+from framecast.parsers.android.perfetto.clocks import Batch
 from framecast.parsers.android.perfetto.rows import Ints, Rows, groups, text
 from framecast.parsers.android.perfetto.schema import messages
+from framecast.parsers.android.perfetto.windows import Losses, Span, Windows
+from framecast.parsers.android.surfaces import SECOND_NS
 from framecast.parsers.samples import Stream
 
 # Mali counts what happened in each sample. The names are those of Arm's libGPUCounters.
@@ -121,8 +122,8 @@ class Counters:
         self._samplers: dict[Any, _Sampler] = {}
         # By GPU and metric: starts, ends, amounts and weights.
         self._pieces: dict[int, dict[str, list[tuple[Floats, ...]]]] = defaultdict(dict)
-        self._undescribed = 0
-        self._counts_pixels = False
+        self._has_undescribed = self._counts_pixels = False
+        self._losses = Losses()
 
     def add(self, batch: Batch, interned: Rows) -> None:
         for row, each in interned.messages("gpu_counter_descriptors"):
@@ -134,6 +135,7 @@ class Counters:
         for row, descriptor in events.messages("counter_descriptor"):
             for owner in (int(sequence[row]), None):
                 self._described[owner] |= _counters_in(descriptor)
+        self._losses.of_packets(batch, events.packet)
         counts, ids, values = _samples(events)
         iid = events.get("counter_descriptor_iid", -1)
         scope = np.where(iid < 0, 0, batch.scope[events.packet])
@@ -161,7 +163,7 @@ class Counters:
             sampled = {*known, *np.unique(ids[is_new]).tolist()}
             known = sorted(sampled & sampler.counters.keys())[:_MOST_COUNTERS]
             is_known = np.isin(ids, known)
-            self._undescribed += int((~is_known).sum())
+            self._has_undescribed |= not is_known.all()
             line, ids, values = line[is_known], ids[is_known], values[is_known]
             column = np.searchsorted(known, ids)
         if not known or not line.size:
@@ -187,26 +189,21 @@ class Counters:
         return [each[np.isfinite(each)] for each in edges.values()]
 
     def streams(self, span: Span, notes: list[Note]) -> list[Stream]:
-        if self._undescribed:
-            said = (
-                f"{self._undescribed:,} GPU counter values have lost their names and are left out"
-            )
+        if self._has_undescribed:
+            said = "some GPU counters have lost their names, and are left out"
             notes.append(warning("undescribed-counters", f"{said}. Record with a larger buffer"))
         edges = np.concatenate([[], *self.times_ns()])
         if not (edges := edges[span.holds(edges)]).size:
             return []
-        if len(self._pieces) > 1:
-            notes.append(note("several-gpus", f"The counters are GPU {min(self._pieces)}'s."))
         notes += [_PIXELS] * self._counts_pixels
-        edges_ns = Span(edges.min(), edges.max()).edges_ns()
-        found = {
-            metric: means(edges_ns, *map(np.concatenate, zip(*pieces, strict=True)))
+        windows = Windows(span, edges, self._losses)
+        return [
+            windows.stream(metric, windows.means(*map(np.concatenate, zip(*pieces, strict=True))))
             for metric, pieces in self._main().items()
-        }
-        time_s = span.seconds(edges_ns[1:])
-        return [Stream(None, SYSTEM, metric, time_s, each) for metric, each in found.items()]
+        ]
 
     def _main(self) -> dict[str, list[tuple[Floats, ...]]]:
+        """Those of the first GPU."""
         return self._pieces[min(self._pieces)] if self._pieces else {}
 
 

@@ -3,34 +3,24 @@
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from framecast.models.notes import Note, note, warning
+from framecast.models.notes import Note, warning
 from framecast.models.text import counted
-from framecast.parsers.android.perfetto import (
-    BATCH_BYTES,
-    NAME,
-    PACKET_BYTES,
-    Damage,
-    layers,
-    split,
-)
-from framecast.parsers.android.perfetto.clocks import (
-    REALTIME,
-    SILENCE_NS,
-    Batch,
-    Clocks,
-    Span,
-    main_span,
-)
+from framecast.parsers.android.perfetto import BATCH_BYTES, NAME, PACKET_BYTES, Damage, split
+from framecast.parsers.android.perfetto.clocks import MONOTONIC, REALTIME, Batch, Clocks
 from framecast.parsers.android.perfetto.gpu_counters import Counters
+from framecast.parsers.android.perfetto.layers import Layers
 from framecast.parsers.android.perfetto.render_stages import Stages
 from framecast.parsers.android.perfetto.rows import Rows, text
 from framecast.parsers.android.perfetto.system import System
+from framecast.parsers.android.perfetto.windows import SILENCE_NS, main_span
+from framecast.parsers.android.surfaces import Layer, doubts, ranked
 from framecast.parsers.io.source import Parsed, Source
-from framecast.parsers.samples import from_streams
+from framecast.parsers.samples import Stream, from_streams, mark
 
 # brand/product/device:release/id/build:type/tags
 _FINGERPRINT = re.compile(r"([^/]+)/[^/]*/([^:]+):[^/]*/[^/]*/([^:]*)")
@@ -40,74 +30,55 @@ _SAMSUNG_BUILD = re.compile(r"([A-Z]\d{3}[A-Z0-9]{1,2})[A-Z]{3}[A-Z0-9]{5}")
 _MOST_SHRINKING = 100
 # Arrow's gzip reads zlib too.
 _CODECS = {"compressed_packets": "gzip", "zstd_compressed_packets": "zstd"}
+_LOST = warning("events-lost", "the tracer lost some of its data. Record with a larger buffer")
 
 
-@np.errstate(all="ignore")
-def read_trace(source: Source, app: str | None = None) -> Parsed:
-    """A layer whose name holds `app` comes first."""
-    damage, clocks, session = Damage(), Clocks(), Session()
-    counters, frames, stages, system = Counters(), layers.Layers(), Stages(), System()
-    for packets in _batches(source, damage):
-        batch, interned = clocks.read(packets), packets.child("interned_data")
-        session.add(batch)
-        counters.add(batch, interned)
-        frames.add(batch)
-        stages.add(batch, interned)
-        system.add(batch, clocks)
-    notes = [*_damage_notes(damage), *session.notes()]
-    surfaces = frames.surfaces()
-    time_ns = np.concatenate(
-        [
-            np.empty(0),
-            *(each.presents_ns for each in surfaces),
-            *(times for part in (counters, stages, system) for times in part.times_ns()),
-        ]
-    )
-    if (span := main_span(time_ns)) is None:
-        raise source.error(_nothing(notes))
-    if strays := np.count_nonzero(~span.holds(time_ns)):
-        said = f"{strays:,} events are left out: they lie hours from the rest, or on no known clock"
-        notes.append(warning("stray-times", said))
+class Trace:
+    """Times count from the first event of `span`."""
 
-    shown = layers.ranked(surfaces, span, app)
-    end_ns = np.nan if damage.cut_off or damage.is_hopeless else session.end_ns(span)
-    streams = layers.streams(shown, span, end_ns, notes) + counters.streams(span, notes)
-    sampled = {each.metric for each in streams if (each.value > 0).any()}
-    streams += [each for each in system.streams(span, notes) if each.metric not in sampled]
-    table = from_streams(streams)
-    if blocks := stages.table(span, shown, session.processes, notes):
-        table = pl.concat([table, *blocks], how="diagonal")
-    if table.is_empty():
-        raise source.error(_nothing(notes))
-    epoch_ns = clocks.reading_ns(REALTIME, int(span.first_ns))
-    started_s = None if epoch_ns is None else epoch_ns / 1e9
-    return Parsed("samples", NAME, table, tuple(notes), session.device, started_s=started_s)
-
-
-def _damage_notes(damage: Damage) -> Iterator[Note]:
-    if damage.is_hopeless:
-        yield warning("damaged", "it is badly damaged, and only its start is read. Copy it again")
-    elif damage.places:
-        said = f"it is damaged in {counted(damage.places, 'place')}, so figures may be wrong"
-        yield warning("damaged", f"{said}, and lost frames look like one long one. Copy it again")
-    if damage.cut_off:
-        yield warning("cut-off", "the trace is cut off, and is read up to its last whole packet")
-
-
-def _nothing(notes: list[Note]) -> str:
-    advice = "Record android.surfaceflinger.frame and gpu.counters, as `framecast record` does"
-    cause = next((f"Also, {each.text}" for each in notes if each.level == "warning"), advice)
-    return f"a Perfetto trace with no frames, GPU counters, render stages, clocks or power. {cause}"
-
-
-class Session:
-    def __init__(self) -> None:
+    @np.errstate(all="ignore")
+    def __init__(self, source: Source):
+        damage, clocks, frames = Damage(), Clocks(), Layers()
+        self.stages, self._counters, self._system = Stages(), Counters(), System()
         self.processes: dict[int, str] = {}
         self._chip = self._gpu = self._fingerprint = ""
-        self._stopped_ns = np.nan
-        self._is_overwritten = self._is_full = self._has_lost = False
+        # A full buffer takes no more events, where a ring loses older ones.
+        self._stopped_ns, self._is_full, self._has_lost = np.nan, False, False
+        for packets in _batches(source, damage):
+            batch, interned = clocks.read(packets), packets.child("interned_data")
+            self._add_session(batch)
+            frames.add(batch)
+            self.stages.add(batch, interned)
+            self._counters.add(batch, interned)
+            self._system.add(batch, clocks)
+        self.notes = [*_damage_notes(damage), *[_LOST] * self._has_lost]
+        presents = frames.presents_ns()
+        others = *self._counters.times_ns(), *self.stages.times_ns(), *self._system.times_ns()
+        time_ns = np.concatenate([np.empty(0), *presents.values(), *others])
+        if (span := main_span(time_ns)) is None:
+            raise source.error(_nothing(self.notes))
+        if strays := np.count_nonzero(~span.holds(time_ns)):
+            said = f"{strays:,} events are left out: they lie hours off, or on no known clock"
+            self.notes.append(warning("stray-times", said))
+        end_ns = (
+            self._stopped_ns if abs(self._stopped_ns - span.last_ns) < SILENCE_NS else span.last_ns
+        )
+        lacks_end = damage.cut_off or damage.is_hopeless or self._is_full
+        self.surfaces = list(frames.surfaces(presents, span, np.nan if lacks_end else end_ns))
+        self.span, self.seconds = span, (end_ns - span.first_ns) / 1e9
+        # What these clocks read at time 0.
+        self.epoch_ns = clocks.reading_ns(REALTIME, int(span.first_ns))
+        self.monotonic_ns = clocks.reading_ns(MONOTONIC, int(span.first_ns)) or span.first_ns
 
-    def add(self, batch: Batch) -> None:
+    @np.errstate(all="ignore")
+    def readings(self, unplugged_v: float | None = None) -> list[Stream]:
+        """All that it holds of the whole device. A GPU's counter wins over the kernel's word."""
+        streams = self._counters.streams(self.span, self.notes)
+        sampled = {each.metric for each in streams if (each.value > 0).any()}
+        of_system = self._system.streams(self.span, self.notes, unplugged_v)
+        return streams + [each for each in of_system if each.metric not in sampled]
+
+    def _add_session(self, batch: Batch) -> None:
         packets = batch.packets
         for _, info in packets.messages("system_info"):
             self._chip = self._chip or text(info.android_soc_model)
@@ -124,16 +95,8 @@ class Session:
                 self._stopped_ns = batch.time_ns[row]
         for _, stats in packets.messages("trace_stats"):
             for buffer in stats.buffer_stats:
-                self._is_overwritten |= buffer.chunks_overwritten > 0
                 self._is_full |= buffer.chunks_discarded > 0
-                self._has_lost |= buffer.trace_writer_packet_loss > 0
-
-    def end_ns(self, span: Span) -> float:
-        """When the tracing stopped. NaN where a full buffer had stopped taking events before."""
-        if self._is_full:
-            return np.nan
-        is_known = abs(self._stopped_ns - span.last_ns) < SILENCE_NS
-        return self._stopped_ns if is_known else span.last_ns
+                self._has_lost |= any(count for _, count in buffer.ListFields())
 
     @property
     def device(self) -> str | None:
@@ -146,15 +109,45 @@ class Session:
         model = _SAMSUNG_BUILD.fullmatch(build.split("_")[0]) if brand == "samsung" else None
         return f"SM-{model[1]}" if model else f"{brand} {codename}"
 
-    def notes(self) -> Iterator[Note]:
-        if self._is_overwritten:
-            yield note("buffer-wrapped", "The trace's ring buffer has lost its start.")
-        if self._is_full:
-            said = "the trace's buffer filled up, so its end is missing. Record with a larger one"
-            yield warning("buffer-full", said)
-        if self._has_lost:
-            said = "the tracer lost events while it ran, and lost frames look like one long frame"
-            yield warning("events-lost", said)
+
+@np.errstate(all="ignore")
+def read_trace(source: Source) -> Parsed:
+    trace, named = Trace(source), dict[str, Layer]()
+    for layer in ranked(trace.surfaces):
+        # Two surfaces of one name that draw side by side keep their numbers.
+        name = layer.name if layer.plain_name in named else layer.plain_name
+        named[name] = replace(layer, name=name)
+    layers, notes = list(named.values()), trace.notes
+    streams = [each.frames(each.name) for each in layers]
+    for game in layers[:1]:
+        streams += [mark("recorded_s", trace.seconds, trace.seconds)]
+        streams += doubts(game, trace.surfaces, notes)
+        if not game.is_app:
+            said = f"it seems to lack the app's frames, so those of {game.name} are taken. Record"
+            notes.append(warning("no-app-layer", f"{said} android.surfaceflinger.frame too"))
+    table = from_streams(streams + trace.readings())
+    if blocks := trace.stages.table(trace.span, layers, trace.processes, notes):
+        table = pl.concat([table, *blocks], how="diagonal")
+    if table.is_empty():
+        raise source.error(_nothing(notes))
+    started_s = None if trace.epoch_ns is None else trace.epoch_ns / 1e9
+    return Parsed("samples", NAME, table, tuple(notes), trace.device, started_s=started_s)
+
+
+def _damage_notes(damage: Damage) -> Iterator[Note]:
+    if damage.is_hopeless:
+        yield warning("damaged", "it is badly damaged, and only its start is read. Copy it again")
+    elif damage.places:
+        said = f"it is damaged in {counted(damage.places, 'place')}, so figures may be wrong"
+        yield warning("damaged", f"{said}, and lost frames look like one long one. Copy it again")
+    if damage.cut_off:
+        yield warning("cut-off", "the trace is cut off, and is read up to its last whole packet")
+
+
+def _nothing(notes: list[Note]) -> str:
+    advice = "Record android.surfaceflinger.frame and gpu.counters, as `framecast record` does"
+    cause = next((f"Also, {each.text}" for each in notes if each.level == "warning"), advice)
+    return f"a Perfetto trace with no frames, GPU counters, render stages, clocks or power. {cause}"
 
 
 def _batches(source: Source, damage: Damage) -> Iterator[Rows]:

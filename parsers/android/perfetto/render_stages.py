@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,9 +10,10 @@ from framecast.models.notes import Note, assumption
 from framecast.models.packages import package_in
 from framecast.models.runs import Floats
 from framecast.models.schemas import APP
-from framecast.parsers.android.perfetto.clocks import Batch, Span
-from framecast.parsers.android.perfetto.layers import Layer
+from framecast.parsers.android.perfetto.clocks import Batch
 from framecast.parsers.android.perfetto.rows import Ints, Rows, groups, text
+from framecast.parsers.android.perfetto.windows import Span
+from framecast.parsers.android.surfaces import Layer
 from framecast.parsers.samples import Stream, from_streams
 
 _SURFACE = "surface"
@@ -82,7 +82,8 @@ class Stages:
             process = layer.name if layer else processes.get(pid, str(pid)) if pid else None
             blocks = _metrics(owned[pid])
             if layer:
-                blocks.append(("swap_ms", None, layer.presents_ns, layer.presents_ns * 0))
+                shown_ns = layer.presents_ns + span.first_ns
+                blocks.append(("swap_ms", None, shown_ns, shown_ns * 0))
             tables += [
                 from_streams(
                     [Stream(process, APP, metric, span.seconds(start_ns), length_ns / 1e6)]
@@ -132,15 +133,9 @@ def _labels(events: Rows) -> tuple[Ints, list[str]]:
     title, titles = events.texts("name")
     places, labels = np.zeros(len(events), np.int64), list[str]()
     for (*found, named), rows in groups(*columns, title):
+        width, height, msaa, bins = (values[each] if each >= 0 else "" for each in found)
+        said = [f"{width}x{height}"] * bool(width and height) + [f"MSAA {msaa}"] * bool(msaa)
+        said += [f"{bins} bin{'' if bins == '1' else 's'}"] * bool(bins)
         places[rows] = len(labels)
-        labels.append(_label(*(each >= 0 and values[each] for each in found)) or titles[named])
+        labels.append(", ".join(said) or titles[named])
     return places, labels
-
-
-def _label(width: Any, height: Any, msaa: Any, bins: Any) -> str:
-    parts = (
-        width and height and f"{width}x{height}",
-        msaa and f"MSAA {msaa}",
-        bins and f"{bins} bin{'' if bins == '1' else 's'}",
-    )
-    return ", ".join(filter(None, parts))

@@ -13,6 +13,7 @@ TRACE = {
     "TracePacket": (
         "timestamp 8 int64, timestamp_clock_id 58 int64, trusted_packet_sequence_id 10 int64, "
         "sequence_flags 13 int64, incremental_state_cleared 41 int64, "
+        "previous_packet_dropped 42 int64, "
         "trace_packet_defaults 59 Defaults, clock_snapshot 6 Snapshot, interned_data 12 Interned, "
         "compressed_packets 50 bytes, zstd_compressed_packets 133 bytes, "
         "gpu_counter_event 52 CounterEvent, gpu_render_stage_event 53 StageEvent, "
@@ -66,7 +67,7 @@ TRACE = {
     "GraphicsEvent": "buffer_event 1 BufferEvent",
     "BufferEvent": "type 2 int64, layer_name 3 bytes, duration_ns 4 int64",
     "FtraceBundle": (
-        "event* 2 FtraceEvent, ftrace_clock 5 int64, "
+        "cpu 1 int64, event* 2 FtraceEvent, lost_events 3 int64, ftrace_clock 5 int64, "
         "ftrace_timestamp 6 int64, boot_timestamp 7 int64"
     ),
     "FtraceEvent": (
@@ -88,7 +89,8 @@ TRACE = {
         "irq_ns 7 int64, softirq_ns 8 int64"
     ),
     "Zone": "name 1 bytes, temp 2 int64, type 3 bytes",
-    "Battery": "capacity_percent 2 float, current_ua 3 int64, voltage_uv 7 int64",
+    "Battery": "charge_counter_uah 1 int64, capacity_percent 2 float, current_ua 3 int64, "
+    "voltage_uv 7 int64",
     "Rails": "rail_descriptor* 1 Rail, energy_data* 2 Energy",
     "Rail": "index 1 int64, rail_name 2 bytes, subsys_name 3 bytes",
     "Energy": "index 1 int64, timestamp_ms 2 int64, energy 3 int64",

@@ -63,7 +63,7 @@ def test_real_counters(shared, values):
     assert np.mean(values(found, "% Linear Filtered")) == approx(1.5906, rel=1e-4)
     assert np.mean(values(found, "vertex_stall")) == approx(0.017773, rel=1e-4)
     assert found.table["time_s"].max() == approx(6.554, abs=1e-3)
-    assert found.table["metric"].n_unique() == 2
+    assert found.table.drop_nulls("value")["metric"].n_unique() == 2
     assert framecast.devices(found.first_row["device"])["gpu"][0] == "Adreno 660"
 
 
@@ -197,7 +197,6 @@ def test_the_slow_game_is_chosen_before_faster_layers(parsed, values):
     found = parsed(data)
     assert found.table["process"][0] == GAME
     assert values(found, "frame_ms", process=GAME) == approx([50] * 59)
-    assert "--process" in found.report
 
 
 def test_a_rebuilt_surface_is_one_layer_and_twins_are_two(parsed, values):
@@ -219,27 +218,78 @@ def test_a_game_that_the_timeline_omits(parsed):
     assert found.warns("android.surfaceflinger.frame")
 
 
+def figures(found):
+    table = framecast.analyze(found.path)
+    return dict(table["quantity", "value"].rows()) | table.row(0, named=True)
+
+
 @pytest.mark.parametrize(
-    ("layer", "after", "last_ms", "level"),
+    ("layer", "after", "last_ms"),
     [
-        (GAME, [], 4980, "assumption"),
-        (GAME, fences([3000, 3016], "com.android.launcher3/.Launcher"), 20, "warning"),
-        (APP, [], 20, "warning"),
-        (GAME, fences([3000, 3016], "com.example.game/.Main"), 4980, "assumption"),
+        (GAME, [], 4980),
+        (GAME, fences([3000, 3016], "com.android.launcher3/.Launcher"), 20),
+        (APP, [], 20),
+        (GAME, fences([3000, 3016], "com.example.game/.Main"), 4980),
     ],
     ids=["frozen", "closed", "at rest", "frozen under its own window"],
 )
-def test_silence_at_the_end(parsed, values, layer, after, last_ms, level):
+def test_silence_at_the_end(parsed, values, layer, after, last_ms):
     stop = packet(5000, 1, service_event={"tracing_disabled": True})
     found = parsed(trace(*fences([0, 20], layer), *after, stop))
     assert values(found, "frame_ms", process=layer)[-1] == approx(last_ms)
-    assert found.warns(*["5.0 s"] * (level == "warning"))
+    assert figures(found)["unobserved_s"] == approx(4.98 * (last_ms == 20))
 
 
 def test_a_frozen_game_does_not_hide_behind_smooth_frames(parsed):
-    window = fences(range(0, 9000, 20), "com.example.game/.Main")
-    assert parsed(trace(*fences(range(0, 2000, 20)), *window)).warns(GAME)
-    assert parsed(trace(*fences(range(4000, 9000, 20)), *window)).warns("first 4.0 s")
+    window = fences(range(0, 9001, 20), "com.example.game/.Main")
+    froze = parsed(trace(*fences(range(0, 2001, 20)), *window))
+    assert figures(froze)["frame_ms_max"] == approx(7000)
+    late = parsed(trace(*fences(range(4000, 9001, 20)), *window))
+    assert figures(late)["unobserved_s"] == approx(4)
+
+
+DROPPED = {"previous_packet_dropped": True}
+
+
+@pytest.mark.parametrize("frames", [fences, lambda times: timeline(times, APP, times[0] + 1)])
+def test_lost_frames_are_unobserved_and_a_real_stall_stays(parsed, frames):
+    first, *early = frames([*range(0, 1001, 20), *range(1200, 2001, 20)])
+    resumed, *late = frames(range(4000, 6001, 20))
+    found = figures(parsed(trace(first | DROPPED, *early, resumed | DROPPED, *late)))
+    assert (found["jank"], found["frame_ms_max"], found["unobserved_s"]) == approx(
+        (1, 200, 2), abs=0.03
+    )
+
+
+def test_another_writers_loss_hides_no_freeze(parsed):
+    other = packet(0, 9, process_tree={}), packet(5000, 9, process_tree={}) | DROPPED
+    found = parsed(trace(*fences([*range(0, 2001, 20), *range(4000, 6001, 20)]), *other))
+    assert figures(found)["frame_ms_max"] == approx(2000)
+
+
+def test_lost_counters_and_kernel_events_are_no_idle_gpu(parsed, values):
+    def second(ms, **bundle):
+        times = {"start_time_ns": BOOT - ASLEEP + (ms - 1000) * MS}
+        times |= {"end_time_ns": BOOT - ASLEEP + ms * MS, "total_active_duration_ns": 900 * MS}
+        return kernel((ms, "gpu_work_period", times), **bundle)
+
+    counts = [sample(ms, 10**7) | (DROPPED if ms == 4000 else {}) for ms in range(0, 6001, 100)]
+    work = second(1000), second(2000), second(5000, lost_events=True), second(6000)
+    found = parsed(trace(described("GPU active cycles"), *counts[:21], *counts[40:], *work))
+    assert values(found, "clocks") == approx([1e8] * 4)
+    assert values(found, "gpu_load") == approx([90] * 3)
+
+
+@pytest.mark.parametrize("current", [-1_200_000, 1_200_000, -1200, 1200])
+@pytest.mark.parametrize(("drained_uah", "power_w"), [(333, [4.8] * 4), (-333, [])])
+def test_the_charge_settles_the_currents_unit_and_sign(
+    parsed, values, current, drained_uah, power_w
+):
+    def battery(n):
+        charge = {"charge_counter_uah": 4_000_000 - n * drained_uah}
+        return packet(n * 1000, battery=charge | {"current_ua": current, "voltage_uv": 4_000_000})
+
+    assert values(parsed(trace(*map(battery, range(5)))), "power_w") == approx(power_w)
 
 
 def test_surfaces_that_overlap_count_no_time_twice(parsed, values):
@@ -315,6 +365,7 @@ def test_adrenos_stages_go_with_the_layer_that_they_draw(parsed):
         (GAME, "swap_ms", 0, 0, None),
         (GAME, "swap_ms", 0.016, 0, None),
         ("sf", "surface_ms", 0.014, 1, "Surface"),
+        (None, "recorded_s", 0.016, 0.016, None),
     }
 
 

@@ -49,7 +49,8 @@ def test_a_cut_zip_says_so():
 
 def test_a_flipped_digit_costs_its_member_and_no_other():
     found = read(zipped(FILES, zipfile.ZIP_STORED).replace(b"400000 ", b"900000 ", 1))
-    assert set(found.table["metric"]) == {"frame_ms", "fps_cap", "gpu_hz"}
+    metrics = set(found.table["metric"])
+    assert {"frame_ms", "fps_cap", "gpu_hz"} <= metrics and "gpu_load" not in metrics
     assert warnings_of(found)[0].startswith("gpu.jsonl is damaged")
 
 

@@ -89,17 +89,18 @@ def test_an_app_that_never_draws_is_frozen_throughout(write):
     assert values(path, "frame_ms").max() == pytest.approx(10_000)
 
 
-def test_time_out_of_sight_is_left_out_with_a_warning(write):
+def test_time_out_of_sight_is_unobserved(write):
     back = polls(steady(50, 7, 10), 7.5, 10, LAYER.replace("#12", "#31"))
     path = write(files([*polls(steady(50, -5, 3), 0, 3), *back]))
     assert values(path, "frame_ms").max() == pytest.approx(20, abs=0.01)
-    assert "from 3 to 8 s" in warnings_of(Read(path))[0]
+    assert analysis(path)["unobserved_s"]["value"] == pytest.approx(4)
 
 
-@pytest.mark.parametrize(("start_s", "end_s", "said"), [(0, 4, "4 to 10 s"), (6, 10, "0 to 6 s")])
-def test_a_smooth_part_does_not_pass_for_the_whole(write, start_s, end_s, said):
+@pytest.mark.parametrize(("start_s", "end_s"), [(0, 4), (6, 10)])
+def test_a_smooth_part_does_not_pass_for_the_whole(write, start_s, end_s):
     path = write(files(polls(steady(60, start_s, end_s), start_s, end_s)))
-    assert said in warnings_of(Read(path))[0]
+    found = analysis(path)["unobserved_s"]
+    assert found["value"] == pytest.approx(6) and found["verdict"] != "smooth"
 
 
 def test_a_new_surface_that_freezes_at_once_is_followed(write):
@@ -166,8 +167,8 @@ def test_of_a_headsets_log_only_the_apps_lines_count(write):
         (GAME, second + 2.5, 40) for second in range(8)
     ]
     assert "frame_ms" not in table["metric"]
-    hung = Read(write(files(seconds=60) | {"vrapi.jsonl": log(lines)}))
-    assert "from 10 to 60 s" in warnings_of(hung)[0]
+    hung = analysis(write(files(seconds=60) | {"vrapi.jsonl": log(lines)}))
+    assert hung["unobserved_s"]["value"] == pytest.approx(50.5)
 
 
 @pytest.mark.parametrize("cable", ["false", "true"])
@@ -204,5 +205,5 @@ def test_a_label_can_name_the_workload_but_replaces_no_result(write, tmp_path):
 
 
 def test_a_newer_version_asks_for_an_upgrade_and_a_new_field_does_not(write):
-    assert "Upgrade framecast" in refusal("analyze", write(files(version=2, device=[])))
+    assert "Upgrade framecast" in refusal("analyze", write(files(version=3, device=[])))
     assert analysis(write(files(mood="good") | {"new.jsonl": "?"}))["fps"]["value"]
