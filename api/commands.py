@@ -156,6 +156,7 @@ _ALL = (
         Option("label", "NAME=VALUE", "Such as build=1042.", "text", many=True),
         _TARGET_FPS,
         _FPS_CAP,
+        _switch("force", "Replace an earlier file of that name."),
         _FORMAT,
     ),
     Command(

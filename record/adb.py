@@ -1,16 +1,13 @@
 """Commands on one Android device, through the user's `adb` program."""
 
-import base64
-import binascii
 import os
 import re
 import shlex
 import shutil
 import subprocess
-import sys
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from framecast.models.errors import InputError
 
@@ -19,9 +16,9 @@ TIMEOUT_S = 15
 _PULL_TIMEOUT_S = 300
 # adb can exit 0 when the device is lost in mid-command, so each command ends by printing this.
 _MARKER = "framecast-status"
-_ENDED = re.compile(rf"(.*){_MARKER} (\d+)\s*".encode(), re.DOTALL)
-# On Windows adb treats a shell's input and output as text, and would change binary data.
-_AS_BASE64 = sys.platform == "win32"
+_ENDED = re.compile(rf"(.*){_MARKER} (\d+)\s*", re.DOTALL)
+# A wireless serial may hold a space, so it ends only where adb's word for the state begins.
+_LISTED = re.compile(r"^(.+?)[ \t]+(no permissions|[a-z]+)(?=\s|$)(.*)", re.MULTILINE)
 _ADVICE = {
     "unauthorized": 'is unauthorised. Unlock it, and accept "Allow USB debugging?" on its screen',
     "no permissions": "may not be opened by this user. Add a udev rule for it, and plug it again",
@@ -35,15 +32,12 @@ class NoAnswerError(InputError):
     """A command did not run to its end: the device is gone, or it hangs."""
 
 
-@dataclass(frozen=True)
-class Answer:
-    data: bytes
+class Answer(NamedTuple):
+    """Binary data travels as base64, since on Windows adb would change it."""
+
+    text: str
     status: int
     errors: str
-
-    @property
-    def text(self) -> str:
-        return self.data.decode(errors="replace")
 
     @property
     def complaint(self) -> str:
@@ -67,64 +61,42 @@ class Adb:
                 "(on Debian or Ubuntu, `apt install adb`) and add their folder to the PATH"
             )
         self._prefix = [program]
-        listing = _answer(self._start("devices", "-l"))
+        listing = _answer(self.start("devices", "-l"))
         if listing.status:
             raise InputError(f"`adb devices` failed: {listing.complaint}. Try `adb kill-server`")
         self.serial = chosen_device(listing.text, serial or os.environ.get("ANDROID_SERIAL"))
         self._prefix += ["-s", self.serial]
 
-    def _start(self, *arguments: str, errors: int = subprocess.PIPE) -> Process:
+    def start(self, *arguments: str, errors: int = subprocess.PIPE) -> Process:
         # Ctrl-C goes to the terminal's whole process group, and must leave adb to tidy up.
-        if sys.platform == "win32":
-            flags = subprocess.CREATE_NEW_PROCESS_GROUP
-        else:
-            flags = 0
         return subprocess.Popen(
             [*self._prefix, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,
             start_new_session=True,
-            creationflags=flags,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
 
     def begin(self, script: str) -> Process:
         """Starts a script, whose standard input stays open until `finish`."""
-        return self._start("shell", f"{script}; echo {_MARKER} $?")
+        return self.start("shell", f"{script}; echo {_MARKER} $?")
 
     def finish(self, process: Process, stdin: bytes = b"") -> Answer:
         answer = _answer(process, stdin)
-        if ended := _ENDED.fullmatch(answer.data):
+        if ended := _ENDED.fullmatch(answer.text):
             return Answer(ended[1], int(ended[2]), answer.errors)
         raise NoAnswerError(f"{self.serial} stopped answering. Check its cable, and try again")
 
-    def shell(self, script: str, stdin: bytes = b"") -> Answer:
-        return self.finish(self.begin(script), stdin)
+    def shell(self, script: str) -> Answer:
+        return self.finish(self.begin(script))
 
     def run(self, *words: object) -> Answer:
         return self.shell(command(*words))
 
-    def feed(self, data: bytes, *words: object) -> Answer:
-        """Runs a program with binary input."""
-        if _AS_BASE64:
-            return self.shell(f"base64 -d | {command(*words)}", base64.b64encode(data))
-        return self.shell(command(*words), data)
-
-    def binary(self, *words: object) -> bytes:
-        """A program's binary output, which is empty if it fails."""
-        answer = self.shell(command(*words) + " | base64" * _AS_BASE64)
-        with suppress(binascii.Error):
-            if not answer.status:
-                return base64.b64decode(answer.data) if _AS_BASE64 else answer.data
-        return b""
-
-    def stream(self, *words: object) -> Process:
-        """Starts a program that prints until its process is killed."""
-        return self._start("shell", command(*words), errors=subprocess.STDOUT)
-
     def pull(self, remote: str, local: Path) -> bool:
         with suppress(NoAnswerError):
-            pulling = self._start("pull", remote, str(local))
+            pulling = self.start("pull", remote, str(local))
             return _answer(pulling, timeout_s=_PULL_TIMEOUT_S).status == 0
         return False
 
@@ -138,21 +110,17 @@ def _answer(process: Process, stdin: bytes = b"", timeout_s: float = TIMEOUT_S) 
             raise NoAnswerError(problem) from None
         finally:
             process.kill()
-    return Answer(out, process.returncode, errors.decode(errors="replace"))
+    return Answer(out.decode(errors="replace"), process.returncode, errors.decode(errors="replace"))
 
 
 def chosen_device(listing: str, wanted: str | None) -> str:
     """The serial to use, from the output of `adb devices -l`."""
     rows = listing.partition("List of devices attached")[2]
-    devices = dict(re.findall(r"^(\S+)[ \t]+(\S.*?)\s*$", rows, re.MULTILINE))
-    states = {
-        serial: "no permissions" if rest.startswith("no permissions") else rest.split()[0]
-        for serial, rest in devices.items()
-    }
-    listed = ", ".join(
-        f"{serial} ({model[1] if (model := re.search(r'model:([^ ]+)', rest)) else states[serial]})"
-        for serial, rest in devices.items()
+    devices = {serial: (state, rest) for serial, state, rest in _LISTED.findall(rows)}
+    models = (
+        next(iter(re.findall(r"model:(\S+)", rest)), state) for state, rest in devices.values()
     )
+    listed = ", ".join(map("{} ({})".format, map(shlex.quote, devices), models))
     if not devices:
         raise InputError(
             "no device is connected. Plug in the phone, turn on USB debugging in its "
@@ -163,7 +131,7 @@ def chosen_device(listing: str, wanted: str | None) -> str:
     if not wanted and len(devices) > 1:
         raise InputError(f"{len(devices)} devices are connected. Choose with --serial: {listed}")
     serial = wanted or str(next(iter(devices)))
-    if (state := states[serial]) != "device":
+    if (state := devices[serial][0]) != "device":
         advice = _ADVICE.get(state, f"is not ready ({state}). Let Android start, and try again")
         raise InputError(f"the device {serial} {advice}")
     return serial

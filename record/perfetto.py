@@ -7,20 +7,21 @@ one in text.
 import re
 import time
 import uuid
+from base64 import b64decode, b64encode
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from google.protobuf.message import DecodeError
 
+from framecast.models.errors import log
 from framecast.models.metrics import metrics
-from framecast.models.notes import note, warning
 from framecast.parsers.android.perfetto.gpu_counters import metric_of
 from framecast.parsers.android.perfetto.schema import messages
-from framecast.parsers.recording.manifest import KGSL, TRACE
-from framecast.record.adb import NoAnswerError, command
-from framecast.record.collector import Collector, Session, UnavailableError, Undo
+from framecast.parsers.recording.manifest import KGSL, TRACE, Output
+from framecast.record.adb import Adb, NoAnswerError
 from framecast.record.phone import pids_of
+from framecast.record.session import Session
 
 _PRODUCER = "gpu_counter_producer"
 _PRODUCER_PID_FILE = "/data/local/tmp/gpu_counter_producer.pid"
@@ -53,109 +54,108 @@ _MESSAGES: dict[str, Any] = messages(
         "Sampling": "counter_period_ns 1 uint64, counter_ids* 2 uint32",
     }
 )
-WRITE_PERIOD_MS = 2000
+_WRITE_PERIOD_MS = 2000
 _BUFFER_KB = 32 * 1024
 # Counters are averaged over a second in the end, so a shorter period only makes a larger file.
 _COUNTER_PERIOD_NS = 50_000_000
-_EVENTS = (
-    "power/gpu_frequency",
-    "kgsl/gpu_frequency",
-    "power/cpu_frequency",
-    "power/gpu_work_period",
-    "thermal/thermal_temperature",
-)
-_CHARGE, _PERCENT, _CURRENT, _VOLTAGE = 1, 2, 3, 5
+_OF_POWER = ("gpu_frequency", "cpu_frequency", "gpu_work_period")
+_EVENTS = ("kgsl/gpu_frequency", "thermal/thermal_temperature", *(f"power/{e}" for e in _OF_POWER))
+# The battery's charge, percentage, current and voltage.
+_POWER = {"battery_poll_ms": 1000, "battery_counters": (1, 2, 3, 5), "collect_power_rails": True}
 # Perfetto passes over those that a phone lacks.
 _SOURCES = (
     {"name": "android.surfaceflinger.frame"},
     {"name": "android.surfaceflinger.frametimeline"},
     {"name": "linux.process_stats", "process_stats_config": {"scan_all_processes_on_start": True}},
     {"name": "linux.ftrace", "ftrace_config": {"ftrace_events": _EVENTS}},
-    {
-        "name": "android.power",
-        "android_power_config": {
-            "battery_poll_ms": 1000,
-            "battery_counters": (_CHARGE, _PERCENT, _CURRENT, _VOLTAGE),
-            "collect_power_rails": True,
-        },
-    },
+    {"name": "android.power", "android_power_config": _POWER},
 )
 
 
-class Perfetto(Collector):
-    """The trace is copied as it grows, so that a lost cable loses its last seconds only."""
+def trace(session: Session, source: str) -> str | None:
+    """Starts the trace, or says why not."""
+    adb, seconds = session.adb, session.limit_s + _SPARE_S
+    if (check := adb.shell("perfetto --query-raw > /dev/null")).status:
+        session.manifest.missing["gpu_counters"] = "they need Perfetto"
+        return f"Perfetto does not run on this phone ({check.complaint})"
+    config = b64encode(trace_config(seconds, _counters(session))).decode()
+    remote = f"/data/misc/perfetto-traces/framecast-{uuid.uuid4().hex[:8]}"
+    _undo_with(session, f"rm -f {remote}")
+    others = pids_of(adb, "perfetto")
+    started = adb.shell(f"echo {config} | base64 -d | perfetto --background -c - -o {remote}")
+    if started.status:
+        return f"Perfetto did not start ({started.complaint})"
+    session.tidying.callback(_fetch, session, remote)
+    # An old Perfetto does not print its process id.
+    printed = list(map(int, re.findall(r"^(\d+)\s*$", started.text, re.MULTILINE)))
+    for pid in printed or set(pids_of(adb, "perfetto")).difference(others):
+        session.tidying.callback(_await_end, adb, pid, seconds)
+        _undo_with(session, f"kill {pid}")
+    session.spawn(_copy, session, source, remote)
+    return None
 
-    source = "perfetto"
-    period_s = WRITE_PERIOD_MS / 1000
 
-    def __init__(self, session: Session):
-        super().__init__(session)
-        self._remote = f"/data/misc/perfetto-traces/framecast-{uuid.uuid4().hex[:8]}"
-        self._local = session.folder / TRACE
-        self._tidying = ExitStack()
+def _counters(session: Session) -> dict[str, Any] | None:
+    adb = session.adb
 
-    def start(self) -> None:
-        check = self.adb.run("perfetto", "--query-raw")
-        if check.status:
-            self.lack("they need Perfetto", "gpu_counters")
-            raise UnavailableError(f"Perfetto does not run on this phone ({check.complaint})")
-        seconds = self.session.limit_s + _SPARE_S
-        config = trace_config(seconds, self._counters())
-        self._undo_with(command("rm", "-f", self._remote))
-        others = pids_of(self.adb, "perfetto")
-        started = self.adb.feed(config, "perfetto", "--background", "-c", "-", "-o", self._remote)
-        if started.status:
-            raise UnavailableError(f"Perfetto did not start ({started.complaint})")
-        self._tidying.callback(self._fetch)
-        # An old Perfetto does not print its process id.
-        printed = list(map(int, re.findall(r"^(\d+)\s*$", started.text, re.MULTILINE)))
-        for pid in printed or set(pids_of(self.adb, "perfetto")).difference(others):
-            self._tidying.callback(self._await_end, pid, seconds)
-            self._undo_with(f"kill {pid}")
-
-    def _counters(self) -> dict[str, Any] | None:
-        if self.adb.run("cat", _SWITCH).text.strip() == "0":
-            self._undo_with(f"echo 0 > {_SWITCH}")
-            if not self.adb.shell(f"echo 1 > {_SWITCH}").status:
-                text = "The GPU's counters are open to other apps until the recording ends."
-                self.session.notes.append(note("counters-opened", text))
-        request = self._offered()
-        # The producer detaches before it tries the driver, so its status proves nothing.
-        if not (request or pids_of(self.adb, _PRODUCER) or self.adb.run(_PRODUCER).status):
-            kills = "".join(f"kill {pid}; " for pid in pids_of(self.adb, _PRODUCER))
-            self._undo_with(f"{kills}rm -f {_PRODUCER_PID_FILE}")
-            request = _soon(self._offered) if kills else self._offered()
-        if not request:
-            why = "the GPU's driver offers none to Perfetto; most do from Android 14 on"
-            self.lack(why, "gpu_counters")
-        return request
-
-    def _offered(self) -> dict[str, Any] | None:
-        with suppress(DecodeError):
-            return counter_request(self.adb.binary("perfetto", "--query-raw"))
+    def offered() -> dict[str, Any] | None:
+        with suppress(DecodeError, ValueError):
+            return counter_request(b64decode(adb.shell("perfetto --query-raw | base64").text))
         return None
 
-    def _undo_with(self, script: str) -> None:
-        self._tidying.callback(Undo(self.session, script).run)
+    if adb.run("cat", _SWITCH).text.strip() == "0":
+        _undo_with(session, f"echo 0 > {_SWITCH}")
+        if not adb.shell(f"echo 1 > {_SWITCH}").status:
+            session.changes.append("Other apps can read the GPU's counters until the end.")
+    request = offered()
+    # The producer detaches before it tries the driver, so its status proves nothing.
+    if not (request or pids_of(adb, _PRODUCER) or adb.run(_PRODUCER).status):
+        kills = "".join(f"kill {pid}; " for pid in pids_of(adb, _PRODUCER))
+        _undo_with(session, f"{kills}rm -f {_PRODUCER_PID_FILE}")
+        request = _soon(offered) if kills else offered()
+    if not request:
+        why = "the GPU's driver offers none to Perfetto; most do from Android 14 on"
+        session.manifest.missing["gpu_counters"] = why
+    return request
 
-    def poll(self) -> None:
-        with self._local.open("ab") as trace:
-            trace.write(self.adb.binary("tail", "-c", f"+{trace.tell() + 1}", self._remote))
 
-    def stop(self) -> None:
-        self._tidying.close()
+def _undo_with(session: Session, script: str) -> None:
+    """The command waits in a shell on the phone for its input to close. So it also runs when the
+    cable is pulled or this process is killed, when nothing could be sent any more."""
+    waiting = session.adb.begin(f"trap '' HUP; read line; {script}")
 
-    def _await_end(self, pid: int, seconds: float) -> None:
-        with suppress(NoAnswerError):
-            if not _soon(lambda: pid not in pids_of(self.adb, "perfetto")):
-                text = f"Perfetto could not be stopped. It ends {seconds:.0f} s after its start"
-                self.session.notes.append(warning("not-restored", text))
+    @session.tidying.callback
+    def undo() -> None:
+        try:
+            if waiting.poll() is None:
+                session.adb.finish(waiting, b"\n")
+            else:  # it may have run before the change was made
+                waiting.communicate()
+                session.adb.shell(script)
+        except NoAnswerError:
+            log.warning('the phone did not confirm its tidying up. Run: adb shell "%s"', script)
 
-    def _fetch(self) -> None:
-        whole = self._local.with_suffix(".pulled")
-        if self.adb.pull(self._remote, whole) and whole.exists():
-            whole.replace(self._local)
-        whole.unlink(missing_ok=True)
+
+def _copy(session: Session, source: str, remote: str) -> None:
+    """A lost cable loses the last seconds only. The file stays open on the phone, so each poll
+    reads just what is new."""
+    with (session.folder / TRACE).open("ab", buffering=0) as local, suppress(ValueError):
+        for text in session.polls("base64", _WRITE_PERIOD_MS / 1000, stdin=remote):
+            if local.write(b64decode(text)):
+                session.latest[source] = Output(session.time_s, "")
+
+
+def _await_end(adb: Adb, pid: int, seconds: float) -> None:
+    with suppress(NoAnswerError):
+        if not _soon(lambda: pid not in pids_of(adb, "perfetto")):
+            log.warning("Perfetto could not be stopped. It ends %.0f s after its start", seconds)
+
+
+def _fetch(session: Session, remote: str) -> None:
+    whole = session.folder / "pulled"
+    if session.adb.pull(remote, whole) and whole.exists():
+        whole.replace(session.folder / TRACE)
+    whole.unlink(missing_ok=True)
 
 
 def _soon(attempt: Callable[[], _Found]) -> _Found:
@@ -196,8 +196,8 @@ def trace_config(seconds: float, counters: dict[str, Any] | None) -> bytes:
         data_sources=[{"config": source} for source in (*_SOURCES, counters) if source],
         duration_ms=round(seconds * 1000),
         write_into_file=True,
-        file_write_period_ms=WRITE_PERIOD_MS,
-        flush_period_ms=WRITE_PERIOD_MS,
+        file_write_period_ms=_WRITE_PERIOD_MS,
+        flush_period_ms=_WRITE_PERIOD_MS,
     )
     return bytes(config.SerializeToString())
 

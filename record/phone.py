@@ -1,14 +1,14 @@
 """Asks the phone what it is, and which app to record."""
 
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
+from typing import Any
 
 from framecast.models.errors import InputError
 from framecast.models.packages import PACKAGE, package_in
-from framecast.parsers.android.latency import SURFACE_VIEW
+from framecast.parsers.android.surfaces import SURFACE_VIEW
 from framecast.parsers.recording.manifest import KGSL, Device, Manifest, Screen
 from framecast.record.adb import Adb, NoAnswerError
 
@@ -18,7 +18,7 @@ _NOT_FOUND = 127
 _HOME = ("-a", "android.intent.action.MAIN", "-c", "android.intent.category.HOME")
 
 
-def describe(adb: Adb, package: str | None, labels: Mapping[str, str]) -> Manifest:
+def describe(adb: Adb, package: str | None, **given: Any) -> Manifest:
     found = re.findall(r"^\[(.+?)\]: \[(.+)\]", adb.run("getprop").text, re.MULTILINE)
     properties = dict(found)
     package = package or _app_in_front(adb)
@@ -28,7 +28,7 @@ def describe(adb: Adb, package: str | None, labels: Mapping[str, str]) -> Manife
             "Leave it out to record the app in front"
         )
     pids = pids_of(adb, package)
-    if not (pids or _shows_unlisted(adb, package)):
+    if not (pids or (adb.run("pidof", package).status == _NOT_FOUND and shows(adb, package))):
         raise InputError(
             f"{package} is not running on {adb.serial}. Start it and try again, "
             "or leave the name out to record the app in front"
@@ -53,8 +53,8 @@ def describe(adb: Adb, package: str | None, labels: Mapping[str, str]) -> Manife
             android=properties.get("ro.build.version.release"),
         ),
         screen=Screen(*map(int, sizes[-1])) if sizes else None,
-        labels=dict(labels),
         started=datetime.now(UTC),
+        **given,
     )
 
 
@@ -78,10 +78,9 @@ def _said(adb: Adb, *words: str) -> str:
     return ""
 
 
-def _shows_unlisted(adb: Adb, package: str) -> bool:
+def shows(adb: Adb, package: str) -> bool:
     """Without `pidof`, an app's layers show that it runs."""
-    has_pidof = adb.run("pidof", package).status != _NOT_FOUND
-    return not has_pidof and package in map(package_in, layers_on(adb))
+    return package in map(package_in, layers_on(adb))
 
 
 def _app_in_front(adb: Adb) -> str:

@@ -1,6 +1,5 @@
-"""Runs the collectors, and packs what they wrote into a recording."""
+"""Runs the sources, and packs what they wrote into a recording."""
 
-import math
 import shutil
 import signal
 import threading
@@ -8,96 +7,86 @@ import time
 import uuid
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
+from framecast.api.captures import check_conditions
 from framecast.api.files import replacing
 from framecast.api.options import several
 from framecast.models.errors import InputError, log
-from framecast.models.notes import log_warnings, warning
+from framecast.models.notes import log_warnings
+from framecast.models.runs import Conditions
 from framecast.parsers.io.limits import LIMITS
 from framecast.parsers.recording import MANIFEST
 from framecast.parsers.recording.manifest import LONGEST_S, Ending, early_end, not_collected
-from framecast.record.adb import Adb, NoAnswerError
-from framecast.record.collector import Collector, EndedError, Session, UnavailableError
-from framecast.record.perfetto import Perfetto
-from framecast.record.phone import describe, is_quest
-from framecast.record.polled import AppWatch, Polled, SurfaceFlinger
-from framecast.record.quest import OvrGpuProfiler, VrApi
+from framecast.record import sources
+from framecast.record.adb import Adb
+from framecast.record.phone import describe
+from framecast.record.session import Session
 
 # A trace needs an end of its own, in case nothing is left to stop it.
 OPEN_ENDED_S = 3600
 # The recording ends here, so that no file in it grows past what can be read.
 _FULL_BYTES = 0.9 * LIMITS.document_bytes
-_TICK_S = 0.25
+_TICK_S = 0.1
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 Labels = Mapping[str, object] | Sequence[str] | str | None
-Progress = Callable[[Session], None]
+
+
+def _warn(session: Session) -> None:
+    for each in not_collected(session.manifest.missing):
+        log.warning("%s", each.text)
+    session.tidying.callback(lambda: log_warnings(early_end(session.manifest)))
 
 
 def run_record(
     package: str | None = None,
     output: Path | str = "run.zip",
+    _announce: Callable[[Session], None] = _warn,
     *,
     serial: str | None = None,
     seconds: float | None = None,
     label: Labels = None,
+    target_fps: float | None = None,
+    fps_cap: float | None = None,
+    force: bool = False,
 ) -> Path:
     """Records an app on an Android device, and gives the path of the recording.
 
-    It ends after `seconds`, at Ctrl-C, or when the app or the device has gone. What could not be
+    It ends after `seconds`, at Ctrl-C, or when the app or the device has gone. What cannot be
     collected, and an early end, are logged as warnings.
     """
-    session = run(Path(output), package, serial, seconds, label, lambda session: None)
-    manifest = session.manifest
-    missing = (not_collected(source, why) for source, why in manifest.missing.items())
-    log_warnings([*(warning(n.code, n.text) for n in missing), *early_end(manifest)])
-    log_warnings(session.notes)
-    return Path(output)
-
-
-def run(
-    output: Path,
-    package: str | None,
-    serial: str | None,
-    seconds: float | None,
-    label: Labels,
-    progress: Progress,
-) -> Session:
     if seconds is not None and not 0 < seconds <= LONGEST_S:
         raise InputError(f"seconds must be above 0 and at most {LONGEST_S}, not {seconds:g}")
-    if output.suffix.lower() != ".zip" or output.is_dir():
-        raise InputError(f"{output}: a recording is a zip file. Give a name such as run.zip")
-    labels = _labels(label)
-    adb = Adb(serial)
-    manifest = describe(adb, package, labels)
+    _check_output(output := Path(output), force)
+    check_conditions(Conditions(target_fps=target_fps, fps_cap=fps_cap))
+    labels, adb = _labels(label), Adb(serial)
+    manifest = describe(adb, package, labels=labels, target_fps=target_fps, fps_cap=fps_cap)
     folder = output.with_name(f"{output.stem}-unfinished-{uuid.uuid4().hex[:6]}")
     session = Session(adb, manifest, folder, seconds or OPEN_ENDED_S)
-    try:
-        folder.mkdir()
-    except OSError as error:
-        raise InputError(f"cannot write {output}: {error.strerror}") from None
     with _stop_requests() as requests:
         try:
-            _collect(session, requests, progress)
-            written = {file.name for file in folder.iterdir() if file.stat().st_size}
-            manifest.files = sorted(written - {MANIFEST})
-            if not manifest.files:
-                shutil.rmtree(folder)
-                ending = "".join(f": {each.text}" for each in early_end(manifest))
-                raise InputError(f"nothing was recorded, so {output} was not written{ending}")
+            folder.mkdir()
+            _collect(session, requests, _announce)
+            _check_output(output, force)
             _pack(session, output)
         except (OSError, InputError) as error:
-            if not (folder / MANIFEST).exists():
-                shutil.rmtree(folder, ignore_errors=True)
-                raise
-            raise InputError(f"{error}. What was recorded is in the folder {folder}") from error
-    return session
+            if (folder / MANIFEST).exists():
+                raise InputError(f"{error}. What was recorded is in the folder {folder}") from error
+            shutil.rmtree(folder, ignore_errors=True)
+            raise InputError(f"cannot write {output}: {error}") from None
+    return output
+
+
+def _check_output(output: Path, force: bool) -> None:
+    if output.suffix.lower() != ".zip" or output.is_dir():
+        raise InputError(f"{output}: a recording is a zip file. Give a name such as run.zip")
+    if output.is_file() and output.stat().st_size and not force:
+        raise InputError(f"{output} exists. Give another name, or --force to replace it")
 
 
 def _labels(given: Labels) -> dict[str, str]:
@@ -126,85 +115,30 @@ def _stop_requests() -> Iterator[list[int]]:
         yield requests
 
 
-def _collect(session: Session, requests: list[int], progress: Progress) -> None:
+def _collect(session: Session, requests: list[int], announce: Callable[[Session], None]) -> None:
     manifest = session.manifest
-    # A Quest's VrApi has the GPU's load and clock, and Perfetto would compete with ovrgpuprofiler
-    # for the counters. Elsewhere it starts last, so that its time 0 is the recording's.
-    wanted = [SurfaceFlinger(session), *(Polled(session, n) for n in ("cpu", "thermal", "battery"))]
-    if is_quest(manifest.device):
-        wanted += [VrApi(session), OvrGpuProfiler(session)]
-    else:
-        wanted += [Polled(session, "gpu"), Polled(session, "gpu_clock"), Perfetto(session)]
-    collectors: list[Collector] = []
-    with ExitStack() as stack:
-        stack.callback(_warn_of_changes, session)
-        for collector in wanted:
-            stack.callback(collector.stop)
-            try:
-                collector.start()
-            except UnavailableError as why:
-                collector.lack(str(why))
-            except NoAnswerError:  # `AppWatch` decides whether the phone has gone
-                collector.lack("the device did not answer")
-            else:
-                collectors.append(collector)
-        manifest.sources = [each.source for each in collectors]
-        manifest.started, session.zero_s = datetime.now(UTC), time.monotonic()
+    with session.tidying, ExitStack() as running:
+        running.callback(session.end)
+        sources.start_all(session)
+        announce(session)
+        manifest.started = datetime.now(UTC)
         _write_manifest(session)
-        manifest.ending = _poll([AppWatch(session), *collectors], session, requests, progress)
-        progress(session)
-
-
-def _warn_of_changes(session: Session) -> None:
-    """Logged at once, since an error may follow."""
-    if session.unconfirmed:
-        log.warning(
-            "the phone was left to undo the recorder's changes by itself, and could not confirm "
-            'it. To be sure, connect it and run: adb shell "%s"',
-            "; ".join(session.unconfirmed),
-        )
-
-
-def _poll(
-    collectors: list[Collector], session: Session, requests: list[int], progress: Progress
-) -> Ending:
-    done = threading.Event()
-    with ThreadPoolExecutor(len(collectors)) as pool:
-        polling = [pool.submit(_keep_polling, each, done) for each in collectors]
-        try:
-            while not (ending := _reason_to_end(session, requests)):
-                progress(session)
-                left_s = min(_TICK_S, session.limit_s - session.time_s)
-                if wait(polling, left_s, FIRST_EXCEPTION).done:
-                    break
-        finally:
-            session.manifest.seconds = round(session.time_s, 3)
-            done.set()
-    try:
-        for each in polling:
-            each.result()
-    except EndedError as ended:
-        return ended.ending
-    return ending or "unfinished"
+        session.begin()
+        while not (ending := _reason_to_end(session, requests)):
+            time.sleep(_TICK_S)
+        manifest.seconds, manifest.ending = round(session.time_s, 3), ending
 
 
 def _reason_to_end(session: Session, requests: list[int]) -> Ending | None:
+    for job in (each for each in session.jobs if each.done()):
+        job.result()  # such as a full disk
     if requests:
         return "stopped"
     if session.time_s >= session.limit_s:
         return "time"
     if any(file.stat().st_size > _FULL_BYTES for file in session.folder.iterdir()):
         return "full"
-    return None
-
-
-def _keep_polling(collector: Collector, done: threading.Event) -> None:
-    due_s, is_last = -math.inf, False
-    while not is_last:
-        is_last = done.wait(max(due_s - time.monotonic(), 0))
-        due_s = time.monotonic() + collector.period_s
-        with suppress(NoAnswerError):  # `AppWatch` decides when the phone has gone
-            collector.poll()
+    return session.ending
 
 
 def _write_manifest(session: Session) -> None:
@@ -213,9 +147,14 @@ def _write_manifest(session: Session) -> None:
 
 
 def _pack(session: Session, output: Path) -> None:
+    manifest, folder = session.manifest, session.folder
+    manifest.files = sorted({f.name for f in folder.iterdir() if f.stat().st_size} - {MANIFEST})
+    if not manifest.files:
+        (folder / MANIFEST).unlink()
+        raise InputError(f"nothing was recorded in {manifest.seconds:g} s. Try again")
     _write_manifest(session)
     # With the manifest first, even a zip that was cut off can be told for a recording.
     with replacing(output) as stream, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name in (MANIFEST, *session.manifest.files):
-            archive.write(session.folder / name, name)
-    shutil.rmtree(session.folder)
+        for name in (MANIFEST, *manifest.files):
+            archive.write(folder / name, name)
+    shutil.rmtree(folder)

@@ -39,9 +39,7 @@ def test_a_functions_keywords_are_its_commands_options(command):
     flags = {opt for param in params for opt in param.opts if opt.startswith("--")}
     options = {flag[2:].replace("-", "_") for flag in flags}
     keywords = inspect.signature(function_of(command)).parameters
-    # `run_record` gives a recording, and no verdict.
-    of_verdict = {"target_fps", "fps_cap"} if command == "record" else set()
-    assert options - EXEMPT - of_verdict <= set(keywords)
+    assert options - EXEMPT <= set(keywords)
     assert {name for name, each in keywords.items() if each.kind is each.KEYWORD_ONLY} <= options
 
 

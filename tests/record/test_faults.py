@@ -2,17 +2,17 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
+import time
 import zipfile
 from contextlib import contextmanager
-from types import SimpleNamespace
 
 import pytest
 
 import framecast
 from framecast.record.adb import Adb, NoAnswerError
-from framecast.record.collector import Undo
 from reading import Read
 from standin import phones
 from standin.phone import GAME, GAME_PID, HOME, SWITCH
@@ -68,7 +68,7 @@ def test_ctrl_c_ends_with_the_verdict(server, phone, out):
         phone.on_kill()
         verdict, said = process.communicate(timeout=PATIENCE_S)
     assert process.returncode == 0, said
-    assert "stopped" in said and "other apps" in said
+    assert "stopped" in said and "Other apps" in said
     assert "".join(verdict.split()) == "".join(run("analyze", out).out.split())
     assert frames_in(out).mean() == pytest.approx(1000 / 60, rel=0.01)
 
@@ -83,13 +83,12 @@ def test_a_killed_recorder_leaves_a_folder_that_reads(server, phone, out):
     assert "killed" in warnings_of(Read(folder))[0]
 
 
-def test_a_lost_cable_keeps_frames_and_counters(server, phone, out, monkeypatch):
-    monkeypatch.setattr("framecast.record.adb._AS_BASE64", True)  # as on Windows
+def test_a_lost_cable_keeps_frames_and_counters(server, phone, out):
     with server.plugged(phone) as cable:
         meanwhile(phone, lambda: (until(lambda: copied(out.parent)), cable.unplug()))
         result = run("record", "-o", out)
     assert result.code == 3 and "connection" in result.err
-    assert re.search(f'adb shell "kill 7002; rm .*; echo 0 > {SWITCH}"', result.err)
+    assert re.search(f'(?s)adb shell "kill 7002".*"rm .*"echo 0 > {SWITCH}"', result.err)
     assert frames_in(out).mean() == pytest.approx(1000 / 60, rel=0.01)
     assert "vertex_stall" in Read(out).table["metric"]
 
@@ -111,24 +110,23 @@ def test_a_killed_app_ends_the_recording_and_says_so(server, corpus, out, lacks)
 def test_a_shell_that_does_not_wait_still_undoes_last(server, phone, out):
     phone.lacks = ("read",)
     with server.plugged(phone):
-        session = SimpleNamespace(adb=(adb := Adb(None)))
-        undo = Undo(session, f"echo 0 > {SWITCH}")
-        undo._waiting.wait()
-        adb.shell(f"echo 1 > {SWITCH}")
-        undo.run()
+        framecast.run_record(GAME, out, seconds=0.1)
     assert phone.files[SWITCH] == b"0\n"
 
 
 def test_a_source_that_hangs_costs_the_others_nothing(server, corpus, out, monkeypatch):
-    def hang(self):
-        raise NoAnswerError("no answer")
+    def shell(self, script, answering=Adb.shell):
+        if "thermalservice" in script:
+            raise NoAnswerError("no answer")
+        return answering(self, script)
 
-    monkeypatch.setattr("framecast.record.polled.Polled.start", hang)
+    monkeypatch.setattr(Adb, "shell", shell)
     with server.plugged(phones.android_10(corpus)):
-        result = run("record", "-o", out, "--seconds", 1.5, "--fps-cap", 30, "--target-fps", 25)
+        result = run("record", "-o", out, "--seconds", 1, "--fps-cap", 30, "--target-fps", 25)
     assert result.code == 0 and "No thermal" in result.prose
-    assert result.out == run("analyze", out, "--fps-cap", 30, "--target-fps", 25).out
-    assert result.out != run("analyze", out, "--fps-cap", 30).out
+    assert result.out == run("analyze", out).out
+    row = Read(out).first_row
+    assert (row["target_fps"], row["fps_cap"], row["cap_source"]) == (25, 30, "given")
 
 
 def test_a_zip_that_cannot_be_written_leaves_the_folder(server, corpus, out, monkeypatch):
@@ -138,10 +136,52 @@ def test_a_zip_that_cannot_be_written_leaves_the_folder(server, corpus, out, mon
     monkeypatch.setattr(zipfile.ZipFile, "write", full)
     out.write_bytes(b"earlier")
     with server.plugged(phones.android_10(corpus)):
-        message = refusal("record", "-o", out, "--seconds", 0.1)
+        message = refusal("record", "-o", out, "--seconds", 0.1, "--force")
     (folder,) = set(out.parent.iterdir()) - {out}
     assert "No space left" in message and f"is in the folder {folder}" in message
     assert out.read_bytes() == b"earlier" and Read(folder).table.height
+
+
+def test_a_recording_is_replaced_only_by_force(server, corpus, out):
+    out.write_bytes(b"earlier")
+    with server.plugged(phone := phones.android_10(corpus)):
+        assert "--force" in refusal("record", "-o", out)
+        with pytest.raises(framecast.InputError, match="--force"):
+            framecast.run_record(GAME, out)
+        assert out.read_bytes() == b"earlier" and not phone.asked
+        framecast.run_record(GAME, out, seconds=0.5, force=True)
+    assert frames_in(out).len() > 10
+
+
+def test_a_file_that_appears_meanwhile_is_kept_and_so_is_the_recording(server, corpus, out):
+    with server.plugged(phone := phones.android_10(corpus)):
+        phone.on_loop = lambda _: out.write_bytes(b"another")
+        assert "is in the folder" in refusal("record", "-o", out, "--seconds", 0.5)
+    assert out.read_bytes() == b"another"
+
+
+def test_sigterm_leaves_a_whole_recording_and_nothing_else(server, phone, out):
+    with server.plugged(phone), recorder(out) as process:
+        phone.after_polls(2)
+        while not out.exists() and process.poll() is None:  # also while it tidies and packs
+            process.terminate()
+            time.sleep(0.005)
+        process.communicate(timeout=PATIENCE_S)
+    assert list(out.parent.iterdir()) == [out] and frames_in(out).len() > 10
+
+
+def test_a_wireless_serial_with_a_space(server, corpus, out, tmp_path_factory, monkeypatch):
+    """Only mDNS gives such a name, so a script renames the stand-in."""
+    serial, script = "adb-ABC (2)._adb-tls-connect._tcp", tmp_path_factory.mktemp("bin") / "adb"
+    with server.plugged(phones.android_10(corpus)) as cable:
+        adb = shutil.which("adb")
+        script.write_text(
+            f'#!/bin/sh\n[ "$2" = "{serial}" ] && shift 2 && exec {adb} -s {cable.serial} "$@"\n'
+            f'{adb} devices -l | sed "s/{cable.serial} */{serial} /"\n'
+        )
+        script.chmod(0o755)
+        monkeypatch.setenv("PATH", str(script.parent), prepend=os.pathsep)
+        assert run("record", "-o", out, "--seconds", 0.5, "--serial", serial).code == 0
 
 
 def one_error(out, *args):
@@ -193,6 +233,7 @@ def test_an_app_that_is_not_running_or_is_no_app(server, corpus, out):
         (["--label", "build"], "NAME=VALUE"),
         (["--label", "a=1", "--label", "a=2"], "twice"),
         (["--seconds", "1e9"], "at most"),
+        (["--target-fps", "0"], "0"),
     ],
 )
 def test_a_slip_in_the_options_is_found_before_recording(out, options, cause):

@@ -1,5 +1,6 @@
 """What the stand-ins do not reach."""
 
+import shutil
 import subprocess
 from types import SimpleNamespace
 
@@ -9,10 +10,9 @@ from perfetto.protos.perfetto.trace import perfetto_trace_pb2 as schema
 from framecast import InputError
 from framecast.parsers.recording.manifest import Device
 from framecast.record.adb import chosen_device, command
-from framecast.record.collector import Undo
 from framecast.record.perfetto import by_use, counter_request
-from framecast.record.phone import is_quest, layers_on
-from framecast.record.polled import layers_of
+from framecast.record.phone import is_quest
+from framecast.record.session import Session
 
 
 def test_a_real_listing_gives_its_serial(corpus):
@@ -33,34 +33,26 @@ def test_a_device_that_is_not_ready_gets_advice(state, advice):
         chosen_device(f"List of devices attached\nA1   {state}\n\n", None)
 
 
-def test_only_the_apps_own_layers_are_asked_for(corpus):
-    text = (corpus / "adb/surfaceflinger/list-android15.txt").read_text().replace("\n", "\r\n")
-    listing = layers_on(SimpleNamespace(run=lambda *_: SimpleNamespace(text=text)))
-    assert layers_of(listing, "com.example.app") == [
-        "54dfae7 com.example.app/com.example.app.HomeActivity#28989",
-        "com.example.app/com.example.app.HomeActivity#29149",
-    ]
-    assert layers_of(listing, "com.example") == layers_of(listing, "example.app") == []
-
-
 def test_a_real_shell_takes_each_word_as_text():
     word = """it's "$(echo a)"; `echo b` * \\ > x"""
     done = subprocess.run(["sh", "-c", command("printf", "%s", word)], capture_output=True)
     assert done.stdout.decode() == word
 
 
-def test_a_real_shell_undoes_a_change_when_it_is_hung_up_on():
-    def begin(script):
-        # The echo tells the test that the trap is set.
-        script = script.replace("read", "echo ready; read")
-        return subprocess.Popen(["sh", "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+@pytest.mark.parametrize("shell", [name for name in ("sh", "mksh") if shutil.which(name)])
+def test_a_real_shells_loop_reads_only_what_is_new(tmp_path, shell):
+    def start(_, script, errors):
+        return subprocess.Popen([shell, "-c", script], stdout=subprocess.PIPE, stderr=errors)
 
-    shells = []
-    adb = SimpleNamespace(begin=lambda script: shells.append(begin(script)))
-    Undo(SimpleNamespace(adb=adb), "echo undone")
-    assert shells[0].stdout.readline() == b"ready\n"
-    shells[0].send_signal(1)
-    assert shells[0].communicate()[0] == b"undone\n"
+    (trace := tmp_path / "trace").write_text("old")
+    session = Session(SimpleNamespace(start=start), None, tmp_path, 1)
+    polls = filter(None, session.polls("cat", 0.01, stdin=str(trace)))
+    assert next(polls) == "old"
+    with trace.open("a") as stream:
+        stream.write("new\nlines")
+    assert next(polls) == "new\nlines"
+    session.end()
+    assert not list(polls)
 
 
 def test_counters_are_chosen_by_name_within_the_drivers_limits():

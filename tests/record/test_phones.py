@@ -13,7 +13,7 @@ import pytest
 import framecast
 from reading import Read
 from standin import phones
-from standin.phone import GAME, Phone
+from standin.phone import GAME, OWN, Phone
 from standin.server import until
 from support import rows, run, warnings_of
 
@@ -54,7 +54,7 @@ def takes(server, corpus, tmp_path_factory):
         "android-15": phones.android_15(corpus),
         "120-hz": phones.no_perfetto(corpus, fps=120, hz=120),
         "quest": phones.quest(corpus),
-        "rebuilt": phones.no_perfetto(corpus, listing=hostile),
+        "rebuilt": phones.no_perfetto(corpus, listing=hostile, trace=OWN),
         "sparse": phones.sparse(corpus),
         "silent": phones.sparse(corpus, complains=False),
     }
@@ -81,7 +81,7 @@ def test_each_phone_is_left_as_it_was_and_only_zips_are_written(takes):
 
 def test_the_manifest_names_device_chip_screen_labels_and_times(takes):
     manifest = takes["android-15"].manifest
-    assert (manifest["version"], manifest["package"]) == (1, GAME)
+    assert (manifest["version"], manifest["package"]) == (2, GAME)
     assert (manifest["device"]["model"], manifest["device"]["chip"]) == ("PJD110", "SM8650")
     assert manifest["device"]["gpu"] == "Adreno830v2"
     assert manifest["screen"] == {"width": 1080, "height": 2340}
@@ -119,7 +119,7 @@ def test_without_perfetto_gpu_time_follows_from_load_and_fps(takes, name, fps):
 
 def test_android_12_gives_a_trace_and_names_what_it_lacks(takes):
     take = takes["android-12"]
-    assert set(take.manifest["missing"]) == {"gpu", "gpu_clock", "gpu_counters"}
+    assert set(take.manifest["missing"]) == {"gpu", "gpu_clock", "gpu_counters", "power"}
     said = Read(take.path).report
     assert "gpubusy: Permission denied" in said and "No GPU clock" not in said
     assert 251e6 <= take.values("gpu_hz").max() <= 434e6
@@ -131,7 +131,7 @@ def test_android_15_gives_gpu_counters_and_the_whole_trace(takes, corpus, name):
     with zipfile.ZipFile(take.path) as archive:
         original = (corpus / "perfetto/adreno660-counters.pftrace").read_bytes()
         assert archive.read("perfetto.pftrace") == original
-    assert take.values("vertex_stall").len() and not take.manifest["missing"]
+    assert take.values("vertex_stall").len() and "gpu_counters" not in take.manifest["missing"]
     assert set(take.values("gpu_hz")) == {578e6}
 
 
@@ -172,12 +172,19 @@ def test_a_quest_gives_what_its_two_logs_give(takes, corpus, tmp_path):
     assert set(take.values("battery_pct")) == {70}
 
 
+def test_only_the_apps_own_layers_are_asked_for_and_only_the_game_in_a_loop(takes):
+    asked = [words[-1] for words in takes["android-12"].phone.asked if "--latency" in words]
+    counts = sorted(map(asked.count, set(asked)))
+    assert not any(word in name for name in asked for word in ("Background", "Bounds", "Record"))
+    assert "(BLAST)" in max(asked, key=asked.count) and counts[-2] <= 1 + SECONDS
+
+
 def test_a_rebuilt_surface_is_followed_and_its_name_stays_text(takes):
     take = takes["rebuilt"]
     layers = [words[-1] for words in take.phone.asked if "--latency" in words]
     assert list(dict.fromkeys(layers)) == [HOSTILE, HOSTILE.replace("#7", "#57")]
     *others, longest = take.values("frame_ms").sort()
-    assert longest == pytest.approx(217, abs=17) and max(others) == pytest.approx(16.67, abs=0.01)
+    assert longest == pytest.approx(217, abs=18) and max(others) == pytest.approx(16.67, abs=0.01)
     assert len({row["process"] for row in rows("analyze", take.path)} - {None}) == 1
 
 

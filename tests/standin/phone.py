@@ -1,12 +1,15 @@
 """A phone with a game on it. Its outputs are those in corpus/adb; its frames are synthetic."""
 
 import csv
+import math
+import queue
 import re
 import threading
 import time
 
 from perfetto.protos.perfetto.trace import perfetto_trace_pb2 as schema
 
+import traces
 from standin.shell import ProgramError, Shell
 from standin.wire import STDOUT
 
@@ -15,9 +18,11 @@ GAME, HOME, GAME_PID = "com.example.game", "com.example.launcher", 16103
 KGSL = "/sys/class/kgsl/kgsl-3d0"
 SWITCH, PID_FILE = f"{KGSL}/perfcounter", "/data/local/tmp/gpu_counter_producer.pid"
 PRODUCER = "gpu_counter_producer"
-BOOT_NS, HISTORY = 7_657_000_000_000, 127
-# The game waits for a slow computer, so that no test depends on how soon a poll comes.
-LONGEST_STEP_S = 0.7
+# CLOCK_MONOTONIC when the game began to draw, which was a while before the test.
+BOOT_NS, HEAD_START_S = traces.BOOT - traces.ASLEEP, 5
+# In place of the name of a real trace: one of the phone's own frames and battery.
+OWN = "own"
+STALL_S, DRAIN_UA = 0.2, 1_200_000
 
 
 class Phone:
@@ -25,7 +30,15 @@ class Phone:
     fps = hz = 60
     front = GAME
     battery, thermal = "samsung", "galaxy-s24"
-    # A trace in corpus/perfetto, for a phone that has Perfetto.
+    # How long each call of adb takes to reach it.
+    call_s = 0
+    # A dump has the layer's last 127 frames; on Android 16 the display's last 64, or none at all.
+    rows = 127
+    # Whether the game stalls once, and how long its loop of polls is held up once.
+    stalls, late_s = False, 0
+    # What its battery calls 1.2 A of drain, and how busy the game's main thread is.
+    current, main_share = -DRAIN_UA, 0.5
+    # A trace in corpus/perfetto, or OWN, for a phone that has Perfetto.
     trace = None
     has_counters, prints_pid = False, True
     # Commands that it answers with an error, or with nothing.
@@ -38,9 +51,12 @@ class Phone:
         shown = ("gpubusy", "gpu_model")
         self.files = {f"{KGSL}/{name}": self.text(f"kgsl/{name}.txt").encode() for name in shown}
         self.config, self.asked, self.polled = None, [], threading.Semaphore(0)
-        # The game has been drawing for a while.
-        self._clock_s, self._asked_s, self._surface_s, self._ticks = 5.0, None, 0.0, 0
+        self.log, self.bytes_read, self._ticks = queue.Queue(), 0, 0
+        self._zero_s, self._surfaces = time.monotonic() - HEAD_START_S, []
+        self._stall_s = self._traced_s = self._trace_path = None
+        self._tracing = threading.Lock()
         vars(self).update(settings)
+        self._surfaces.append([self._game_layer(), 0, math.inf])
         if self.has_counters:
             self.files |= {SWITCH: b"0\n", f"{KGSL}/devfreq/cur_freq": b"578000000\n"}
 
@@ -60,9 +76,42 @@ class Phone:
         for _ in range(count):
             assert self.polled.acquire(timeout=60), self.faults
 
+    @property
+    def clock_s(self):
+        return time.monotonic() - self._zero_s
+
+    def _game_layer(self):
+        names = re.findall(
+            r"^(?:RequestedLayerState\{)?(.*?)(?: parentId=.*)?$", self.listing, re.M
+        )
+        views = [name for name in names if name.startswith("SurfaceView")]
+        return next((name for name in names if "(BLAST)" in name), views[0] if views else None)
+
     def rebuild_surface(self):
-        self._surface_s = self._clock_s + 0.2
+        self._surfaces[-1][2] = self.clock_s
         self.listing = re.sub(r"#(\d+)", lambda found: f"#{int(found[1]) + 50}", self.listing)
+        self._surfaces.append([self._game_layer(), self._surfaces[-1][2] + STALL_S, math.inf])
+
+    def shown_s(self, start_s, end_s, layer=None):
+        """When the game's frames reached the screen."""
+        frames = range(math.ceil(start_s * self.fps), math.ceil(end_s * self.fps))
+        stall_s = self._stall_s or math.inf
+        return [
+            (name, time_s)
+            for time_s in (frame / self.fps for frame in frames)
+            for name, first_s, last_s in self._surfaces
+            if first_s <= time_s < last_s and layer in (name, None)
+            if not stall_s < time_s < stall_s + STALL_S - 1e-6
+        ]
+
+    def on_loop(self, body):
+        if self.stalls and not self._stall_s:
+            self._stall_s = math.ceil(self.clock_s + 0.5) + 0.25
+        if "--latency" in body:
+            self.polled.release()
+            if self._ticks > 1:
+                late_s, self.late_s = self.late_s, 0
+                time.sleep(late_s)
 
     def on_kill(self):
         """For a test to act while the recorder tidies up."""
@@ -71,7 +120,30 @@ class Phone:
         return [pid for pid, own in list(self.processes.items()) if own == name]
 
     def file(self, path):
+        self._write_trace()
         return self.files.get(path)
+
+    def read(self, path, offset):
+        """While it runs, only part of a real trace has been written."""
+        data = self.file(path) or b""
+        data = data[offset : None if self.trace == OWN else len(data) * 2 // 3]
+        self.bytes_read += len(data)
+        return data
+
+    def _write_trace(self):
+        with self._tracing:
+            if self.trace != OWN or not self.pids("perfetto"):
+                return
+            start_s, self._traced_s = self._traced_s, self.clock_s
+            packets = [
+                fence | {"timestamp": BOOT_NS + round(time_s * 1e9), "timestamp_clock_id": 3}
+                for name, time_s in self.shown_s(start_s, self._traced_s)
+                for fence in traces.fences([0], name)
+            ]
+            battery = {"capacity_percent": 70, "current_ua": self.current}
+            seconds = range(math.ceil(start_s), math.ceil(self._traced_s))
+            packets += [traces.packet(1000 * second, battery=battery) for second in seconds]
+            self.files[self._trace_path] += traces.trace(*packets)
 
     def write(self, path, data):
         assert path in (SWITCH, "/dev/null"), path
@@ -95,8 +167,9 @@ class Phone:
                 raise ProgramError
             case ["kill", *pids]:
                 self.on_kill()
+                self._write_trace()
                 for pid in pids:
-                    self.processes.pop(int(pid))
+                    self.processes.pop(int(pid), None)
             case ["rm", "-f", path]:
                 self.files.pop(path, None)
             case ["cat", path] if path.endswith("scaling_cur_freq"):
@@ -105,9 +178,10 @@ class Phone:
                 return self.files[path]
             case ["cat", path]:
                 raise ProgramError(f"cat: {path}: Permission denied")
-            case ["tail", "-c", start, path]:
-                # While it runs, only part of the trace has been written.
-                return self.files[path][int(start) - 1 : len(self.files[path]) * 2 // 3]
+            case ["cut", "-d", " ", "-f", "1-23", "/proc/uptime", path]:
+                return self._threads(path)
+            case ["logcat", "-v", "raw", "-T", "1", "-e", pattern]:
+                self._logcat(pattern, channel)
             case ["grep", "^cpu", "/proc/stat"]:
                 return self._cpu_ticks()
             case ["perfetto", *options] if self.trace:
@@ -135,25 +209,38 @@ class Phone:
             case ["SurfaceFlinger", "--list"]:
                 return self.listing if self.pids(GAME) else ""
             case ["SurfaceFlinger", "--latency", layer]:
-                return f"{round(1e9 / self.hz)}\n{self._latency(layer)}\n"
+                return f"{round(1e9 / self.hz)}\n{self._latency(layer)}"
         raise AssertionError(f"unexpected dumpsys {what}")
 
     def _latency(self, layer):
         exact = rf"^(RequestedLayerState\{{)?{re.escape(layer)}( parentId=.*)?$"
         if not (self.pids(GAME) and re.search(exact, self.listing, re.MULTILINE)):
             return ""
-        draws = "(BLAST)" in layer if "(BLAST)" in self.listing else layer.startswith("SurfaceView")
-        rows = ["0\t0\t0"] * HISTORY
-        if draws:
-            now_s = time.monotonic()
-            self._clock_s += min(now_s - (self._asked_s or now_s), LONGEST_STEP_S)
-            self._asked_s = now_s
-            frames = range(int(self._surface_s * self.fps), int(self._clock_s * self.fps))
-            presents = [BOOT_NS + round(frame * 1e9 / self.fps) for frame in frames[-HISTORY:]]
-            rows += [f"{ns - 15_000_000}\t{ns}\t{ns - 4_000_000}" for ns in presents]
-            rows.append(f"{BOOT_NS}\t{2**63 - 1}\t{BOOT_NS}")
-            self.polled.release()
-        return "\n".join(rows[-HISTORY:]) + "\n"
+        now_s = self.clock_s
+        since_s = now_s - (self.rows / self.hz if self.rows < 127 else HEAD_START_S)
+        presents = [BOOT_NS + round(s * 1e9) for _, s in self.shown_s(since_s, now_s, layer)]
+        rows = [f"{ns - 15_000_000}\t{ns}\t{ns - 4_000_000}\n" for ns in presents]
+        if self.rows == 127:
+            pending = [f"{BOOT_NS}\t{2**63 - 1}\t{BOOT_NS}\n"] * bool(rows)
+            rows = (["0\t0\t0\n"] * 127 + rows + pending)[-127:]
+        return "".join(rows) + "\n"
+
+    def _threads(self, path):
+        if path != f"/proc/{GAME_PID}/task/*/stat" or not self.pids(GAME):
+            raise ProgramError(f"cut: {path}: No such file or directory")
+        now_s, shares = self.clock_s, {"UnityMain": self.main_share, "Job (a) 1": 0.1}
+        return f"{now_s:.2f} 9.00\n" + "".join(
+            f"{id_} ({name}) S 1 1 0 0 -1 64 9 0 9 0 {now_s * share * 100:.0f} 7 0 0 20 0 9 0 5 9\n"
+            for id_, (name, share) in enumerate(shares.items(), GAME_PID)
+        )
+
+    def _logcat(self, pattern, channel):
+        # adbd logs the commands that it is asked for.
+        self.log.put(f"adbd service requested 'shell,v2,raw:logcat -e {pattern} x'")
+        while not channel.closed.wait(0.05):
+            while not self.log.empty():
+                if re.search(pattern, line := self.log.get()):
+                    channel.packet(STDOUT, f"{line}\n".encode())
 
     def _cpu_ticks(self):
         """Two cores, 20% and 60% busy."""
@@ -182,14 +269,20 @@ class Phone:
         assert flags == ["--background", "-c", "-", "-o"]
         assert path.startswith("/data/misc/perfetto-traces/")
         self.config = schema.TraceConfig.FromString(stdin())
-        self.files[path] = (self.corpus / f"perfetto/{self.trace}.pftrace").read_bytes()
+        real = self.corpus / f"perfetto/{self.trace}.pftrace"
+        self.files[path] = b"" if self.trace == OWN else real.read_bytes()
+        self._trace_path, self._traced_s = path, self.clock_s
         self.processes[7002] = "perfetto"
         return "7002\n" * self.prints_pid
 
 
 class Quest(Phone):
-    """It replays half a minute of Moss and of Beat Saber's counters at once, then waits."""
+    """It replays half a minute of Moss and of Beat Saber's counters at once, then waits.
 
+    With `is_live`, it logs its own synthetic frames instead.
+    """
+
+    is_live = False
     battery, thermal = "questpro", "quest3-excerpt"
 
     def __init__(self, corpus, **settings):
@@ -212,6 +305,8 @@ class Quest(Phone):
                     for name, value in self.readings[: 30 * len(self.counters)]
                     if name in wanted
                 )
+            case ["logcat", *_, "VrApi"] if self.is_live:
+                return self._vrapi(channel)
             case ["logcat", "-v", "threadtime", "-T", "1", "-s", "VrApi"]:
                 log = (self.corpus / "quest/quest2-moss.vrapi.log").read_text("utf-8")
                 text = "".join(re.findall(".*FPS=.*\n", log)[200:230])
@@ -223,3 +318,11 @@ class Quest(Phone):
         channel.closed.wait()
         del self.processes[pid]
         return None
+
+    def _vrapi(self, channel):
+        second = int(self.clock_s)
+        while not channel.closed.wait(second + 1 - self.clock_s):
+            fps, second = len(self.shown_s(second, second + 1)), second + 1
+            stamp = f"01-30 00:{second // 60:02}:{second % 60:02}.000 {GAME_PID} 1 I VrApi   : "
+            line = f"{stamp}FPS={fps}/{self.hz},Prd=30ms,Stale={self.hz - fps},App=4.00ms\n"
+            channel.packet(STDOUT, line.encode())

@@ -1,4 +1,4 @@
-"""As much of a shell as the recorder needs: quotes, `;`, `|`, `>` and `$?`.
+"""As much of a shell as the recorder needs: quotes, `;`, `|`, `||`, `>`, `$?` and one loop.
 
 Any other character that a real shell would act on is a fault, which fails the test.
 """
@@ -9,7 +9,8 @@ import shlex
 
 from standin.wire import STDERR, STDOUT
 
-TOKEN = re.compile(r"""\s*([;|>]|\$\?|(?:'[^']*'|"'"|[\w@%+=:,./^*-])+(?![^\s;|>]))""")
+TOKEN = re.compile(r"""\s*(\|\||[;|>]|\$\?|(?:'[^']*'|"'"|[\w@%+=:,./^*-])+(?![^\s;|>]))""")
+LOOP = re.compile(r"while (.*) && sleep ([\d.]+); do :; done(?: < (\S+))?")
 
 
 class ProgramError(Exception):
@@ -29,25 +30,43 @@ class Shell:
         self.phone = phone
 
     def run(self, script, channel):
+        if not (loop := LOOP.fullmatch(script)):
+            return self._list(script, channel, None)
+        body, period_s, path = loop.groups()
+        offset = 0
+        while True:
+            self.phone.on_loop(body)
+            new = self.phone.read(path, offset) if path else b""
+            offset += len(new)
+            self._list(body, channel, new)
+            if channel.closed.wait(float(period_s)):
+                return 129
+
+    def _list(self, script, channel, stdin):
         tokens = TOKEN.findall(script)
         assert not TOKEN.sub("", script).strip(), "unquoted text"
         status, survives = 0, False
-        for pipeline in split(tokens, ";"):
+        for choices in split(tokens, ";"):
             if channel.closed.is_set() and not survives:
                 return 129
-            survives |= pipeline == ["trap", "''", "HUP"]
-            data = None
-            for step in split(pipeline, "|"):
-                words, *target = split(step, ">")
-                words = [str(status) if word == "$?" else shlex.split(word)[0] for word in words]
-                try:
-                    data, status = self._output(words, data, channel), 0
-                    if target:
-                        data = self.phone.write(target[0][0], data)
-                except ProgramError as error:
-                    channel.packet(STDERR, f"{error.message}\n".encode())
-                    data, status = b"", error.status
-            channel.packet(STDOUT, data or b"")
+            survives |= choices == ["trap", "''", "HUP"]
+            for pipeline in split(choices, "||"):
+                if not (status := self._pipeline(pipeline, stdin, status, channel)):
+                    break
+        return status
+
+    def _pipeline(self, pipeline, data, status, channel):
+        for step in split(pipeline, "|"):
+            words, *target = split(step, ">")
+            words = [str(status) if word == "$?" else shlex.split(word)[0] for word in words]
+            try:
+                data, status = self._output(words, data, channel), 0
+                if target:
+                    data = self.phone.write(target[0][0], data)
+            except ProgramError as error:
+                channel.packet(STDERR, f"{error.message}\n".encode())
+                data, status = b"", error.status
+        channel.packet(STDOUT, data or b"")
         return status
 
     def _output(self, words, piped, channel):

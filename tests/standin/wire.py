@@ -5,6 +5,7 @@ import queue
 import socket
 import struct
 import threading
+import time
 from contextlib import suppress
 
 HEADER = struct.Struct("<4s5I")
@@ -124,6 +125,7 @@ class Cable:
 
     def _service(self, name, channel):
         service, _, script = name.partition(":")
+        time.sleep(self.phone.call_s)
         try:
             if service.startswith("shell,v2"):
                 channel.packet(EXIT, bytes([self.phone.shell.run(script, channel)]))
