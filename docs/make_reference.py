@@ -59,7 +59,16 @@ def tables() -> dict[str, list[pl.DataFrame]]:
         "fleet": [summary],
         **{
             f"fleet {name}.parquet": [pl.read_parquet(f"out/{name}.parquet")]
-            for name in ("runs", "series", "seconds", "frames", "counters", "slow", "messages", "unread")
+            for name in (
+                "runs",
+                "series",
+                "seconds",
+                "frames",
+                "counters",
+                "slow",
+                "messages",
+                "unread",
+            )
         },
         "timeline": [fc.timeline("persistent.log")],
         "offload": [fc.offload(chip_ms=500, **link)],
