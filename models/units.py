@@ -36,8 +36,10 @@ BANDWIDTH_GBS = Span("GB/s", 0.2, 2_000, ("B/s", "kB/s", "MB/s", "GB/s", "TB/s")
 GFLOPS = Span("GFLOPS", 8, 200_000, ("FLOPS", "kFLOPS", "MFLOPS", "GFLOPS", "TFLOPS"))
 # A count of frames is about 60 times the FPS. No result is this many times its device's usual.
 FRAMES_GAP, MOST_FPS = 8, 1_500
+# GPU time can pass a frame's, where the GPU works on several at once, but not this many times.
+MOST_BUSY = 10
 # With GPU time in seconds, even a GPU-bound run seems busy for only a thousandth of the time.
-BUSY_SHARES = (0.0012, 10)
+BUSY_SHARES = (0.0012, MOST_BUSY)
 # The lightest frames that were measured take 0.4 ms, and the heaviest 1.4 s.
 FRAME_MS = Span("ms", 0.1, 2_000, _SECONDS)
 PERIOD_S = Span("s", 0.001, 30, _SECONDS)
@@ -57,13 +59,12 @@ PIXELS = Span("px", 16, 16_000, ("px",))
 SHARE_PCT = Span("%", 0, 100, ("%",))
 # Less than a clock cycle, and over three times the slowest launch that clpeak found on an Adreno.
 COST_US = Span("us", 1e-4, 1e3, _SECONDS)
-# GPU time can pass a frame's, where the GPU works on several at once, but not this many times.
-MOST_BUSY = 10
 # The usual reading of a capture, by metric id. No display shows over 1,000 frames a second.
 READING_SPANS = {
     "fps": FPS,
     "frame_ms": Span("ms", 1, 2_000, _SECONDS),
     "gpu_time_ms": FRAME_MS,
+    "cpu_ms": FRAME_MS,
     # No GPU spends a second on every other surface of a Trace.
     "surface_us": Span("us", 0.1, 1e6, _SECONDS),
 }

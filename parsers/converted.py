@@ -5,30 +5,21 @@ from typing import Any
 
 import polars as pl
 
-from framecast.models.compute.commands import COMMANDS_MARK
 from framecast.models.errors import InputError
 from framecast.models.metrics import metric_id
 from framecast.models.schemas import APP, DRAWS, SAMPLES, SYSTEM, TRACE_SAMPLES, conform
 from framecast.models.text import from_spreadsheet
 from framecast.parsers import samples, sheet
-from framecast.parsers.io import frames
 from framecast.parsers.io.columns import looked_up
-from framecast.parsers.io.delimited import (
-    Header,
-    Table,
-    check_header,
-    header_of,
-    read_table,
-    table_format,
-)
-from framecast.parsers.io.source import Format, Parsed, Source
+from framecast.parsers.io.delimited import Header, Table, header_of, read_table, table_format
+from framecast.parsers.io.source import Parsed, Source
 
 NAME = "converted table"
 SCENE = "scene"
 # A row whose metric starts like this holds a fact about the capture, in `label`.
 _ABOUT, _LABEL = "about:", "label:"
 _FACTS = {"device": str, "process": str, "target_fps": float, "fps_cap": float, "captured_s": float}
-_SCOPES = (APP, SYSTEM)
+_SCOPES, _NUMBERS = (APP, SYSTEM), ("time_s", "value")
 
 
 def _is_samples(header: Header) -> bool:
@@ -39,49 +30,26 @@ def _is_converted(header: Header) -> bool:
     return _is_samples(header) or header.has(*DRAWS) or sheet.is_converted(header)
 
 
-def _read_csv(source: Source, header: Header) -> Parsed:
-    table = read_table(source, header)
-    names = pl.select(from_spreadsheet(pl.lit(pl.Series(header.names)))).to_series()
-    unguarded = replace(
-        table,
-        header=header_of(names, header.line, header.separator),
-        cells=table.cells.select(from_spreadsheet(pl.all())),
-    )
-    return _parsed(source, unguarded)
-
-
-def _is_data(source: Source) -> bool:
-    header = frames.json_header(source)
-    if header is None:
-        return frames.is_binary_table(source)
-    return _is_converted(header) or header.has(*sheet.REQUIRED) or header.has(COMMANDS_MARK)
-
-
-def _read_data(source: Source) -> Parsed:
-    frame = frames.read_frame(source)
-    if COMMANDS_MARK in frame.columns:
-        from framecast.parsers.compute.commands_csv import read_commands
-
-        return read_commands(source, NAME, frames.as_table(source, frame))
-    # A long capture's readings need not pass through text.
-    floats = [name for name, dtype in frame.schema.items() if dtype == pl.Float64]
-    is_typed = floats == ["time_s", "value"] and "workload" not in frame.columns
-    return _parsed(source, frames.as_table(source, frame, keep_floats=is_typed))
-
-
-def _parsed(source: Source, table: Table) -> Parsed:
-    if sheet.is_converted(table.header) or table.header.has(*sheet.REQUIRED):
+def _read(source: Source, header: Header) -> Parsed:
+    is_sheet = sheet.is_converted(header)
+    is_samples = _is_samples(header) and not is_sheet
+    table = read_table(source, header, SAMPLES if is_samples else (), _NUMBERS * is_samples)
+    if source.frame is None:
+        names = pl.select(from_spreadsheet(pl.lit(pl.Series(header.names)))).to_series()
+        table = replace(
+            table,
+            header=header_of(names, header.line, header.separator),
+            cells=table.cells.with_columns(from_spreadsheet(pl.col(pl.String))),
+        )
+    if is_sheet:
         return sheet.sheet_of(table)
-    if _is_samples(table.header):
-        check_header(source, table.header, SAMPLES)
+    if is_samples:
         return _without_facts(Parsed("samples", NAME, _samples(table), table.warnings))
-    if table.header.has(*DRAWS):
-        return Parsed("draws", NAME, _draws(table), table.warnings)
-    raise source.error("not a table that `convert` writes, nor a run sheet. Convert the export")
+    return Parsed("draws", NAME, _draws(table), table.warnings)
 
 
 def _samples(table: Table) -> pl.DataFrame:
-    time_s, value = table.numbers(["time_s", "value"])
+    time_s, value = table.numbers(_NUMBERS)
     if time_s.null_count() < len(table):
         table.filled(time_s)
     table.refuse(time_s < 0, "time_s is negative. It counts from the first sample")
@@ -92,10 +60,12 @@ def _samples(table: Table) -> pl.DataFrame:
     ids = {name: table.identifier(name) for name in ("process", "context")}
     columns = ids | {"scope": scope, "metric": metric, "time_s": time_s, "value": value}
     schema = TRACE_SAMPLES if table.header.has("label") else SAMPLES
-    return pl.DataFrame(
+    found = pl.DataFrame(
         (columns[name] if name in columns else table.text(name)).cast(dtype).alias(name)
         for name, dtype in schema.items()
     )
+    samples.check_times(table.file, found)
+    return found
 
 
 def with_facts(parsed: Parsed) -> pl.DataFrame:
@@ -160,4 +130,4 @@ def _draws(table: Table) -> pl.DataFrame:
     return pl.DataFrame({**{name: table.text(name) for name in DRAWS}, **dict(counters)})
 
 
-FORMATS = (Format(NAME, _is_data, _read_data), table_format(NAME, _is_converted, _read_csv))
+FORMATS = (table_format(NAME, _is_converted, _read),)

@@ -13,14 +13,15 @@ from framecast.models.devices.lists import LISTED
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, note, warning
 from framecast.models.units import SHARE_PCT
+from framecast.parsers.io.data_tables import column_names
 from framecast.parsers.io.delimited import (
     TITLE_LINES,
     Table,
+    as_table,
     find_header,
     key,
     read_table,
 )
-from framecast.parsers.io.frames import as_table, is_binary_table, json_header, read_frame
 from framecast.parsers.io.inputs import Input, source_of
 from framecast.parsers.io.numbers import settled
 from framecast.parsers.io.source import Source
@@ -85,17 +86,18 @@ def read_device_list(given: Input, encoding: str | None = None) -> tuple[pl.Data
 
 
 def _rows(source: Source, notes: list[Note]) -> pl.DataFrame:
-    if is_binary_table(source) or json_header(source):
-        return _of_table(as_table(source, read_frame(source)), notes)
     sheets = [source]
     if source.start.startswith(_ZIP_MAGIC):
         from framecast.parsers.io.workbook import worksheets
 
         sheets = list(worksheets(source, notes))
     for sheet in sheets:
+        header = find_header(sheet, lambda header: _identifies(header.names))
         sheet.check_rows(source.limits.list_rows, "a device list")
-        if header := find_header(sheet, lambda header: _identifies(header.names)):
+        if header:
             return _of_table(read_table(sheet, header), notes)
+    if column_names(source) is not None:
+        raise _no_column(source.name)
     headed = (sheet for sheet in sheets if any(map(_is_title, islice(sheet.top(), TITLE_LINES))))
     first = next(headed, sheets[0] if sheets else None)
     return _of_lines(first, notes) if first else pl.DataFrame(schema=LISTED)
@@ -122,8 +124,6 @@ def _is_no_device(name: str) -> bool:
 
 
 def _of_table(table: Table, notes: list[Note]) -> pl.DataFrame:
-    if not _identifies(table.header.names):
-        raise _no_column(table.file)
     table = table.without_totals(total_rows(table.cells, is_label=_is_no_device))
     notes += table.warnings
     places = {field: _places(table.header.names, field) for field in _HEADERS}

@@ -2,18 +2,23 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from framecast.parsers.headsets import gpu_traces, ovr_metrics, ovrgpuprofiler, vrapi
-from framecast.parsers.io.delimited import Header, block_table, check_width, headers_in
-from framecast.parsers.io.limits import LIMITS, Limits
-from framecast.parsers.io.source import STDIN, STDIN_NAME, Parsed, live_blocks
-from framecast.parsers.io.text import Block, located
-from framecast.parsers.samples import NO_ROWS
-from framecast.parsers.snapdragon import sdpcli, snapshot
+import numpy as np
 
+from framecast.parsers.headsets import gpu_traces, ovrgpuprofiler, vrapi
+from framecast.parsers.io.cells import Layout
+from framecast.parsers.io.delimited import Header, headers_in, part_of
+from framecast.parsers.io.limits import LIMITS, Limits
+from framecast.parsers.io.source import STDIN, STDIN_NAME, Parsed, Source, live_blocks
+from framecast.parsers.io.text import Block, located
+from framecast.parsers.samples import NO_ROWS, keyed
+from framecast.parsers.snapdragon import snapshot
+from framecast.parsers.tables.reader import cells_of, in_streams, log_of
+from framecast.parsers.tables.records import fits, plan_for, records
+
+_SDPCLI = "sdpcli"
 _RECENT_BLOCKS = 200
 
 
@@ -38,7 +43,7 @@ def follow(
                     yield from log.stream(chain(recent, blocks))
                     return
             for header in filter(_is_sdpcli, headers_in(text, line)):
-                check_width(block.file, header, limits)
+                Source(block.file, limits, data=b"").check_width(len(header.names), line)
                 yield from _sdpcli(header, chain([block.below(line)], blocks))
                 return
     name = STDIN_NAME if str(path) == STDIN else str(path)
@@ -47,16 +52,18 @@ def follow(
 
 def _is_sdpcli(header: Header) -> bool:
     """Other exports have a column for each metric too."""
-    is_other = snapshot.is_header(header) or ovr_metrics.is_header(header)
-    return sdpcli.is_header(header) and not is_other
+    names = (name for name, record in records().items() if fits(record, header))
+    return next(names, None) == _SDPCLI and not snapshot.is_header(header)
 
 
 def _sdpcli(header: Header, blocks: Iterable[Block]) -> Iterator[list[Parsed]]:
+    plan, layout = plan_for(records()[_SDPCLI], header), Layout(header.names, header.separator)
     for block in filter(lambda block: block.data, blocks):
-        table = block_table(header, block)
-        rows = (
-            replace(table, cells=table.cells[row], lines=table.lines[row : row + 1], warnings=())
-            for row in range(len(table))
+        log = log_of(plan, [cells_of(plan, part_of(header, layout, block))])
+        rows = zip(*(each[:, None] for each in log.columns.values()), strict=True)
+        samples = (
+            in_streams(log, np.array([np.nan]), dict(zip(log.columns, row, strict=True)))
+            for row in rows
         )
-        found = [sdpcli.samples_of(one, timed=False) for one in rows]
-        yield [*found, Parsed("samples", sdpcli.NAME, NO_ROWS, table.warnings)]
+        found = [Parsed("samples", _SDPCLI, NO_ROWS, streams=keyed(each)) for each in samples]
+        yield [*found, Parsed("samples", _SDPCLI, NO_ROWS, tuple(log.notes))]

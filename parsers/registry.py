@@ -1,10 +1,13 @@
 """Finds a file's format from its content."""
 
+import re
 import stat
+import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
+from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +15,7 @@ import polars as pl
 
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, log_warnings, note
+from framecast.parsers.io.data_tables import column_names
 from framecast.parsers.io.inputs import Input, source_of
 from framecast.parsers.io.limits import MIB
 from framecast.parsers.io.source import Format, Parsed, Source
@@ -26,13 +30,13 @@ _MODULES = (
     "snapdragon.realtime",
     "converted",
     "android",
+    "tables.perfdog",
     "gfxbench.results",
     "snapdragon.trace",
     "snapdragon.snapshot",
-    "headsets.ovr_metrics",
     "gfxbench.tables",
+    "tables",
     "sheet",
-    "snapdragon.sdpcli",
     "headsets.vrapi",
     "headsets.gpu_traces",
     "headsets.ovrgpuprofiler",
@@ -133,12 +137,18 @@ def _unknown(source: Source, formats: Sequence[Format] | None) -> InputError:
     if not source.head_text.strip():
         return source.error("the file is empty. Export or copy it again")
     if source.start.startswith(_ZIP_MAGIC):
-        return source.error(f"no worksheet has a known header. Expected {expected}")
-    if "\0" in source.head_text:
+        advice = "" if formats else ". --column ID=HEADER reads another table"
+        return source.error(f"no worksheet has a known header. Expected {expected}{advice}")
+    if "\0" in source.head_text and source.frame is None:
         return source.error(f"binary data in no known format. Expected {expected}, as UTF-8 text")
+    unreadable = (files("framecast.parsers") / "data/unreadable.toml").read_text("utf-8")
+    for each in tomllib.loads(unreadable)["file"]:
+        if re.search(each["sign"], source.head_text):
+            return source.error(f"this is {each['is']}")
     # A broken limit or encoding says more than "unknown" does.
-    if source.head_text.lstrip().startswith(("{", "[{", "[[", "[\n", "[\r")):
+    if column_names(source) is None and re.match(r"\s*(\{|\[[{[\r\n])", source.head_text):
         source.load_json(source.text)
-    else:
+    elif source.frame is None:
         next(source.lines(), None)
-    return source.error(f"not a known format. Expected {expected}")
+    advice = "" if formats else f". {import_module('framecast.parsers.tables').advice(source)}"
+    return source.error(f"not a known format. Expected {expected}{advice}")

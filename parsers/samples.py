@@ -15,11 +15,13 @@ from framecast.models.runs import Floats
 from framecast.models.schemas import SAMPLES, SYSTEM
 from framecast.parsers.io.columns import categorical
 from framecast.parsers.io.delimited import Table
+from framecast.parsers.io.numbers import check_units
 
 MICROSECONDS_PER_S = 1e6
-MILLISECONDS_PER_S = 1e3
 HZ_PER_MHZ = 1e6
 NO_ROWS = pl.DataFrame(schema=SAMPLES)
+# The metrics that people log in a wrong unit.
+TIMES = ("frame_ms", "gpu_time_ms", "cpu_ms")
 _CONTEXT = re.compile(r"(.*)\[\s*(\d+)\s*\]")
 _NUMBER_LIKE = r"^[+\-\u2212]?[\d.,' \u00a0\u202f\u2019]*\d\.?(?:[eE][+-]?\d+)?$"
 
@@ -89,6 +91,13 @@ def _floats(numbers: Floats, is_timed: bool) -> pl.Series:
     return pl.Series(numbers.astype(float, copy=False), nan_to_null=not is_timed)
 
 
+def check_times(file: str, table: pl.DataFrame) -> None:
+    """`check_units` for SAMPLES."""
+    if set(table["metric"].unique()) & set(TIMES):
+        values = {name: table["value"].filter(table["metric"] == name) for name in ("fps", *TIMES)}
+        check_units(file, {name: each.to_numpy() for name, each in values.items()})
+
+
 def counters(table: Table, skip: Iterable[int | None] = ()) -> dict[str, pl.Series]:
     """The text columns of a table with a column for each metric, by metric id or own name.
 
@@ -100,7 +109,7 @@ def counters(table: Table, skip: Iterable[int | None] = ()) -> dict[str, pl.Seri
         if not name or index in skipped:
             continue
         column, known = table.text(index), metric_id(name)
-        if known or _holds_numbers(column):
+        if known or holds_numbers(column):
             # Two spellings of one metric: the later keeps its own, so that neither is lost.
             metric = name if known is None or known in found else known
             if metric in found:
@@ -109,9 +118,7 @@ def counters(table: Table, skip: Iterable[int | None] = ()) -> dict[str, pl.Seri
     return dict(sorted(found.items(), key=lambda item: item[0].casefold()))
 
 
-def _holds_numbers(column: pl.Series) -> bool:
-    if column.dtype == pl.Null:
-        return False
+def holds_numbers(column: pl.Series) -> bool:
     if column.cast(pl.Float64, strict=False).is_not_null().any():
         return True
     return column.cast(pl.String).str.contains(_NUMBER_LIKE).any()

@@ -108,7 +108,7 @@ def is_converted(header: Header) -> bool:
 def _read(source: Source, header: Header) -> Parsed:
     source.check_rows(source.limits.list_rows, "a run sheet")
     table = read_table(source, header, REQUIRED)
-    if not is_converted(header) and table.text(0).str.starts_with("#").any():
+    if source.frame is None and table.text(0).str.starts_with("#").any():
         table = _without_comments(table, source)
     return sheet_of(table)
 

@@ -1,5 +1,5 @@
-"""Android's traces, and other sources of single frames."""
+"""Android's traces, and SurfaceFlinger's dumps."""
 
-from framecast.parsers.android import frame_csv, latency, perfdog, perfetto
+from framecast.parsers.android import latency, perfetto
 
-FORMATS = (*perfetto.FORMATS, *frame_csv.FORMATS, *perfdog.FORMATS, *latency.FORMATS)
+FORMATS = (*perfetto.FORMATS, *latency.FORMATS)

@@ -63,7 +63,7 @@ def read_peaks(source: Source) -> list[Peaks]:
 def _recognises(source: Source) -> bool:
     text = source.head_text.lower()
     marks = (*_SECTIONS, _LATENCY, "transfer bandwidth")
-    return any(mark in text for mark in marks) and any(map(_DEVICE.match, source.head))
+    return any(mark in text for mark in marks) and any(map(_DEVICE.match, source.top()))
 
 
 def _refuse(source: Source) -> Parsed:

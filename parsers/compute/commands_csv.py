@@ -15,9 +15,8 @@ from framecast.models.compute.commands import (
 from framecast.models.notes import Note, note, warning
 from framecast.models.text import from_spreadsheet
 from framecast.parsers.compute.opencl import classified, counted, tidied
-from framecast.parsers.io import frames
 from framecast.parsers.io.delimited import Header, Table, key, read_table, table_format
-from framecast.parsers.io.source import Format, Parsed, Source
+from framecast.parsers.io.source import Parsed, Source
 
 NAME = "commands CSV"
 _TIMES = ("queued", "submitted", "start", "end", "duration")
@@ -57,10 +56,7 @@ def _named(header: Header, names: tuple[str, ...]) -> str:
 
 
 def _read(source: Source, header: Header) -> Parsed:
-    return read_commands(source, NAME, read_table(source, header))
-
-
-def read_commands(source: Source, format_: str, table: Table) -> Parsed:
+    table = read_table(source, header)
     times, warnings = _times_us(source, table)
     counts = table.numbers(["bytes", "core", "slot"])
     for count in counts:
@@ -77,7 +73,7 @@ def read_commands(source: Source, format_: str, table: Table) -> Parsed:
         queue=from_spreadsheet(pl.lit(table.text("queue"))),
         copies_traced=traced.is_in(_TRACED),
     )
-    parsed = tidied(source, format_, commands, notes=[*table.warnings, *warnings])
+    parsed = tidied(source, NAME, commands, notes=[*table.warnings, *warnings])
     if (untimed := parsed.table["start_us"].null_count()) < len(parsed.table):
         notes += counted(untimed, "Commands with no start count in totals but in no span", "note")
     return replace(parsed, notes=(*parsed.notes, *notes))
@@ -184,16 +180,5 @@ def _read_llama(source: Source, header: Header) -> Parsed:
     return tidied(source, "llama.cpp CSV", kernels, notes=[said, *table.warnings])
 
 
-def _is_converted(source: Source) -> bool:
-    """A binary table keeps its column names at its end, so only reading it can tell."""
-    if frames.is_binary_table(source):
-        return COMMANDS_MARK in frames.read_frame(source).columns
-    return (header := frames.json_header(source)) is not None and header.has(COMMANDS_MARK)
-
-
-def _read_converted(source: Source) -> Parsed:
-    return read_commands(source, NAME, frames.as_table(source, frames.read_frame(source)))
-
-
-CONVERTED = Format("converted commands", _is_converted, _read_converted)
+CONVERTED = table_format("converted commands", lambda header: header.has(COMMANDS_MARK), _read)
 CSV = table_format("llama.cpp CSV", _is_llama, _read_llama), table_format(NAME, _accepts, _read)

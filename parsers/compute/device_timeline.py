@@ -27,7 +27,7 @@ _OF_ONE_LAUNCH = r"( \(enqueue [0-9]+\)|\([0-9]+\)|<[0-9.]+>)$"
 
 def _recognises(source: Source) -> bool:
     return any(
-        "(submit)" in line and re.search(_LINE, re.sub(SPACING, " ", line)) for line in source.head
+        "(submit)" in line and re.search(_LINE, re.sub(SPACING, " ", line)) for line in source.top()
     )
 
 

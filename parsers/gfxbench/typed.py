@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from framecast.models.gfxbench import TESTS, canonical_test
 from framecast.models.notes import warning
@@ -69,7 +70,7 @@ def _repeats(entry: _Entry, text: str) -> bool:
 
 
 def _recognises(source: Source) -> bool:
-    entries = _entries(source.head[:_RECOGNITION_LINES])
+    entries = _entries(islice(source.top(), _RECOGNITION_LINES))
     return any(SCORE.search(e.score) and (canonical_test(e.name) or not e.name) for e in entries)
 
 

@@ -34,6 +34,7 @@ _PACKAGE = r"(?:Pkg=[\w.:]+, ?)?"
 _RUNTIME = rf"(?i-u:{_PACKAGE}{_STATISTICS}|{_SPACEWARP})"
 _MESSAGES = f"{_RUNTIME}|{battery.MESSAGE}"
 _UNTOUCHED = re.compile(rb"(?:-+ beginning of \w+\r?\n)*[\d:. -]+ I VrApi   : ")
+_SAVED = '"logcatMessages"'
 _OF_PICO = re.compile(r"(?i), ?(?:FrmGpu|MTP|LayerCnt|Pkg)=")
 # metric: scope, pattern, factor to the catalogue's unit. The loads include the compositor's work.
 _RATES = {
@@ -164,6 +165,23 @@ def _read(source: Source) -> Parsed:
     return _parsed(source.name, logcat.messages(lines), source.whole)
 
 
+def _read_saved(source: Source) -> Parsed:
+    """Android Studio saves a log as JSON. Its messages are read as `-v epoch` prints them."""
+    try:
+        lines = [
+            f"{at['seconds']:d}.{at.get('nanos', 0):09d} {header['pid']} 0 I Tag: {line}\n"
+            for each in source.json["logcatMessages"]
+            for header, at in [(each["header"], each["header"]["timestamp"])]
+            for line in each["message"].splitlines()
+        ]
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise source.error("a message lacks its time, process or text. Save it again") from None
+    data = "".join(lines).encode(errors="replace") or b"\n"
+    model = re.search(r'"model": *"([^"]+)', source.head_text.partition(_SAVED)[0])
+    parsed = _read(Source(source.name, source.limits, data=data, whole=source.whole))
+    return replace(parsed, device=model[1] if model else None)
+
+
 def is_untouched(data: bytes) -> bool:
     """Whether it is Meta's log, in logcat's default layout."""
     return _UNTOUCHED.match(data) is not None and data.endswith(b"\n")
@@ -233,4 +251,7 @@ def _recognises(source: Source) -> bool:
     return any(sign in text for sign in signs) or is_reading(text) or "rawFields => " in text
 
 
-FORMATS = (Format(NAME, _recognises, _read),)
+FORMATS = (
+    Format(NAME, lambda source: _SAVED in source.head_text, _read_saved),
+    Format(NAME, _recognises, _read),
+)

@@ -1,7 +1,7 @@
 """Splits a block of delimited text into columns, and says which of its rows are data."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,7 +27,12 @@ TOTAL_ROW, SUMS_UP = "total-row", "sums up the rows above it"
 
 @dataclass(frozen=True)
 class Layout:
-    """A table's header, and the positions of the columns that `read_table` was told about."""
+    """A table's header, and how to read its columns, by their positions.
+
+    `numbers` may come as Float64. `repeated` names stay untrimmed, for `looked_up` to trim each
+    once. Without `others`, only those and `texts` are read. With `free_tail`, a row may run on
+    beyond the header. `tidy` blanks the lines of a block that are no rows; none is then a total.
+    """
 
     names: tuple[str, ...]
     separator: str
@@ -36,6 +41,7 @@ class Layout:
     others: bool = True
     free_tail: bool = False
     texts: tuple[int, ...] = ()
+    tidy: Callable[[Block], Block] | None = None
 
     @cached_property
     def read(self) -> list[int]:
@@ -105,9 +111,12 @@ def _split_by_polars(block: Block, layout: Layout) -> pl.DataFrame | None:
                 separator=layout.separator,
                 schema=schema,
                 missing_columns="insert",
+                extra_columns="ignore" if layout.free_tail else "raise",
+                infer_schema_length=1,
             )
-            rows = scan.select(*map(str, layout.read), _BEYOND).collect(engine="in-memory")
-            fits = rows.drop_in_place(_BEYOND).null_count() == len(rows) or layout.free_tail
+            read = (*map(str, layout.read), *[_BEYOND] * (not layout.free_tail))
+            rows = scan.select(read).collect(engine="in-memory")
+            fits = layout.free_tail or rows.drop_in_place(_BEYOND).null_count() == len(rows)
             if not fits or len(rows) != block.line_ends:
                 return None
             lines = np.arange(block.first_line, block.first_line + len(rows), dtype=np.uint32)
@@ -201,7 +210,9 @@ def _data_rows(rows: pl.DataFrame, layout: Layout, warnings: list[Note]) -> pl.D
         cell.eq_missing(layout.names[index] or None)
         for index, cell in zip(layout.read, cells, strict=True)
     )
-    suspects = rows.filter(start.fill_null("").str.contains(_other_start(layout)))
+    suspects = rows.filter(start.str.contains(_other_start(layout)).fill_null(not layout.names[0]))
+    if suspects.is_empty():
+        return rows
     for code, found, why in (
         (TOTAL_ROW, is_total, SUMS_UP),
         ("comment-row", is_remark & ~is_alone, "starts like a comment"),

@@ -1,9 +1,12 @@
-"""Delimited tables as people save them: any separator, title rows, padding and empty rows."""
+"""Tables as people save them: any separator, title rows, padding and empty rows.
+
+A data table, such as JSON rows or a data frame, has its header found and its rows read likewise.
+"""
 
 import csv
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, islice, pairwise, takewhile
@@ -15,7 +18,7 @@ from framecast.models.errors import InputError
 from framecast.models.notes import Note
 from framecast.parsers.io.cells import SUMS_UP, TOTAL_ROW, Layout, in_records, left_out, rows_in
 from framecast.parsers.io.columns import overlapped
-from framecast.parsers.io.limits import Limits
+from framecast.parsers.io.data_tables import column_names, read_frame
 from framecast.parsers.io.numbers import NumberError, finite, looks_grouped, to_numbers
 from framecast.parsers.io.source import Format, Parsed, Source
 from framecast.parsers.io.text import Block, lines_of, located
@@ -88,11 +91,10 @@ def _worded_lines(head_text: str) -> list[tuple[int, str]]:
 
 def find_header(source: Source, accepts: Callable[[Header], bool]) -> Header | None:
     """The first line near the top that `accepts` takes for its header."""
-    for line, text in _worded_lines(source.head_text):
-        for header in headers_in(text, line):
-            if accepts(header):
-                return header
-    return None
+    if (names := column_names(source)) is not None:
+        return header_of(read_frame(source).columns) if accepts(header_of(names)) else None
+    lines = _worded_lines(source.head_text)
+    return next(filter(accepts, (h for line, text in lines for h in headers_in(text, line))), None)
 
 
 @dataclass(frozen=True)
@@ -145,8 +147,10 @@ class Table:
     def numbers(self, columns: Sequence[str | int | pl.Series]) -> list[pl.Series]:
         """Ask for all numeric columns at once: each helps to settle the others' decimal mark."""
         texts = [c if isinstance(c, pl.Series) else self.text(c) for c in columns]
-        if all(column.dtype == pl.Float64 for column in texts):
-            return list(map(finite, texts))
+        if any(column.dtype == pl.Float64 for column in texts):
+            rest = [column for column in texts if column.dtype != pl.Float64]
+            others = iter(self.numbers(rest) if rest else ())
+            return [finite(each) if each.dtype == pl.Float64 else next(others) for each in texts]
         try:
             joined = pl.concat(texts, rechunk=True)
             values = to_numbers(joined, point_is_usual=self.header.separator == ",")
@@ -178,14 +182,8 @@ def column_index(file: str, header: Header, name: str) -> int | None:
     return header.keys.index(wanted) if wanted in header.keys else None
 
 
-def check_width(file: str, header: Header, limits: Limits) -> None:
-    if len(header.names) > limits.columns:
-        problem = f"more columns than the limit of {limits.columns:,}. Delete the unused ones"
-        raise located(file, problem, header.line)
-
-
 def check_header(source: Source, header: Header, required: Iterable[str] = ()) -> None:
-    check_width(source.name, header, source.limits)
+    source.check_width(len(header.names), header.line)
     for name in required:
         if not header.has(name):
             raise source.error(f"no column is named {name}. Add or rename one", header.line)
@@ -208,50 +206,28 @@ def table_format(
 
 
 def read_table(
-    source: Source,
-    header: Header,
-    required: Iterable[str] = (),
-    *,
-    numbers: Collection[str] = (),
-    others: bool = True,
-    free_tail: bool = False,
+    source: Source, header: Header, required: Iterable[str] = (), numbers: Iterable[str] = ()
 ) -> Table:
     """The rows below `header`. It is an error if there are none.
 
-    A format that can be long says which columns hold `numbers`. They come as Float64, and without
-    `others` the rest are null, so the text is never held whole. With `free_tail`, a row may run on
-    beyond the header.
+    The columns of `numbers` come as Float64 where they are plain, which saves time and memory.
     """
     check_header(source, header, required)
-    layout = layout_of(source, header, numbers, others=others, free_tail=free_tail)
+    layout = Layout(header.names, header.separator, places_of(source, header, numbers))
     parts = read_parts(source, header, layout, lambda part: part)
     if not any(map(len, parts)):
         raise no_rows(source)
-    return Table(
-        source.name,
-        header,
-        pl.concat((part.cells for part in parts), rechunk=False),
-        pl.concat((part.lines for part in parts), rechunk=False),
-        tuple(each for part in parts for each in part.warnings),
+    return replace(
+        parts[0],
+        cells=pl.concat((part.cells for part in parts), how="vertical_relaxed", rechunk=False),
+        lines=pl.concat((part.lines for part in parts), rechunk=False),
+        warnings=tuple(each for part in parts for each in part.warnings),
     )
 
 
-def layout_of(
-    source: Source,
-    header: Header,
-    numbers: Collection[str],
-    names: Collection[str] = (),
-    *,
-    others: bool = True,
-    free_tail: bool = False,
-) -> Layout:
-    """Columns of a few `names` are left untrimmed, for `looked_up` to trim each name once."""
-
-    def places(columns: Collection[str]) -> tuple[int, ...]:
-        found = (column_index(source.name, header, name) for name in columns)
-        return tuple(index for index in found if index is not None)
-
-    return Layout(header.names, header.separator, places(numbers), places(names), others, free_tail)
+def places_of(source: Source, header: Header, names: Iterable[str]) -> tuple[int, ...]:
+    found = (column_index(source.name, header, name) for name in names)
+    return tuple(index for index in found if index is not None)
 
 
 def read_parts(
@@ -259,8 +235,12 @@ def read_parts(
 ) -> list[_Kept]:
     """What `reduce` keeps of the rows below `header`, which it gets a block at a time."""
 
+    if source.frame is not None:
+        return [reduce(as_table(source, source.frame, layout))]
+
     def blocks() -> Iterator[Block]:
-        return in_records(block.below(header.line) for block in source.blocks())
+        found = (block.below(header.line) for block in source.blocks())
+        return in_records(map(layout.tidy, found) if layout.tidy else found)
 
     def reduced(pair: tuple[Block | None, Block | None]) -> _Kept:
         block, following = pair
@@ -270,14 +250,27 @@ def read_parts(
             before = takewhile(lambda each: each.first_line < block.first_line, blocks())
             return (rows_in(each, layout)[0] for each in before)
 
-        return reduce(part_of(header, layout, block, None if following else earlier))
+        return reduce(part_of(header, layout, block, None if following or layout.tidy else earlier))
 
     return list(overlapped(reduced, pairwise(chain(blocks(), [None]))))
 
 
-def block_table(header: Header, block: Block) -> Table:
-    """The rows in one block, as text."""
-    return part_of(header, Layout(header.names, header.separator), block)
+def as_table(source: Source, frame: pl.DataFrame, layout: Layout | None = None) -> Table:
+    """`frame` as cells, so that it is checked as a CSV file is. Its rows count from 1."""
+
+    def cells(place: int, column: pl.Series) -> pl.Series:
+        if layout and place not in layout.read:
+            return pl.Series([None]).new_from_index(0, len(column))
+        if layout and place in layout.numbers and column.dtype == pl.Float64:
+            return column
+        return column.cast(pl.String).str.strip_chars().replace("", None)
+
+    try:
+        found = pl.DataFrame(cells(n, column).alias(str(n)) for n, column in enumerate(frame))
+    except pl.exceptions.PolarsError:
+        raise source.error("a column holds lists or objects. Give a flat table") from None
+    rows = pl.int_range(1, len(frame) + 1, eager=True)
+    return Table(source.name, header_of(frame.columns), found, rows, place="row")
 
 
 def part_of(
@@ -289,10 +282,7 @@ def part_of(
     """A table's last block may end in totals. `earlier` then gives the rows before that block."""
     cells, lines, warnings = rows_in(block, layout)
     part = Table(block.file, header, cells, lines, tuple(warnings))
-    part = part.without_totals(total_rows(cells, earlier) if earlier else [])
-    for index, column in zip(layout.numbers, part.numbers(layout.numbers), strict=True):
-        part.cells.replace_column(index, column.alias(str(index)))
-    return part
+    return part.without_totals(total_rows(cells, earlier) if earlier else [])
 
 
 def no_rows(source: Source) -> InputError:

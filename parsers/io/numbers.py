@@ -125,17 +125,15 @@ def settled(cells: pl.Series, span: Span, factor: pl.Series | float = 1) -> pl.S
     return _respelled(cells, is_small & ~is_large, is_large & ~is_small)
 
 
-def settled_readings(columns: Mapping[str, pl.Series]) -> list[pl.Series]:
+def settled_readings(metric: str, cells: pl.Series) -> pl.Series:
     """`settled` for a metric's readings, of which only the usual one has to be in its span."""
-    found = dict(columns)
-    for metric in columns.keys() & READING_SPANS.keys():
-        cells, span = columns[metric], READING_SPANS[metric]
+    if (span := READING_SPANS.get(metric)) and cells.dtype == pl.String:
         small = _as_decimal(sample := cells.head(_SAMPLE_ROWS // 100)).drop_nulls()
         if 2 * len(small) > sample.count():
             usual = float(np.median(small))
             if span.least <= usual <= span.most < 1000 * usual:
-                found[metric] = _respelled(cells, _as_decimal(cells).is_not_null(), False)
-    return list(found.values())
+                return _respelled(cells, _as_decimal(cells).is_not_null(), False)
+    return cells
 
 
 def _as_decimal(cells: pl.Series) -> pl.Series:
@@ -161,7 +159,7 @@ def check_units(file: str, readings: Mapping[str, Floats]) -> None:
         if not (values > 0).any():
             continue
         usual[metric] = value = float(np.median(values[values > 0]))
-        if metric == "gpu_time_ms":
+        if metric in ("gpu_time_ms", "cpu_ms"):
             frame_ms = usual.get("frame_ms") or 1000 / usual.get("fps", 1000 / span.most)
             span = replace(span, most=min(span.most, MOST_BUSY * frame_ms))
         if not span.least <= value <= span.most:

@@ -81,13 +81,16 @@ class Source:
         piped = data is None and str(path) == STDIN
         self.name = STDIN_NAME if piped else str(path)
         self.path = None if piped or data is not None else Path(path)
-        self.limits, self.encoding, self.whole, self.columns = limits, encoding, whole, columns
+        self.limits, self.encoding, self.whole = limits, encoding, whole
+        self.columns = tuple(columns)
         self._encoding = encoding_named(encoding)
         self.is_folder = False
         # Of a worksheet, the workbook that it is in.
         self.book: Source | None = None
         # Of a workbook, the worksheets that have been read. None is hidden or empty.
         self.sheets: dict[str, Source | None] = {}
+        # Of a data table, its rows once they have been read.
+        self.frame: pl.DataFrame | None = None
         self.start = b""
         self.size_bytes = 0
         self._spool: IO[bytes] | None = None
@@ -136,8 +139,15 @@ class Source:
             )
 
     def check_rows(self, limit: int, what: str) -> None:
-        if self.size_bytes > limit and sum(block.line_ends for block in self.blocks()) > limit:
+        rows = 0 if self.frame is None else len(self.frame)
+        if self.frame is None and self.size_bytes > limit:
+            rows = sum(block.line_ends for block in self.blocks())
+        if rows > limit:
             raise self.error(f"more rows than the limit of {limit:,} for {what}. Split the file")
+
+    def check_width(self, columns: int, line: int | None = None) -> None:
+        if columns > (most := self.limits.columns):
+            raise self.error(f"more columns than the limit of {most:,}. Delete unused ones", line)
 
     def error(self, problem: str, line: int | None = None) -> InputError:
         return located(self.name, problem, line)
@@ -161,13 +171,15 @@ class Source:
         """The start of the text, for telling formats apart. Bad bytes are replaced."""
         return b"".join(self._utf8([self.start], "replace")).decode(errors="replace")
 
-    @cached_property
-    def head(self) -> list[str]:
-        """The lines of `head_text`, without their ends. The last may be cut short."""
-        return list(self.top())
+    def tail_text(self, size_bytes: int) -> str:
+        """The end of the text. Its first line may be garbled."""
+        with self.stream() as stream:
+            mark = stream.read(4)  # a byte-order mark says how to read the rest
+            stream.seek(max(self.size_bytes - size_bytes, len(mark)))
+            return b"".join(self._utf8([mark, stream.read()], "replace")).decode(errors="replace")
 
     def top(self) -> Iterator[str]:
-        """`head`, a line at a time, for callers that stop early."""
+        """The lines of `head_text`, without their ends. The last may be cut short."""
         return lines_of(self.head_text)
 
     def blocks(self, errors: str = "strict") -> Iterator[Block]:

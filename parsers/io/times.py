@@ -1,25 +1,33 @@
 """A table's column of time stamps: numbers in any unit, or times of day."""
 
 import re
+from fractions import Fraction
 
 import numpy as np
 import polars as pl
 
 from framecast.models.notes import Note, assumption
 from framecast.models.runs import Floats
-from framecast.parsers.io.delimited import Header, Table
+from framecast.parsers.io.delimited import Header, Table, key
+from framecast.parsers.io.logs import DAY_S
 
-# The pattern of each unit's spellings, and its ticks in a second.
-_UNITS = {
-    "seconds": ("s|secs?|seconds", 1.0),
-    "milliseconds": ("ms|msecs?|millis|milliseconds", 1e3),
-    "microseconds": ("[u\u03bc]s|usecs?|micros|microseconds", 1e6),
-    "nanoseconds": ("ns|nanos|nanoseconds", 1e9),
-    "minutes": ("mins?|minutes", 1 / 60),
+# The pattern of each unit's spellings, and its size in seconds, hertz, watts, amperes or volts.
+_TIME_UNITS = {
+    "seconds": ("s|secs?|seconds", Fraction(1)),
+    "milliseconds": ("ms|msecs?|millis|milliseconds", Fraction(1, 10**3)),
+    "microseconds": ("[u\u03bc]s|usecs?|micros|microseconds", Fraction(1, 10**6)),
+    "nanoseconds": ("ns|nanos|nanoseconds", Fraction(1, 10**9)),
+    "minutes": ("mins?|minutes", Fraction(60)),
+}
+_UNITS = dict(_TIME_UNITS.values()) | {
+    prefix + unit: Fraction(10) ** power
+    for unit, prefixes in (("hz", {"k": 3, "m": 6, "g": 9}), ("[wav]", {"m": -3, "u": -6}))
+    for prefix, power in (prefixes | {"": 0}).items()
 }
 _TIME = r"(?:elapsed|sample|unix|epoch|wall|host|local|utc|game|real)?"
 _TIME += r"(?:timestamp(?:raw)?|datetime|time|elapsed|epoch)(?:sincestart(?:up)?)?"
-_DAY_S = 86_400
+_SPELLED = "|".join(spellings for spellings, _ in _TIME_UNITS.values())
+_NAME = re.compile(f"(?:{_TIME}|ts|t)({_SPELLED})?|({'|'.join(_TIME_UNITS)})")
 # Seconds from 1970 to 2001 and to 2096. A count of any unit falls between them in that unit alone.
 _EPOCH_S = (1e9, 4e9)
 # A clock that counts from boot may be as large as one since 1970, but then its steps are longer.
@@ -30,29 +38,28 @@ _SPREADSHEET_DAY_2000 = 36_526
 _TIME_OF_DAY = r"(\d{1,2}):(\d{2}(?:[.,]\d+)?)(?::(\d{2}(?:[.,]\d+)?))?\s*((?i)[AP]M)?"
 
 
-def time_column(header: Header) -> tuple[int | None, str | None]:
-    """Its position, and the unit that its name gives."""
+def unit_size(word: str) -> Fraction | None:
+    return next((size for each, size in _UNITS.items() if re.fullmatch(each, key(word))), None)
+
+
+def time_column(header: Header) -> tuple[int | None, Fraction | None]:
+    """Its position, and the seconds in the unit that its name gives."""
     for index, name in enumerate(header.keys):
-        if name in ("t", "ts") or re.fullmatch(_TIME, name):
-            return index, None
-        for unit, (spellings, _) in _UNITS.items():
-            if name == unit or re.fullmatch(f"(?:{_TIME}|ts?)(?:{spellings})", name):
-                return index, unit
+        if found := _NAME.fullmatch(name):
+            return index, unit_size(found[1] or found[2] or "")
     return header.keys.index("date") if header.has("date") else None, None
 
 
 def with_stamps(
-    table: Table, columns: list[pl.Series]
-) -> tuple[list[pl.Series], pl.Series | None, str | None]:
-    """`columns` as numbers; the stamps as numbers, if the table has any; and their unit."""
-    index, unit = time_column(table.header)
-    stamps = None if index is None else table.text(index)
-    if stamps is not None and stamps.str.contains(":", literal=True).any():
-        return table.numbers(columns), _day_s(table, stamps), "seconds"
-    if stamps is None or stamps.head(1).str.contains(r"\d[-/.]\w+[-/. ]\d").any():  # only a date
-        return table.numbers(columns), None, None
+    table: Table, columns: list[pl.Series], stamps: pl.Series
+) -> tuple[list[pl.Series], pl.Series | None, bool]:
+    """`columns` and `stamps` as numbers, and whether those are the seconds of a time of day."""
+    if stamps.str.contains(":", literal=True).any():
+        return table.numbers(columns), _day_s(table, stamps), True
+    if stamps.head(1).str.contains(r"\d[-/.]\w+[-/. ]\d").any():  # only a date
+        return table.numbers(columns), None, False
     *numbers, stamps = table.numbers([*columns, stamps])
-    return numbers, stamps, unit
+    return numbers, stamps, False
 
 
 def _day_s(table: Table, stamps: pl.Series) -> pl.Series:
@@ -68,15 +75,15 @@ def _day_s(table: Table, stamps: pl.Series) -> pl.Series:
 
 @np.errstate(all="ignore")
 def in_seconds(
-    name: str, ticks: Floats, unit: str | None, longest_step_s: float, notes: list[Note]
+    name: str, ticks: Floats, unit_s: Fraction | None, longest_step_s: float, notes: list[Note]
 ) -> Floats:
     """From the earliest stamp. Without a unit, steps are in the largest that keeps them short."""
-    ticks_per_s = _UNITS[unit][1] if unit else _likely_unit(name, ticks, longest_step_s, notes)
+    ticks_per_s = float(1 / unit_s) if unit_s else _likely_unit(name, ticks, longest_step_s, notes)
     time_s = (ticks - ticks.min()) / ticks_per_s
-    if unit == "seconds" and np.diff(time_s).min(initial=0) < -_DAY_S / 2 and ticks.max() < _DAY_S:
-        time_s = np.unwrap(time_s, period=_DAY_S)  # past midnight
+    if unit_s == 1 and np.diff(time_s).min(initial=0) < -DAY_S / 2 and ticks.max() < DAY_S:
+        time_s = np.unwrap(time_s, period=DAY_S)  # past midnight
     # Days, as floats, hold a time to about a microsecond.
-    rounded: Floats = (time_s - time_s.min()).round(3 if ticks_per_s == 1 / _DAY_S else 9)
+    rounded: Floats = (time_s - time_s.min()).round(3 if ticks_per_s == 1 / DAY_S else 9)
     return rounded
 
 
@@ -89,7 +96,7 @@ def usual_step(ticks: Floats) -> float:
 
 
 def _likely_unit(name: str, ticks: Floats, longest_step_s: float, notes: list[Note]) -> float:
-    step, per_s = usual_step(ticks), {unit: each for unit, (_, each) in _UNITS.items()}
+    step, per_s = usual_step(ticks), {unit: float(1 / s) for unit, (_, s) in _TIME_UNITS.items()}
     since_1970 = (
         unit
         for unit, each in per_s.items()
@@ -97,8 +104,8 @@ def _likely_unit(name: str, ticks: Floats, longest_step_s: float, notes: list[No
     )
     short = (unit for unit, each in per_s.items() if step / each < longest_step_s)
     unit = next(since_1970, None) or next(short, "nanoseconds")
-    if 0 < step < longest_step_s / _DAY_S and ticks[0] > _SPREADSHEET_DAY_2000:
+    if 0 < step < longest_step_s / DAY_S and ticks[0] > _SPREADSHEET_DAY_2000:
         unit = "days"
     said = f"{name} names no unit. Its steps of {step:g} are taken to be {unit}."
     notes.append(assumption("assumed-time-unit", said))
-    return per_s.get(unit, 1 / _DAY_S)
+    return per_s.get(unit, 1 / DAY_S)

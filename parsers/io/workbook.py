@@ -84,6 +84,7 @@ def _worksheet(
         data := io.BytesIO(), include_header=False
     )
     found = Source(f"{source.name} [{name}]", source.limits, data=data.getvalue())
+    found.whole, found.columns = source.whole, source.columns
     found.book = source
     return found
 

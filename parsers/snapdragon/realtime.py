@@ -14,13 +14,14 @@ from framecast.models.notes import Note
 from framecast.models.runs import Stream
 from framecast.models.schemas import APP, SAMPLES, SYSTEM
 from framecast.parsers import samples
+from framecast.parsers.io.cells import Layout
 from framecast.parsers.io.columns import looked_up, runs_in
 from framecast.parsers.io.delimited import (
     Header,
     Table,
     check_header,
-    layout_of,
     no_rows,
+    places_of,
     read_parts,
     table_format,
 )
@@ -44,13 +45,15 @@ def _is_header(header: Header) -> bool:
 
 def _read(source: Source, header: Header) -> Parsed:
     check_header(source, header, _COLUMNS)
-    layout = layout_of(source, header, _NUMBERS, _NAMES, others=False)
+    numbers, names = (places_of(source, header, each) for each in (_NUMBERS, _NAMES))
+    layout = Layout(header.names, header.separator, numbers, names, others=False)
     parts = read_parts(source, header, layout, _readings)
     if not any(len(rows) for rows, _ in parts):
         raise no_rows(source)
     table = pl.concat((rows for rows, _ in parts), rechunk=False)
     notes = tuple(each for _, warnings in parts for each in warnings)
     del parts
+    samples.check_times(source.name, table)
     time_s = samples.from_first(table["time_s"], samples.MICROSECONDS_PER_S)
     table.replace_column(table.get_column_index("time_s"), time_s)
     return Parsed("samples", NAME, table, notes)
@@ -93,7 +96,8 @@ def read_together(files: Mapping[str, bytes]) -> list[Parsed]:
             )
             for at in range(first + 1, end)
         }
-        if not 0 < len(streams) == end - first - 1:
+        has_times = any(key[3] in samples.TIMES for key in streams)  # whose unit needs a check
+        if has_times or not 0 < len(streams) == end - first - 1:
             return []
         found.append(Parsed("samples", NAME, samples.NO_ROWS, streams=streams))
     return found
@@ -114,8 +118,8 @@ def _readings(part: Table) -> tuple[pl.DataFrame, tuple[Note, ...]]:
     metric, context = looked_up(part.text("Metric"), samples.metric_and_context, 2)
     part.filled(process.alias("Process"))
     part.filled(metric.alias("Metric"))
-    value = part.text("Value")
-    columns = (process, context, scope, metric, part.required("Timestamp"), value)
+    stamps, value = part.numbers(_NUMBERS)
+    columns = (process, context, scope, metric, part.filled(stamps), value)
     rows = pl.DataFrame([each.alias(name) for name, each in zip(SAMPLES, columns, strict=True)])
     return rows.drop_nulls("value") if value.has_nulls() else rows, part.warnings
 

@@ -1,43 +1,19 @@
-"""A plain CSV with a row for each frame and a column `frame_ms`, which any engine can write.
+"""Puts the rows of a log of frames on a time axis.
 
 Frame numbers and time stamps, where it has them, show what the frame times alone cannot: frames
 that were not logged, a new launch, and rows that are only samples.
 """
 
-import re
-from dataclasses import replace
-from functools import partial
+from fractions import Fraction
 
 import numpy as np
 import polars as pl
 
-from framecast.models.metrics import metric_id, metrics
 from framecast.models.notes import Note, warning
 from framecast.models.runs import Floats, Mask, Series
-from framecast.models.schemas import APP
 from framecast.parsers.io import times
-from framecast.parsers.io.delimited import (
-    TITLE_LINES,
-    Header,
-    Table,
-    check_header,
-    find_header,
-    header_of,
-    key,
-    layout_of,
-    read_parts,
-)
-from framecast.parsers.io.numbers import check_units, settled_readings
-from framecast.parsers.io.source import Format, Parsed, Source
-from framecast.parsers.samples import Stream, from_streams
+from framecast.parsers.tables.records import NUMBER, TIME
 
-NAME = "frame times"
-_FRAME = (key("frame_ms"), key("frame_time_ms"))
-_GPU = (key("gpu_ms"), key("gpu_time_ms"))
-_OF_FRAMES = ("fps", "fps_cap")
-_NUMBER = re.compile(r"frame(?:index|idx|number|num|nr|no|id|count|counter)?")
-# A frame of over a day is a slip of the pen, or a time of day.
-_DAY_MS = 86_400_000
 # Frame numbers and stamps go forward at this share of their steps, also across restarts.
 _FORWARD = 0.75
 # Rows are samples from this far apart. Tools take at most ten a second.
@@ -48,75 +24,14 @@ _SLACK = 0.05
 _LASTING_FRAMES = 6
 
 
-def _is_header(header: Header) -> bool:
-    """A row of a run sheet or of a profiler's counters is no frame, whatever else it holds."""
-    if not any(map(header.has, _FRAME)) or header.has("workload", "device"):
-        return False
-    ids = filter(None, map(metric_id, header.names))
-    return not any(metrics()[each].unit.endswith("/s") and each not in _OF_FRAMES for each in ids)
-
-
-def _header(source: Source) -> Header | None:
-    for line, text in zip(range(1, TITLE_LINES + 1), source.top(), strict=False):
-        if key(text) in _FRAME:  # a lone column shows no separator, and may have decimal commas
-            has_commas = re.search(r"(?m)^ *\d+,\d+\s", source.head_text + "\n")
-            return find_header(source, _is_header) or header_of(
-                [text.strip('" ')], line, ";" if has_commas else ","
-            )
-    return find_header(source, _is_header)
-
-
-def _read(source: Source) -> Parsed:
-    header, notes = _header(source), list[Note]()
-    assert header is not None
-    streams = read_frames(source, header, next(filter(header.has, _FRAME)), notes)
-    return Parsed("samples", NAME, from_streams(streams), tuple(notes))
-
-
 @np.errstate(all="ignore")
-def read_frames(source: Source, header: Header, frame: str, notes: list[Note]) -> list[Stream]:
-    """The metrics of a table whose column `frame` holds frame times. The frames come first."""
-    check_header(source, header)
-    ids = {"gpu_time_ms" if key(name) in _GPU else metric_id(name): name for name in header.names}
-    names = {"frame_ms": frame} | {m: n for m, n in ids.items() if m and m != "frame_ms"}
-    number = next((n for n, name in enumerate(header.keys) if _NUMBER.fullmatch(name)), None)
-    stamp = times.time_column(header)[0]
-    layout = layout_of(source, header, names.values(), others=False)
-    texts = (*layout.numbers, *(n for n in (number, stamp) if n is not None))
-    layout = replace(layout, numbers=(), texts=texts)
-    most_rows = min(source.limits.frames, source.limits.readings // len(texts))
-    source.check_rows(most_rows, "a frame log with these columns")
-    parts = read_parts(source, header, layout, partial(_columns, names, number))
-    notes += (each for _, _, warnings in parts for each in warnings)
-    unit = parts[0][1] if parts else None
-    shared = (
-        [name for name in parts[0][0] if all(name in each[0] for each in parts)] if parts else []
-    )
-    columns = {name: np.concatenate([each[0].pop(name) for each in parts]) for name in shared}
-    if not (columns.get("frame_ms", np.empty(0)) > 0).any():
-        raise source.error(f"{frame} has no time above 0. Export it again")
-    check_units(source.name, columns)
-    if "stamp" in columns:
-        assert stamp is not None
-        _read_clock(columns, header.names[stamp], unit, notes)
-    time_s, columns = _placed(_in_order(columns), notes)
-    return [Stream(None, APP, name, time_s, each) for name, each in columns.items()]
-
-
-def _columns(
-    names: dict[str, str], number: int | None, part: Table
-) -> tuple[Series, str | None, tuple[Note, ...]]:
-    """A block's metrics, `number` and `stamp`; the stamps' unit; and the warnings."""
-    cells = {metric: part.text(name) for metric, name in names.items()}
-    # A column `frame` may hold names.
-    if number is not None and not part.text(number).head(1).str.contains(r"\p{L}").any():
-        cells["number"] = part.text(number).str.replace_all(r"[.,](\d{3})\b", "$1")
-    numbers, stamps, unit = times.with_stamps(part, settled_readings(cells))
-    columns = dict(zip(cells, numbers, strict=True)) | ({} if stamps is None else {"stamp": stamps})
-    frame_ms = numbers[0]
-    part.refuse(frame_ms < 0, f"{frame_ms.name} is negative. Correct or delete the row")
-    part.refuse(frame_ms > _DAY_MS, f"{frame_ms.name} is over a day. Correct or delete the row")
-    return {name: each.to_numpy() for name, each in columns.items()}, unit, part.warnings
+def placed(
+    columns: Series, clock: str, unit_s: Fraction | None, notes: list[Note]
+) -> tuple[Floats, Series]:
+    """Each row's time, which starts afresh with each launch, and the metrics."""
+    if TIME in columns:
+        _read_clock(columns, clock, unit_s, notes)
+    return _placed(_in_order(columns), notes)
 
 
 def _forward_share(values: Floats) -> float:
@@ -130,17 +45,17 @@ def _filled(values: Floats, is_known: Mask) -> Floats:
     return np.interp(np.arange(values.size), np.flatnonzero(is_known), values[is_known])
 
 
-def _read_clock(columns: Series, name: str, unit: str | None, notes: list[Note]) -> None:
-    """Turns `stamp` into seconds, or drops it: a column `time_ms` may as well be a duration."""
-    ticks = columns.pop("stamp")
+def _read_clock(columns: Series, name: str, unit_s: Fraction | None, notes: list[Note]) -> None:
+    """Turns TIME into seconds, or drops it: a column `time_ms` may as well be a duration."""
+    ticks = columns.pop(TIME)
     if (is_known := abs(ticks) < 2.0**64).sum() < 2:
         return
     usual_s = float(np.median(columns["frame_ms"][columns["frame_ms"] > 0])) / 1000
     # Rows are at least half a frame apart, and the next unit would make that 500 frames.
-    stamp_s = times.in_seconds(name, _filled(ticks, is_known), unit, 500 * usual_s, [])
+    stamp_s = times.in_seconds(name, _filled(ticks, is_known), unit_s, 500 * usual_s, [])
     is_one_way = not 1 - _FORWARD < _forward_share(stamp_s) < _FORWARD
-    if (is_one_way or "number" in columns) and times.usual_step(stamp_s) > usual_s / 4:
-        columns["stamp"] = stamp_s
+    if (is_one_way or NUMBER in columns) and times.usual_step(stamp_s) > usual_s / 4:
+        columns[TIME] = stamp_s
     elif stamp_s.any():
         notes.append(warning("no-clock", f"{name} does not advance with the frames, and is unused"))
 
@@ -148,22 +63,21 @@ def _read_clock(columns: Series, name: str, unit: str | None, notes: list[Note])
 def _in_order(columns: Series) -> Series:
     """A spreadsheet may have sorted the rows by another column, or put the newest first."""
     order: slice | np.ndarray = slice(None)
-    if "number" in columns:
-        number = columns["number"] = _filled(columns["number"], abs(columns["number"]) < 2.0**64)
+    if NUMBER in columns:
+        number = columns[NUMBER] = _filled(columns[NUMBER], abs(columns[NUMBER]) < 2.0**64)
         share = _forward_share(number)
         is_sorted = share < _FORWARD or np.ptp(number) == number.size - 1
         if share < 1 and is_sorted and np.unique(number).size == number.size:
             order = number.argsort()
         elif share < 1 - _FORWARD:
-            del columns["number"]
-    elif "stamp" in columns and _forward_share(columns["stamp"]) < _FORWARD:
+            del columns[NUMBER]
+    elif TIME in columns and _forward_share(columns[TIME]) < _FORWARD:
         order = slice(None, None, -1)
     return {name: each[order] for name, each in columns.items()}
 
 
 def _placed(columns: Series, notes: list[Note]) -> tuple[Floats, Series]:
-    """Each row's time, which starts afresh with each launch, and the metrics."""
-    number, stamp_s = columns.pop("number", None), columns.pop("stamp", None)
+    number, stamp_s = columns.pop(NUMBER, None), columns.pop(TIME, None)
     frame_ms = columns["frame_ms"]
     is_first = np.zeros(frame_ms.size, bool)
     for counter in (each for each in (number, stamp_s) if each is not None):
@@ -201,7 +115,7 @@ def _are_samples(frame_ms: Floats, number: Floats | None, stamp_s: Floats) -> bo
 def _samples(
     columns: Series, number: Floats | None, stamp_s: Floats, is_first: Mask, notes: list[Note]
 ) -> tuple[Floats, Series]:
-    """The frame rate is the logged one, or else that of the frames counted, or of the one timed."""
+    """The frame rate is the logged one, or else that of the frames counted, or of those timed."""
     step_s, takes = times.usual_step(stamp_s), []
     for take_s in np.split(stamp_s, np.flatnonzero(is_first)):
         # Rows that share a stamp are spread up to the next.
@@ -212,7 +126,9 @@ def _samples(
             known_s[0] = known_s[1] - step_s * rows[1]
         takes.append(np.interp(np.arange(take_s.size), rows, known_s) - known_s[0])
     time_s, frame_ms = np.concatenate(takes), columns.pop("frame_ms")
-    fps = 1000 / np.where(frame_ms > 0, frame_ms, np.nan)
+    # The mean of single frames' rates is far too high, so a second's frame times are averaged.
+    timed_ms = pl.Series(np.where(frame_ms > 0, frame_ms, np.nan), nan_to_null=True)
+    fps = 1000 / timed_ms.rolling_mean(max(round(1 / step_s), 1), min_samples=1).to_numpy()
     if number is not None:
         np.divide(np.diff(number), np.diff(time_s), out=fps[1:], where=~is_first[1:])
     said = f"its rows are {step_s:.3g} s apart, so they are samples and may miss a stutter"
@@ -246,6 +162,3 @@ def _gaps_ms(
     if (rest_ms := excess_ms.sum() - gaps_ms.sum()) > _SLACK * frame_ms.sum() + 2 * tick_ms:
         gaps_ms += rest_ms / gaps_ms.size
     return gaps_ms
-
-
-FORMATS = (Format(NAME, lambda source: _header(source) is not None, _read),)

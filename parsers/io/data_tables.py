@@ -1,13 +1,12 @@
 """Tables in the data formats that `--format` writes: JSON, JSON Lines, Parquet and Arrow."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 import polars as pl
 
-from framecast.parsers.io.delimited import Header, Table, check_width, header_of
 from framecast.parsers.io.source import Source
 
 _PARQUET, _ARROW_FILE, _ARROW_STREAM = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
@@ -15,40 +14,23 @@ _PARQUET, _ARROW_FILE, _ARROW_STREAM = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
 _CELL_BYTES = 8
 
 
-def is_binary_table(source: Source) -> bool:
-    return source.start.startswith((_PARQUET, _ARROW_FILE, _ARROW_STREAM))
-
-
-def json_header(source: Source) -> Header | None:
-    """The keys of the first row, if the source starts like JSON rows."""
-    start = source.head_text.lstrip().removeprefix("[").lstrip()
-    if start.startswith("{"):
+def column_names(source: Source) -> list[str] | None:
+    """None unless it is a data table. Of JSON rows only the first is looked at."""
+    if source.frame is None and source.start.startswith((_PARQUET, _ARROW_FILE, _ARROW_STREAM)):
+        source.frame = _binary(source)
+    if source.frame is not None:
+        return source.frame.columns
+    if (start := source.head_text.lstrip().removeprefix("[").lstrip()).startswith("{"):
         with suppress(ValueError, RecursionError):
-            return header_of(json.JSONDecoder().raw_decode(start)[0])
+            return list(json.JSONDecoder().raw_decode(start)[0])
     return None
 
 
 def read_frame(source: Source) -> pl.DataFrame:
-    """A binary table as it is typed; JSON rows as text."""
-    frame = _binary(source) if is_binary_table(source) else _json(source)
-    if frame.is_empty():
-        raise source.error("the table has no rows. Convert the export again")
-    return frame
-
-
-def as_table(source: Source, frame: pl.DataFrame, *, keep_floats: bool = False) -> Table:
-    """`frame` as text cells, so that it is checked as a CSV file is. Its rows count from 1."""
-    try:
-        cells = pl.DataFrame(
-            column
-            if keep_floats and column.dtype == pl.Float64
-            else column.cast(pl.String).str.strip_chars().replace("", None)
-            for column in (column.alias(str(index)) for index, column in enumerate(frame))
-        )
-    except pl.exceptions.PolarsError:
-        raise source.error("a column holds lists or objects. Give a flat table") from None
-    rows = pl.int_range(1, len(frame) + 1, eager=True)
-    return Table(source.name, header_of(frame.columns), cells, rows, place="row")
+    """The data table: a binary one as it is typed, and JSON rows as text."""
+    if source.frame is None:
+        source.frame = frame_of(source, list(_json_rows(source)))
+    return source.frame
 
 
 def _binary(source: Source) -> pl.DataFrame:
@@ -71,19 +53,18 @@ def _binary(source: Source) -> pl.DataFrame:
             )
             table = opened(data).read_all()
         table.validate(full=True)
-        check_width(source.name, header_of(table.column_names), source.limits)
+        source.check_width(table.num_columns)
         return pl.DataFrame(table.replace_schema_metadata())
     except (pa.ArrowException, OSError, UnicodeError, pl.exceptions.PolarsError):
         raise source.error("the table is damaged or cut off. Convert the export again") from None
 
 
-def _json(source: Source) -> pl.DataFrame:
-    rows = list(_json_rows(source))
+def frame_of(source: Source, rows: Sequence[Any]) -> pl.DataFrame:
     for number, row in enumerate(rows, 1):
         if not isinstance(row, dict) or any(isinstance(v, dict | list) for v in row.values()):
             raise source.error(f"row {number} is no flat object. Give an array of flat rows")
     names = list(dict.fromkeys(name for row in rows for name in row))
-    check_width(source.name, header_of(names), source.limits)
+    source.check_width(len(names))
     try:
         return pl.DataFrame(
             pl.Series(name, [_text(row.get(name)) for row in rows], pl.String) for name in names
