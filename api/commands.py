@@ -92,6 +92,13 @@ _ENCODING = Option(
 )
 _DEVICE = Option("device", "NAME", "The phone, SoC, part or GPU that it ran on.", "device")
 _FPS_CAP = Option("fps_cap", "N", "The game's frame-rate cap; 0 for none.", "from 0")
+_COLUMN = Option("column", "ID=HEADER", "Read a table's column as this metric.", "text", many=True)
+_PARTS = (
+    Option("window", "S:E", "Use these seconds. Either end may be left out.", "text", many=True),
+    Option("scene", "GLOB", "Use these scenes.", "text", many=True),
+    Option("skip", "S:E|GLOB", "Leave out these seconds, or scenes.", "text", many=True),
+    _COLUMN,
+)
 _CAPTURE = _panel(
     "The capture",
     _DEVICE,
@@ -102,10 +109,7 @@ _CAPTURE = _panel(
     Option("process", "NAME", "Use this process only.", "text"),
     Option("start", "S", "Start, in seconds from the first sample.", "from 0"),
     Option("end", "S", "End, in seconds from the first sample.", "from 0"),
-    Option("window", "S:E", "Use these seconds. Either end may be left out.", "text", many=True),
-    Option("scene", "GLOB", "Use these scenes.", "text", many=True),
-    Option("skip", "S:E|GLOB", "Leave out these seconds, or scenes.", "text", many=True),
-    Option("column", "ID=HEADER", "Read a table's column as this metric.", "text", many=True),
+    *_PARTS,
     Option("period", "S", "Seconds between samples, for a file with no time axis (sdpcli)."),
     Option("idle_pct", "PCT", "Drop samples with the GPU less busy; 0 keeps them all.", "from 0"),
     _DEVICES,
@@ -217,6 +221,7 @@ _ALL = (
         _TO_FPS_CAP,
         _MODEL,
         Option("lookup", "FILE", "Write the .json table that your game ships.", "output"),
+        *_PARTS,
         _DEVICES,
         _ENCODING,
         *_REPORT,
@@ -235,6 +240,7 @@ _ALL = (
         Option("summary", "COLUMNS", "Give the errors by these, as in workload,device.", "text"),
         Option("max_error", "PCT", "Exit 1 if the units model's mean error is above it.", "from 0"),
         Option("gate", "QUANTITY", "What --max-error tests. Default: GPU time, else FPS.", "text"),
+        *_PARTS,
         _DEVICES,
         _ENCODING,
         *_REPORT,
@@ -245,6 +251,7 @@ _ALL = (
         "Learn devices' real speeds from a run sheet, and add phones that the catalogue lacks.",
         _SHEET,
         _DEVICE,
+        *_PARTS,
         _DEVICES,
         _ENCODING,
         _FORMAT,
@@ -400,6 +407,7 @@ _ALL = (
         "convert",
         "Turn any export into one tidy table, which every command reads again.",
         _file("FILE", "An export, a run sheet or a GFXBench folder; - for stdin."),
+        _COLUMN,
         _ENCODING,
         *_REPORT,
     ),

@@ -6,7 +6,8 @@ from typing import Unpack
 
 from framecast.api.captures import joined_paths
 from framecast.api.joining import with_snapshot_whole
-from framecast.api.options import TextFiles
+from framecast.api.load import columns_given
+from framecast.api.options import TableFiles
 from framecast.api.results import Result, public
 from framecast.models.errors import InputError
 from framecast.models.inputs import note_input
@@ -22,13 +23,14 @@ class Conversion(Result):
     parsed: Parsed
 
 
-def run(path: Input, **options: Unpack[TextFiles]) -> Conversion:
+def run(path: Input, **options: Unpack[TableFiles]) -> Conversion:
     """The samples, draws, runs or commands in a file, a GFXBench results folder or `-`.
 
     Written in any output format, the table is valid input again. `a;b` joins a Snapshot's parts.
     """
     parts = joined_paths(str(path)) if is_path(path) else [path]
-    sources = [source_of(part, options.get("encoding")) for part in parts]
+    columns = columns_given(options.get("column"))
+    sources = [source_of(part, options.get("encoding"), columns=columns) for part in parts]
     (name, parsed), *others = with_snapshot_whole(
         {source.name: parse_source(source) for source in sources}
     ).items()

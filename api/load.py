@@ -188,7 +188,7 @@ def setting_of(
         windows=tuple(map(window_of, _windows(options.get("window")))),
         scenes=several(options.get("scene")),
         skips=tuple(map(_skip, _windows(options.get("skip")))),
-        columns=_columns(options.get("column")),
+        columns=columns_given(options.get("column")),
     )
     check_conditions(conditions)
     encoding_named(conditions.encoding)
@@ -221,7 +221,9 @@ def _skip(given: Any) -> Window | str:
     return given if is_scene else window_of(given)
 
 
-def _columns(given: Mapping[str, str] | Sequence[str] | str | None) -> tuple[tuple[str, str], ...]:
+def columns_given(
+    given: Mapping[str, str] | Sequence[str] | str | None,
+) -> tuple[tuple[str, str], ...]:
     pairs = (
         given.items()
         if isinstance(given, Mapping)

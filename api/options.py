@@ -16,8 +16,17 @@ class DeviceFiles(TypedDict, total=False):
     devices: Sequence[Path | str] | Path | str | None
 
 
-class SheetFiles(DeviceFiles, TextFiles, total=False):
+class TableFiles(TextFiles, total=False):
+    column: Mapping[str, str] | Sequence[str] | str | None
+
+
+class SheetFiles(DeviceFiles, TableFiles, total=False):
     """What a command needs to read a sheet that says all else itself."""
+
+    # A window is `START:END` or a pair of seconds. `skip` takes those, and globs for scenes.
+    window: Sequence[Any] | str | None
+    scene: Sequence[str] | str | None
+    skip: Sequence[Any] | str | None
 
 
 class OnDevice(SheetFiles, total=False):
@@ -36,11 +45,6 @@ class Capture(OnDevice, total=False):
     end: float | None
     period: float | None
     idle_pct: float | None
-    # A window is `START:END` or a pair of seconds. `skip` takes those, and globs for scenes.
-    window: Sequence[Any] | str | None
-    scene: Sequence[str] | str | None
-    skip: Sequence[Any] | str | None
-    column: Mapping[str, str] | Sequence[str] | str | None
 
 
 # Of the keywords in these groups and in `targets.py`. The others default to None.

@@ -5,7 +5,6 @@ from typing import Any
 
 import polars as pl
 
-from framecast.models.errors import InputError
 from framecast.models.metrics import metric_id
 from framecast.models.schemas import APP, DRAWS, SAMPLES, SYSTEM, TRACE_SAMPLES, conform
 from framecast.models.text import from_spreadsheet
@@ -44,7 +43,7 @@ def _read(source: Source, header: Header) -> Parsed:
     if is_sheet:
         return sheet.sheet_of(table)
     if is_samples:
-        return _without_facts(Parsed("samples", NAME, _samples(table), table.warnings))
+        return _without_facts(source, Parsed("samples", NAME, _samples(table), table.warnings))
     return Parsed("draws", NAME, _draws(table), table.warnings)
 
 
@@ -72,54 +71,32 @@ def with_facts(parsed: Parsed) -> pl.DataFrame:
     """Its table, with a row for each thing that a capture says of itself, and its scenes' names."""
     table, facts = parsed.table, {name: getattr(parsed, name) for name in _FACTS}
     facts |= {f"{_LABEL}{name}": value for name, value in parsed.labels.items()}
-    rows = [
-        (SYSTEM, _ABOUT + name, str(value)) for name, value in facts.items() if value is not None
-    ]
+    rows = [(_ABOUT + name, str(value)) for name, value in facts.items() if value is not None]
     if parsed.kind != "samples" or not (rows or parsed.scenes):
         return table
-    names = pl.col("value").replace_strict(
-        dict(enumerate(parsed.scenes)), default=None, return_dtype=pl.String
-    )
-    table = conform(table, TRACE_SAMPLES).with_columns(
-        label=pl.when(metric=SCENE).then(names).otherwise("label")
-    )
-    about = (
-        pl.DataFrame(rows, ["scope", "metric", "label"], orient="row") if rows else table.clear()
-    )
-    return pl.concat(
-        [table, conform(about.with_columns(time_s=table["time_s"].min()), TRACE_SAMPLES)]
-    )
+    place = pl.when(metric=SCENE).then("value").cast(pl.UInt32)
+    scene = pl.lit(pl.Series(parsed.scenes, dtype=pl.String)).gather(place)
+    about = pl.DataFrame(rows, {"metric": pl.String, "label": pl.String}, orient="row")
+    about = about.with_columns(scope=pl.lit(SYSTEM), time_s=table["time_s"].min())
+    table = conform(table, TRACE_SAMPLES).with_columns(label=pl.coalesce(scene, "label"))
+    return pl.concat([table, conform(about, TRACE_SAMPLES)])
 
 
-def _without_facts(parsed: Parsed) -> Parsed:
+def _without_facts(source: Source, parsed: Parsed) -> Parsed:
     if "label" not in (table := parsed.table).columns:
         return parsed
-    metric = pl.col("metric").cast(pl.String)
-    said = dict(
-        table.filter(metric.str.starts_with(_ABOUT))
-        .select(metric.str.strip_prefix(_ABOUT), "label")
-        .drop_nulls()
-        .rows()
-    )
+    is_fact = pl.col("metric").cat.starts_with(_ABOUT)
+    said = dict(table.filter(is_fact)["metric", "label"].drop_nulls().rows())
     try:
         facts: dict[str, Any] = {
-            name: kind(said[name]) for name, kind in _FACTS.items() if name in said
+            n: to(said.pop(_ABOUT + n)) for n, to in _FACTS.items() if _ABOUT + n in said
         }
     except ValueError as error:
-        raise InputError(f"a row of {_ABOUT}* has no number in its label: {error}") from None
-    labels = {
-        name.removeprefix(_LABEL): value for name, value in said.items() if name.startswith(_LABEL)
-    }
+        raise source.error(f"a row of {_ABOUT}* has no number in its label: {error}") from None
+    labels = {name.removeprefix(_ABOUT + _LABEL): value for name, value in said.items()}
     scenes = table.filter(metric=SCENE)["label"].drop_nulls().unique(maintain_order=True).to_list()
-    code = pl.col("label").replace_strict(
-        scenes, range(len(scenes)), default=None, return_dtype=pl.Float64
-    )
-    table = table.remove(metric.str.starts_with(_ABOUT))
-    table = (
-        table.with_columns(value=pl.when(metric=SCENE).then(code).otherwise("value"))
-        if scenes
-        else table
-    )
+    place = pl.when(metric=SCENE).then("label").cast(pl.Enum(scenes)).to_physical()
+    table = table.remove(is_fact).with_columns(value=pl.coalesce(place, "value"))
     return replace(parsed, table=table, labels=labels, scenes=scenes, **facts)
 
 

@@ -13,12 +13,13 @@ from framecast.models.devices.lists import LISTED
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, note, warning
 from framecast.models.units import SHARE_PCT
+from framecast.parsers import format_data
 from framecast.parsers.io.data_tables import column_names
 from framecast.parsers.io.delimited import (
     TITLE_LINES,
     Table,
-    as_table,
     find_header,
+    header_of,
     key,
     read_table,
 )
@@ -28,32 +29,7 @@ from framecast.parsers.io.source import Source
 from framecast.parsers.io.text import located
 from framecast.parsers.io.totals import total_rows
 
-# The headers of each field, as patterns of their keys, the best first. Play's `Device` is a
-# codename and its `Model Name` the name in the shops, so `device` comes last.
-_OF_DEVICE = r"(?:systeminfo|roproduct|android)?(?:device)?(?:mobile)?(?:device)?"
-_HEADERS = {
-    "name": (
-        _OF_DEVICE + r"(?:os)?(?:hardware)?model(?:code|number|id)?s?",
-        _OF_DEVICE + r"(?:model|marketing)name",
-        r"(?:phone|handset|headset)s?(?:name|model)?|mobiledeviceinfo",
-        r"(?:android|mobile)?device(?:name)?|name",
-        r"devices|devicetype",
-    ),
-    "brand": (
-        _OF_DEVICE + r"(?:retail)?brand(?:name|ing)?",
-        _OF_DEVICE + r"(?:manufacturer|maker?|vendor|oem)",
-    ),
-    "chip": (r"systemona?chip|(?:ro)?soc(?:model|name)?|chip(?:set)?",),
-    "gpu": (r"gpu(?:name|model)?|(?:gl|gpu)?renderer|(?:systeminfo)?graphicsdevice(?:name)?",),
-    "screen": (r"(?:screen|display)(?:sizes?|resolution)?|resolution",),
-    "installs": (
-        r"installbase|activedeviceinstalls|installedaudience",
-        r"(?:total|active|unique|numberof|num)?(?:installs?|installations)(?:count)?",
-        r"(?:total|active|unique|numberof|num)?(?:user|player)s?(?:count)?|[dwm]au",
-        r"(?:device)?count|(?:active)?devices|downloads|sessions|share|percent(?:age)?",
-        r"(?!.*(?:unins|rate|crash)).*(?:installs|users|players|share)(?:(?:\d|last|past|in|on).*)?",
-    ),
-}
+_HEADERS = format_data("headers")["device_list"]
 _IDENTIFYING = ("name", "chip", "gpu")
 _NOTHING = ("-", "n/a", "#n/a", "na", "nan", "null")
 _TOTAL = r"(?i)^(grand )?totals?:?$"
@@ -205,8 +181,8 @@ def _pairs(source: Source, lines: Sequence[str], separator: str) -> Table:
     rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     if not all(len(row) == 2 and re.fullmatch(_COUNT, row[1]) for row in rows):
         raise _no_column(source.name)
-    table = as_table(source, pl.DataFrame(rows, ["device", "installs"], orient="row"))
-    return replace(table, header=replace(table.header, separator=separator))
+    source.frame = pl.DataFrame(rows, ["device", "installs"], orient="row")
+    return read_table(source, header_of(source.frame.columns, separator=separator))
 
 
 def _no_column(file: str) -> InputError:

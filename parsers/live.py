@@ -7,16 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
+from framecast.models.schemas import SYSTEM
 from framecast.parsers.headsets import gpu_traces, ovrgpuprofiler, vrapi
-from framecast.parsers.io.cells import Layout
-from framecast.parsers.io.delimited import Header, headers_in, part_of
+from framecast.parsers.io.cells import Layout, rows_in
+from framecast.parsers.io.delimited import Header, Table, headers_in
 from framecast.parsers.io.limits import LIMITS, Limits
-from framecast.parsers.io.source import STDIN, STDIN_NAME, Parsed, Source, live_blocks
+from framecast.parsers.io.source import STDIN, STDIN_NAME, Parsed, live_blocks
 from framecast.parsers.io.text import Block, located
-from framecast.parsers.samples import NO_ROWS, keyed
+from framecast.parsers.samples import NO_ROWS, Stream, from_streams
 from framecast.parsers.snapdragon import snapshot
-from framecast.parsers.tables.reader import cells_of, in_streams, log_of
-from framecast.parsers.tables.records import fits, plan_for, records
+from framecast.parsers.tables.columns import UNIT_S, columns_of
+from framecast.parsers.tables.records import RECORDS, SCENE, TIME, fits, plan_for
 
 _SDPCLI = "sdpcli"
 _RECENT_BLOCKS = 200
@@ -43,7 +44,6 @@ def follow(
                     yield from log.stream(chain(recent, blocks))
                     return
             for header in filter(_is_sdpcli, headers_in(text, line)):
-                Source(block.file, limits, data=b"").check_width(len(header.names), line)
                 yield from _sdpcli(header, chain([block.below(line)], blocks))
                 return
     name = STDIN_NAME if str(path) == STDIN else str(path)
@@ -52,18 +52,25 @@ def follow(
 
 def _is_sdpcli(header: Header) -> bool:
     """Other exports have a column for each metric too."""
-    names = (name for name, record in records().items() if fits(record, header))
+    names = (name for name, record in RECORDS.items() if fits(record, header))
     return next(names, None) == _SDPCLI and not snapshot.is_header(header)
 
 
 def _sdpcli(header: Header, blocks: Iterable[Block]) -> Iterator[list[Parsed]]:
-    plan, layout = plan_for(records()[_SDPCLI], header), Layout(header.names, header.separator)
+    plan, layout = (
+        plan_for(RECORDS[_SDPCLI], header),
+        Layout(names=header.names, separator=header.separator),
+    )
     for block in filter(lambda block: block.data, blocks):
-        log = log_of(plan, [cells_of(plan, part_of(header, layout, block))])
-        rows = zip(*(each[:, None] for each in log.columns.values()), strict=True)
-        samples = (
-            in_streams(log, np.array([np.nan]), dict(zip(log.columns, row, strict=True)))
-            for row in rows
-        )
-        found = [Parsed("samples", _SDPCLI, NO_ROWS, streams=keyed(each)) for each in samples]
-        yield [*found, Parsed("samples", _SDPCLI, NO_ROWS, tuple(log.notes))]
+        part = Table(block.file, header, *rows_in(block, layout))
+        rows = columns_of(plan, part).drop(TIME, UNIT_S, SCENE, strict=False)
+        found = [
+            from_streams(
+                Stream(None, SYSTEM, x.name, np.array([np.nan]), x.to_numpy()) for x in row
+            )
+            for row in rows.iter_slices(1)
+        ]
+        yield [
+            *(Parsed("samples", _SDPCLI, each) for each in found),
+            Parsed("samples", _SDPCLI, NO_ROWS, part.warnings),
+        ]

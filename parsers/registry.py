@@ -1,13 +1,10 @@
 """Finds a file's format from its content."""
 
 import re
-import stat
-import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
-from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +12,7 @@ import polars as pl
 
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, log_warnings, note
+from framecast.parsers import format_data
 from framecast.parsers.io.data_tables import column_names
 from framecast.parsers.io.inputs import Input, source_of
 from framecast.parsers.io.limits import MIB
@@ -81,10 +79,7 @@ def parse_together(paths: Sequence[str]) -> dict[str, Parsed]:
     contents = {}
     for path in paths:
         with suppress(OSError, ValueError):
-            if (
-                stat.S_ISREG((status := Path(path).stat()).st_mode)
-                and status.st_size < _SMALL_BYTES
-            ):
+            if Path(path).is_file() and Path(path).stat().st_size < _SMALL_BYTES:
                 contents[path] = Path(path).read_bytes()
     for module in (realtime, vrapi):
         if own := {path: data for path, data in contents.items() if module.is_untouched(data)}:
@@ -134,15 +129,14 @@ def _unknown(source: Source, formats: Sequence[Format] | None) -> InputError:
     )
     if source.is_folder:
         return source.error("a folder with no results that can be read as one. Name a file in it")
-    if not source.head_text.strip():
+    if not source.head_text.strip() and source.frame is None:
         return source.error("the file is empty. Export or copy it again")
     if source.start.startswith(_ZIP_MAGIC):
         advice = "" if formats else ". --column ID=HEADER reads another table"
         return source.error(f"no worksheet has a known header. Expected {expected}{advice}")
     if "\0" in source.head_text and source.frame is None:
         return source.error(f"binary data in no known format. Expected {expected}, as UTF-8 text")
-    unreadable = (files("framecast.parsers") / "data/unreadable.toml").read_text("utf-8")
-    for each in tomllib.loads(unreadable)["file"]:
+    for each in format_data("unreadable")["file"]:
         if re.search(each["sign"], source.head_text):
             return source.error(f"this is {each['is']}")
     # A broken limit or encoding says more than "unknown" does.

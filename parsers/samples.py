@@ -18,7 +18,6 @@ from framecast.parsers.io.delimited import Table
 from framecast.parsers.io.numbers import check_units
 
 MICROSECONDS_PER_S = 1e6
-HZ_PER_MHZ = 1e6
 NO_ROWS = pl.DataFrame(schema=SAMPLES)
 # The metrics that people log in a wrong unit.
 TIMES = ("frame_ms", "gpu_time_ms", "cpu_ms")

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from framecast.models.metrics import metric_id
 from framecast.models.notes import Note, assumption, warning
-from framecast.models.runs import Floats
 from framecast.models.schemas import SYSTEM
 from framecast.parsers.io.columns import looked_up
-from framecast.parsers.io.logs import Clock, lines_in, number, read_log
+from framecast.parsers.io.logs import Clock, number, read_log
 from framecast.parsers.io.source import Format, Parsed, Source
 from framecast.parsers.io.text import Block
+from framecast.parsers.io.times import day_seconds
 from framecast.parsers.samples import Stream, from_streams, metric_and_context
 
 NAME = "ovrgpuprofiler"
@@ -85,15 +85,6 @@ def _sample_starts(codes: NDArray[np.uint32], after_blank: NDArray[np.bool_]) ->
     return starts
 
 
-def _day_s(stamps: pl.Series) -> Floats:
-    *digits, half = stamps.cast(pl.String).str.extract_groups(_STAMP).struct.unnest()
-    hour, minute, second = (each.cast(pl.Float64).to_numpy() for each in digits)
-    is_pm = (half.str.to_uppercase() == "P").fill_null(False).to_numpy()
-    hour = np.where(half.is_null().to_numpy(), hour, hour % 12 + 12 * is_pm)
-    day_s: Floats = hour * 3600 + minute * 60 + second
-    return day_s
-
-
 @dataclass
 class _Sampler:
     """Sorts a log's entries into samples, all at once or a few at a time."""
@@ -123,7 +114,7 @@ class _Sampler:
                 sizes = sizes[:-1]
                 problem = f"the sample from line {line} on is cut off, so it was dropped"
                 self.notes.append(warning("cut-off", problem))
-        day_s = _day_s(rows["stamp"].gather(starts[: sizes.size]))
+        day_s = day_seconds(rows["stamp"].gather(starts[: sizes.size]), _STAMP).to_numpy()
         stamped_s, is_stamped = np.zeros(sizes.size), np.isfinite(day_s)
         stamped_s[is_stamped] = self._clock.read(day_s[is_stamped])
         # Stamps are whole seconds, so two samples can share one.
@@ -170,7 +161,7 @@ def stream(blocks: Iterable[Block]) -> Iterator[list[Parsed]]:
             sampler.notes.clear()
 
     for block in blocks:
-        entries = pl.concat([waiting, entries_of(lines_in(block))], how="diagonal")
+        entries = pl.concat([waiting, entries_of(block.lines())], how="diagonal")
         readings, waiting = sampler.read(entries, is_last=False)
         yield list(samples(readings))
     yield list(samples(sampler.read(waiting, is_last=True)[0]))

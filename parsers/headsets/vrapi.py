@@ -13,62 +13,28 @@ import numpy as np
 import polars as pl
 
 from framecast.models.notes import Note, warning
-from framecast.models.schemas import APP, SYSTEM
+from framecast.models.schemas import APP
+from framecast.parsers import format_data
 from framecast.parsers.headsets import battery, logcat
 from framecast.parsers.io.cells import cut_off, joined
 from framecast.parsers.io.limits import LIMITS
-from framecast.parsers.io.logs import lines_in, read_log
+from framecast.parsers.io.logs import read_log
 from framecast.parsers.io.source import Format, Parsed, Source
 from framecast.parsers.io.text import Block, blocks_of, located
-from framecast.parsers.samples import HZ_PER_MHZ, NO_ROWS, Stream, from_streams, keyed
+from framecast.parsers.samples import NO_ROWS, Stream, from_streams, keyed
 
 NAME, PICO = "VrApi", "PxrMetric"
-_PERCENT = 100
-_N = r"(-?[0-9]+(?:\.[0-9]+)?)"
+_FIELDS = format_data("logcat")
+_N, _PACKAGE = _FIELDS["words"]["number"], _FIELDS["words"]["package"]
 # Other programs log a frame rate too, so one of the runtime's own fields must follow it.
 _STATISTICS = r"FPS=[0-9][0-9./]*,(?:[ -~]*?[, ])?(?:Prd|Stale|App|GPU%?|MTP|FrmGpu|LayerCnt)="
 # While SpaceWarp is on, such a line follows each line of statistics.
 _SPACEWARP = r"ASW=[0-9.]+, ?Type="
-# Pico's compositor may name the app first.
-_PACKAGE = r"(?:Pkg=[\w.:]+, ?)?"
 _RUNTIME = rf"(?i-u:{_PACKAGE}{_STATISTICS}|{_SPACEWARP})"
 _MESSAGES = f"{_RUNTIME}|{battery.MESSAGE}"
 _UNTOUCHED = re.compile(rb"(?:-+ beginning of \w+\r?\n)*[\d:. -]+ I VrApi   : ")
 _SAVED = '"logcatMessages"'
 _OF_PICO = re.compile(r"(?i), ?(?:FrmGpu|MTP|LayerCnt|Pkg)=")
-# metric: scope, pattern, factor to the catalogue's unit. The loads include the compositor's work.
-_RATES = {
-    "fps": (APP, rf"^{_PACKAGE}FPS={_N}", 1),
-    "fps_cap": (APP, rf"^{_PACKAGE}FPS=[0-9.]+/{_N}", 1),
-}
-_FIELDS: dict[str, dict[str, tuple[str, str, float]]] = {
-    NAME: {
-        **_RATES,
-        "gpu_time_ms": (APP, rf"App={_N}ms", 1),
-        "gpu_hz": (APP, rf"/GPU=-?[0-9]+/-?[0-9]+, ?[0-9]+/{_N}MHz", HZ_PER_MHZ),
-        "cpu_hz": (APP, rf"/GPU=-?[0-9]+/-?[0-9]+, ?{_N}/", HZ_PER_MHZ),
-        "memory_hz": (APP, rf"Mem={_N}MHz", HZ_PER_MHZ),
-        "temperature": (APP, rf"Temp={_N}C", 1),
-        "throttle_level": (APP, rf"PLS={_N}", 1),
-        "stale_frames": (APP, rf"Stale={_N}", 1),
-        "swap_interval": (APP, rf"VSnc={_N}", 1),
-        "timewarp_ms": (APP, rf"TW={_N}ms", 1),
-        "boundary_ms": (APP, rf"GD={_N}ms", 1),
-        "render_scale": (APP, rf"SF={_N}", _PERCENT),
-        "foveation": (APP, rf"Fov={_N}", 1),
-        "gpu_utilization": (SYSTEM, rf"GPU%={_N}", _PERCENT),
-        "cpu_utilization": (SYSTEM, rf"CPU%={_N}", _PERCENT),
-        "busiest_core": (SYSTEM, rf"CPU%=[-0-9.]+ ?\(W{_N}\)", _PERCENT),
-    },
-    PICO: {
-        **_RATES,
-        "gpu_time_ms": (APP, rf"FrmGpu={_N}ms", 1),
-        "gpu_hz": (APP, rf"GPU=[0-9.]+%/{_N}MHz", HZ_PER_MHZ),
-        "temperature": (APP, rf"GPUTemp={_N}C", 1),
-        "timewarp_ms": (APP, rf"ATWGPU={_N}ms", 1),
-        "gpu_utilization": (SYSTEM, rf"GPU={_N}%", 1),
-    },
-}
 # A stream looks this far back for a message's heading, and for its process's last lines.
 _RECENT_LINES = 12
 _LOST_STAMPS = warning(
@@ -97,7 +63,7 @@ def _columns(runtime: str) -> list[pl.Expr]:
         return [*columns, found(rf"^ASW={_N}").alias("spacewarp_fps")]
     # Pico logs only that SpaceWarp is on. Its compositor may write the line, and name the app.
     state = text.str.extract(r"(?i-u)\bAppSW=(on|off)").str.to_lowercase()
-    shown_fps = found(_RATES["fps_cap"][1]) * (state == "on")
+    shown_fps = found(_FIELDS[PICO]["fps_cap"][1]) * (state == "on")
     package = pl.coalesce(
         text.str.extract(r"(?i-u)\bPkg=([\w.:]+)"), pl.col("process").cast(pl.String)
     )
@@ -148,7 +114,7 @@ def stream(blocks: Iterable[Block]) -> Iterator[list[Parsed]]:
     """The lines of statistics in each block, as soon as it has come."""
     timer, recent = logcat.Timer(), pl.DataFrame()
     for block in blocks:
-        lines = pl.concat([recent, logcat.lines_with(lines_in(block), _RUNTIME)], how="diagonal")
+        lines = pl.concat([recent, logcat.lines_with(block.lines(), _RUNTIME)], how="diagonal")
         recent = lines.tail(_RECENT_LINES)
         notes: list[Note] = []
         runtime, rows = _statistics(timer.timed(logcat.messages(lines)), notes)
@@ -189,7 +155,7 @@ def is_untouched(data: bytes) -> bool:
 
 def read_together(files: Mapping[str, bytes]) -> list[Parsed]:
     blocks = [each for name, data in files.items() for each in blocks_of(name, [data], LIMITS)]
-    lines = logcat.lines_with(lines_in(joined(blocks)), _MESSAGES)
+    lines = logcat.lines_with(joined(blocks).lines(), _MESSAGES)
     messages = _fields(logcat.messages(lines), NAME)
     firsts = np.cumsum([1, *(block.line_ends for block in blocks)])
     edges = pairwise(messages["line"].search_sorted(firsts))
@@ -226,22 +192,12 @@ def _parsed(name: str, messages: pl.DataFrame, as_table: bool) -> Parsed:
     runtime, rows = _statistics(messages, notes)
     streams[:0] = _streams(runtime, rows)
     if not streams:
-        advice = "Record `adb logcat -s VrApi` while the app runs, or on a Pico `adb logcat -s PxrMetric`"
-        raise located(
-            name, notes[-1].text if of_battery.any() else f"the log has no FPS= lines. {advice}"
-        )
-    parsed = Parsed(
-        "samples",
-        runtime if len(rows) else battery.NAME,
-        NO_ROWS,
-        tuple(notes),
-        started_s=started_s,
-    )
-    return (
-        replace(parsed, table=from_streams(streams))
-        if as_table
-        else replace(parsed, streams=keyed(streams))
-    )
+        advice = "Record `adb logcat -s VrApi` (on a Pico, PxrMetric) while the app runs"
+        problem = notes[-1].text if of_battery.any() else f"the log has no FPS= lines. {advice}"
+        raise located(name, problem)
+    format_ = runtime if len(rows) else battery.NAME
+    table, own = (from_streams(streams), None) if as_table else (NO_ROWS, keyed(streams))
+    return Parsed("samples", format_, table, tuple(notes), started_s=started_s, streams=own)
 
 
 def _recognises(source: Source) -> bool:

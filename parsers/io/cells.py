@@ -1,5 +1,7 @@
 """Splits a block of delimited text into columns, and says which of its rows are data."""
 
+import csv
+import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -27,27 +29,26 @@ TOTAL_ROW, SUMS_UP = "total-row", "sums up the rows above it"
 
 @dataclass(frozen=True)
 class Layout:
-    """A table's header, and how to read its columns, by their positions.
+    """How to read a table's columns, by their positions. `read_parts` adds the header.
 
     `numbers` may come as Float64. `repeated` names stay untrimmed, for `looked_up` to trim each
-    once. Without `others`, only those and `texts` are read. With `free_tail`, a row may run on
-    beyond the header. `tidy` blanks the lines of a block that are no rows; none is then a total.
+    once. With `texts`, no other column is read. With `free_tail`, a row may run on beyond the
+    header. `tidy` blanks the lines of a block that are no rows; none is then a total.
     """
 
-    names: tuple[str, ...]
-    separator: str
-    numbers: tuple[int, ...] = ()
-    repeated: tuple[int, ...] = ()
-    others: bool = True
+    numbers: Collection[int] = ()
+    repeated: Collection[int] = ()
+    texts: Collection[int] | None = None
     free_tail: bool = False
-    texts: tuple[int, ...] = ()
     tidy: Callable[[Block], Block] | None = None
+    names: tuple[str, ...] = ()
+    separator: str = ","
 
     @cached_property
     def read(self) -> list[int]:
         """The first column tells remarks and totals from data, so it is always read."""
-        named = {0, *self.numbers, *self.repeated, *self.texts}
-        return sorted(range(len(self.names)) if self.others else named)
+        texts = range(len(self.names)) if self.texts is None else self.texts
+        return sorted({0, *self.numbers, *self.repeated, *texts})
 
 
 def cut_off(line: int) -> Note:
@@ -79,26 +80,22 @@ def joined(blocks: Sequence[Block]) -> Block:
     return blocks[0]._replace(line_ends=sum(block.line_ends for block in blocks), data=data)
 
 
-def rows_in(block: Block, layout: Layout) -> tuple[pl.DataFrame, pl.Series, list[Note]]:
-    """The cells of the data rows, a column for each of the header's; their lines; the warnings."""
+def rows_in(block: Block, layout: Layout) -> tuple[pl.DataFrame, pl.Series, tuple[Note, ...]]:
+    """The cells of the data rows, in the columns that are read; their lines; the warnings."""
     warnings: list[Note] = []
     rows = _split_by_polars(block, layout)
     if rows is None:
         rows = _split(block, layout, warnings)
-    if _may_hold_others(rows["0"], layout):
+    if _may_hold_others(rows, layout):
         rows = _data_rows(_trimmed(rows), layout, warnings)
     else:
         rows = _trimmed(rows, but=layout.repeated)
-    lines = rows.drop_in_place(_LINE)
-    unread = pl.Series([None]).new_from_index(0, len(rows))
-    names = map(str, range(len(layout.names)))
-    cells = pl.DataFrame([rows.get_column(name, default=unread).alias(name) for name in names])
-    return cells, lines, warnings
+    return rows, rows.drop_in_place(_LINE), tuple(warnings)
 
 
 def _split_by_polars(block: Block, layout: Layout) -> pl.DataFrame | None:
     """What `_split` gives, five times faster, unless a row runs over its line or its header."""
-    if not block.is_whole or (b'"' in block.data and b' "' in block.data):
+    if (has_quotes := b'"' in block.data) and b' "' in block.data:
         return None
     text = dict.fromkeys((*map(str, range(len(layout.names))), _BEYOND), pl.String)
     # With any other separator, `1.234` may be a thousand.
@@ -109,6 +106,7 @@ def _split_by_polars(block: Block, layout: Layout) -> pl.DataFrame | None:
                 block.data,
                 has_header=False,
                 separator=layout.separator,
+                quote_char='"' if has_quotes else None,
                 schema=schema,
                 missing_columns="insert",
                 extra_columns="ignore" if layout.free_tail else "raise",
@@ -117,7 +115,12 @@ def _split_by_polars(block: Block, layout: Layout) -> pl.DataFrame | None:
             read = (*map(str, layout.read), *[_BEYOND] * (not layout.free_tail))
             rows = scan.select(read).collect(engine="in-memory")
             fits = layout.free_tail or rows.drop_in_place(_BEYOND).null_count() == len(rows)
-            if not fits or len(rows) != block.line_ends:
+            # A last line with no end is whole if it has a cell for each column.
+            last = block.data[block.data.rfind(b"\n") + 1 :]
+            is_full = last.count(layout.separator.encode()) == len(layout.names) - 1
+            if not fits or len(rows) != block.line_ends + bool(
+                last and is_full and b'"' not in last
+            ):
                 return None
             lines = np.arange(block.first_line, block.first_line + len(rows), dtype=np.uint32)
             return rows.hstack([pl.Series(_LINE, lines)])
@@ -126,47 +129,33 @@ def _split_by_polars(block: Block, layout: Layout) -> pl.DataFrame | None:
 
 def _split(block: Block, layout: Layout, warnings: list[Note]) -> pl.DataFrame:
     """A text column for each that is read, and each row's line."""
-    ends, width = rf"\x{ord(layout.separator):02x}\n", len(layout.names)
-    text = block.text() + ("" if block.is_whole else "\n")
-    # Each cell with the mark that ends it. A quote counts only at a cell's start.
-    quoted = r' *"(?:[^"]|"")*"'
-    cells = pl.Series([text]).str.extract_all(rf"(?:{quoted})?[^{ends}]*[{ends}]")[0]
-    lasts = np.flatnonzero(cells.str.ends_with("\n").to_numpy())
-    counts = np.diff(lasts, prepend=-1)
-    firsts = lasts + 1 - counts
-    breaks = cells.str.count_matches("\n", literal=True).to_numpy()
-    lines = block.first_line + (breaks.cumsum() - breaks)[firsts]
-    row_of = np.repeat(np.arange(counts.size), counts)
-
-    cells = cells.str.head(-1).str.strip_chars_start(" ")
-    has_quote = cells.str.starts_with('"')
-    unclosed = row_of[(has_quote & ~cells.str.contains(rf'^{quoted}(?:[^"]|$)')).to_numpy()]
-    if has_quote.any():
-        inner = cells.str.slice(1).str.replace_many(['""', '"'], ['"', ""], leftmost=True)
-        cells = inner.zip_with(has_quote, cells)
-    filled = (cells.str.strip_chars() != "").to_numpy()
-
+    # An open quote swallows the empty line that is added at the end.
+    text = io.StringIO(block.text().removesuffix("\n") + "\n\n")
+    reader = csv.reader(text, delimiter=layout.separator, skipinitialspace=True)
+    rows, line, width = dict[int, list[str]](), block.first_line, len(layout.names)
+    try:
+        for cells in reader:
+            rows[line], line = cells, block.first_line + reader.line_num
+    except csv.Error:  # the cell has outgrown the reader's limit
+        rows[line] = ['"']
+    line, unclosed = rows.popitem()
+    used = {n: x for n, x in rows.items() if "".join(x).strip() and not re.match(_REMARK, x[0])}
+    last = block.first_line + block.line_ends
     # A typed sheet may leave out its rows' last cells; then a short last row is whole.
-    used = np.logical_or.reduceat(filled, firsts)
-    used &= ~cells.gather(firsts).str.contains(_REMARK).to_numpy()
-    shortest = counts[:-1].min(initial=width, where=used[:-1])
-    kept = counts.size
-    if not block.is_whole and used[-1] and (counts[-1] < shortest or kept - 1 in unclosed):
-        kept -= 1
-        warnings.append(cut_off(int(lines[-1])))
-    if (unclosed < kept).any():
-        problem = "a quote opens here and is never closed. Close or delete it"
-        raise located(block.file, problem, lines[unclosed[0]])
-    beyond = row_of[filled & (np.arange(filled.size) - firsts[row_of] >= width) & used[row_of]]
-    if beyond.size and not layout.free_tail:
-        problem = (
-            f"{counts[beyond[0]]} cells, but the header has {width}. "
-            f"Put quotes around any value that holds {layout.separator!r}"
-        )
-        raise located(block.file, problem, lines[beyond[0]])
-    cells = cells.extend_constant(None, 1)
-    columns = {str(n): cells.gather(np.where(n < counts, firsts + n, -1)) for n in layout.read}
-    return pl.DataFrame({**columns, _LINE: lines.astype(np.uint32)}).head(kept)
+    if last in used and len(used.pop(last)) < min([width, *map(len, used.values())]):
+        del rows[line := last]
+    elif unclosed and line < last:
+        raise located(block.file, "a quote opens here and is never closed. Close it", line)
+    warnings += [cut_off(line)] * (line == last and not block.is_whole)
+    for line, cells in rows.items() if not layout.free_tail else ():
+        if "".join(cells[width:]).strip() and not re.match(_REMARK, cells[0]):
+            advice = f"Put quotes around any value that holds {layout.separator!r}"
+            raise located(
+                block.file, f"{len(cells)} cells, but the header has {width}. {advice}", line
+            )
+    columns = {str(n): [x[n] if n < len(x) else None for x in rows.values()] for n in layout.read}
+    found = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
+    return found.with_columns(pl.Series(_LINE, list(rows), pl.UInt32))
 
 
 def _trimmed(rows: pl.DataFrame, but: Collection[int] = ()) -> pl.DataFrame:
@@ -187,12 +176,13 @@ def _other_start(layout: Layout) -> str:
     return rf"^[ \t]*(?:#|```|(?:{_TOTAL}|{header})?[^\S\n]*$)"
 
 
-def _may_hold_others(first: pl.Series, layout: Layout) -> bool:
-    """Most blocks hold only data, which their first cells show."""
-    if first.has_nulls() or first.dtype != pl.String:
-        return first.has_nulls()
-    starts = "\n".join(runs_in(first)[1].to_list())
-    return re.search(_other_start(layout), starts, re.MULTILINE) is not None
+def _may_hold_others(rows: pl.DataFrame, layout: Layout) -> bool:
+    """Most blocks hold only data, which their first cells show, or else a full column."""
+    first = rows["0"]
+    if first.has_nulls() and not (layout.names[0] and 0 in rows.drop(_LINE).null_count().row(0)):
+        return True
+    starts = runs_in(first.drop_nulls())[1].to_list() if first.dtype == pl.String else []
+    return bool(starts and re.search(_other_start(layout), "\n".join(starts), re.MULTILINE))
 
 
 def _data_rows(rows: pl.DataFrame, layout: Layout, warnings: list[Note]) -> pl.DataFrame:
@@ -211,8 +201,6 @@ def _data_rows(rows: pl.DataFrame, layout: Layout, warnings: list[Note]) -> pl.D
         for index, cell in zip(layout.read, cells, strict=True)
     )
     suspects = rows.filter(start.str.contains(_other_start(layout)).fill_null(not layout.names[0]))
-    if suspects.is_empty():
-        return rows
     for code, found, why in (
         (TOTAL_ROW, is_total, SUMS_UP),
         ("comment-row", is_remark & ~is_alone, "starts like a comment"),

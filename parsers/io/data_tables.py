@@ -66,9 +66,8 @@ def frame_of(source: Source, rows: Sequence[Any]) -> pl.DataFrame:
     names = list(dict.fromkeys(name for row in rows for name in row))
     source.check_width(len(names))
     try:
-        return pl.DataFrame(
-            pl.Series(name, [_text(row.get(name)) for row in rows], pl.String) for name in names
-        )
+        texts = [{name: str(x) for name, x in row.items() if x is not None} for row in rows]
+        return pl.DataFrame(texts, dict.fromkeys(names, pl.String))
     except UnicodeError:
         raise source.error("a JSON text holds half a character. Convert it again") from None
 
@@ -81,7 +80,3 @@ def _json_rows(source: Source) -> Iterator[Any]:
     for line, row in enumerate(text.split("\n"), 1):
         if row.strip():
             yield source.load_json(row, line)
-
-
-def _text(value: object) -> str | None:
-    return None if value is None else str(value)

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, islice, pairwise, takewhile
-from typing import TypeVar
 
 import polars as pl
 
@@ -30,8 +29,6 @@ TITLE_LINES = 50
 _LOG_FIELDS = 8
 _LETTER = re.compile(r"[^\W\d]")
 _NOT_IN_KEY = re.compile(r"[\W_]+")
-
-_Kept = TypeVar("_Kept")
 
 
 @lru_cache(maxsize=4096)
@@ -71,7 +68,7 @@ def headers_in(text: str, line: int) -> Iterator[Header]:
 
 
 # Each format in turn looks at the same lines.
-@lru_cache(maxsize=TITLE_LINES * len(_SEPARATORS))
+@lru_cache(maxsize=TITLE_LINES * (len(_SEPARATORS) + 1))
 def _split_header(text: str, line: int, separator: str) -> Header:
     names = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
     return header_of(names, line, separator)
@@ -89,12 +86,18 @@ def _worded_lines(head_text: str) -> list[tuple[int, str]]:
     ]
 
 
-def find_header(source: Source, accepts: Callable[[Header], bool]) -> Header | None:
-    """The first line near the top that `accepts` takes for its header."""
+def find_header(
+    source: Source, accepts: Callable[[Header], bool], *, lone: bool = False
+) -> Header | None:
+    """The first line near the top that `accepts` takes for its header, or else a `lone` name."""
     if (names := column_names(source)) is not None:
         return header_of(read_frame(source).columns) if accepts(header_of(names)) else None
     lines = _worded_lines(source.head_text)
-    return next(filter(accepts, (h for line, text in lines for h in headers_in(text, line))), None)
+    found = [each for line, text in lines for each in headers_in(text, line)]
+    # A lone column shows no separator, and may have decimal commas.
+    mark = ";" if lone and re.search(r"(?m)^ *\d+,\d+\s", source.head_text[:9999] + "\n") else ","
+    found += [_split_header(text, line, mark) for line, text in lines if lone and "," not in text]
+    return next(filter(accepts, found), None)
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,7 @@ class Table:
 
     file: str
     header: Header
-    # One column for each of the header's names, in order.
+    # Each column that was read, under its position.
     cells: pl.DataFrame
     lines: pl.Series
     warnings: tuple[Note, ...] = ()
@@ -124,7 +127,7 @@ class Table:
         index = self.index(column) if isinstance(column, str) else column
         if index is None:
             return pl.Series(str(column), dtype=pl.String).extend_constant(None, len(self))
-        return self.cells.to_series(index).alias(self.header.names[index])
+        return self.cells[str(index)].alias(self.header.names[index])
 
     def identifier(self, name: str) -> pl.Series:
         """A column of ids, which a data frame that was saved again turns from `7` into `7.0`."""
@@ -182,13 +185,6 @@ def column_index(file: str, header: Header, name: str) -> int | None:
     return header.keys.index(wanted) if wanted in header.keys else None
 
 
-def check_header(source: Source, header: Header, required: Iterable[str] = ()) -> None:
-    source.check_width(len(header.names), header.line)
-    for name in required:
-        if not header.has(name):
-            raise source.error(f"no column is named {name}. Add or rename one", header.line)
-
-
 def table_format(
     name: str, is_header: Callable[[Header], bool], read: Callable[[Source, Header], Parsed]
 ) -> Format:
@@ -208,41 +204,35 @@ def table_format(
 def read_table(
     source: Source, header: Header, required: Iterable[str] = (), numbers: Iterable[str] = ()
 ) -> Table:
-    """The rows below `header`. It is an error if there are none.
-
-    The columns of `numbers` come as Float64 where they are plain, which saves time and memory.
-    """
-    check_header(source, header, required)
-    layout = Layout(header.names, header.separator, places_of(source, header, numbers))
-    parts = read_parts(source, header, layout, lambda part: part)
-    if not any(map(len, parts)):
-        raise no_rows(source)
-    return replace(
-        parts[0],
-        cells=pl.concat((part.cells for part in parts), how="vertical_relaxed", rechunk=False),
-        lines=pl.concat((part.lines for part in parts), rechunk=False),
-        warnings=tuple(each for part in parts for each in part.warnings),
-    )
+    """The rows below `header`. Columns of `numbers` come as Float64 where they are plain."""
+    places_of(source, header, required, required=True)
+    layout = Layout(places_of(source, header, numbers))
+    cells, notes = read_parts(source, header, layout, lambda x: x.cells.with_columns(line=x.lines))
+    place = "line" if source.frame is None else "row"
+    return Table(source.name, header, cells, cells.drop_in_place("line"), tuple(notes), place)
 
 
-def places_of(source: Source, header: Header, names: Iterable[str]) -> tuple[int, ...]:
-    found = (column_index(source.name, header, name) for name in names)
-    return tuple(index for index in found if index is not None)
+def places_of(
+    source: Source, header: Header, names: Iterable[str], *, required: bool = False
+) -> list[int]:
+    found = {name: column_index(source.name, header, name) for name in names}
+    for name in (name for name, index in found.items() if required and index is None):
+        raise source.error(f"no column is named {name}. Add or rename one", header.line)
+    return [index for index in found.values() if index is not None]
 
 
 def read_parts(
-    source: Source, header: Header, layout: Layout, reduce: Callable[[Table], _Kept]
-) -> list[_Kept]:
-    """What `reduce` keeps of the rows below `header`, which it gets a block at a time."""
-
-    if source.frame is not None:
-        return [reduce(as_table(source, source.frame, layout))]
+    source: Source, header: Header, layout: Layout, reduce: Callable[[Table], pl.DataFrame]
+) -> tuple[pl.DataFrame, list[Note]]:
+    """What `reduce` keeps of the rows, a block at a time, and the warnings. None is an error."""
+    source.check_width(len(header.names), header.line)
+    layout = replace(layout, names=header.names, separator=header.separator)
 
     def blocks() -> Iterator[Block]:
         found = (block.below(header.line) for block in source.blocks())
         return in_records(map(layout.tidy, found) if layout.tidy else found)
 
-    def reduced(pair: tuple[Block | None, Block | None]) -> _Kept:
+    def reduced(pair: tuple[Block | None, Block | None]) -> tuple[pl.DataFrame, tuple[Note, ...]]:
         block, following = pair
         assert block is not None
 
@@ -250,40 +240,31 @@ def read_parts(
             before = takewhile(lambda each: each.first_line < block.first_line, blocks())
             return (rows_in(each, layout)[0] for each in before)
 
-        return reduce(part_of(header, layout, block, None if following or layout.tidy else earlier))
+        part = Table(source.name, header, *rows_in(block, layout))
+        if not (following or layout.tidy):  # only the last block may end in totals
+            part = part.without_totals(total_rows(part.cells, earlier))
+        return reduce(part), part.warnings
 
-    return list(overlapped(reduced, pairwise(chain(blocks(), [None]))))
+    if source.frame is None:
+        parts = list(overlapped(reduced, pairwise(chain(blocks(), [None]))))
+    else:
+        parts = [(reduce(_as_table(source.name, header, source.frame, layout)), ())]
+    if not any(len(rows) for rows, _ in parts):
+        raise source.error("it has a header but no complete rows. Export or fill it in again")
+    rows = pl.concat((rows for rows, _ in parts), how="diagonal_relaxed", rechunk=False)
+    return rows, [each for _, warnings in parts for each in warnings]
 
 
-def as_table(source: Source, frame: pl.DataFrame, layout: Layout | None = None) -> Table:
+def _as_table(file: str, header: Header, frame: pl.DataFrame, layout: Layout) -> Table:
     """`frame` as cells, so that it is checked as a CSV file is. Its rows count from 1."""
 
-    def cells(place: int, column: pl.Series) -> pl.Series:
-        if layout and place not in layout.read:
-            return pl.Series([None]).new_from_index(0, len(column))
-        if layout and place in layout.numbers and column.dtype == pl.Float64:
-            return column
-        return column.cast(pl.String).str.strip_chars().replace("", None)
+    def cells(place: int) -> pl.Series:
+        column = frame.to_series(place)
+        is_plain = place in layout.numbers and column.dtype == pl.Float64
+        return column if is_plain else column.cast(pl.String).str.strip_chars().replace("", None)
 
     try:
-        found = pl.DataFrame(cells(n, column).alias(str(n)) for n, column in enumerate(frame))
+        found = pl.DataFrame({str(place): cells(place) for place in layout.read})
     except pl.exceptions.PolarsError:
-        raise source.error("a column holds lists or objects. Give a flat table") from None
-    rows = pl.int_range(1, len(frame) + 1, eager=True)
-    return Table(source.name, header_of(frame.columns), found, rows, place="row")
-
-
-def part_of(
-    header: Header,
-    layout: Layout,
-    block: Block,
-    earlier: Callable[[], Iterable[pl.DataFrame]] | None = None,
-) -> Table:
-    """A table's last block may end in totals. `earlier` then gives the rows before that block."""
-    cells, lines, warnings = rows_in(block, layout)
-    part = Table(block.file, header, cells, lines, tuple(warnings))
-    return part.without_totals(total_rows(cells, earlier) if earlier else [])
-
-
-def no_rows(source: Source) -> InputError:
-    return source.error("it has a header but no complete rows. Export or fill it in again")
+        raise located(file, "a column holds lists or objects. Give a flat table") from None
+    return Table(file, header, found, pl.int_range(1, len(frame) + 1, eager=True), place="row")

@@ -1,6 +1,5 @@
 """What a function takes as input: a path, `-`, or a table in memory."""
 
-import io
 import os
 from pathlib import Path
 from typing import Any, Protocol, TypeGuard, cast
@@ -32,15 +31,13 @@ def name_of(given: Input) -> str:
 
 
 def source_of(given: Input, encoding: str | None = None, **how: Any) -> Source:
-    """A table goes the way of an Arrow file, so that it is checked as one."""
     if is_path(given):
         return Source(given, encoding=encoding, **how)
-    data = io.BytesIO()
+    source = Source(TABLE_NAME, data=b"", **how)
     try:
-        frame = pl.DataFrame(cast(Any, given))
-        frame.write_ipc(data)
+        source.frame = pl.DataFrame(cast(Any, given))
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(
             f"expected a path, or a Polars, Arrow or pandas table with one type a column: {error}"
         ) from None
-    return Source(TABLE_NAME, data=data.getvalue(), **how)
+    return source

@@ -9,7 +9,6 @@ import polars as pl
 from framecast.models.runs import Floats
 from framecast.parsers.io.columns import overlapped
 from framecast.parsers.io.source import Source
-from framecast.parsers.io.text import Block
 
 DAY_S = 86_400
 # Each month's first day in a leap year, counted from 0.
@@ -18,13 +17,8 @@ _LEAP_DAY, _LEAP_YEAR_DAYS = 59, 366
 
 
 def read_log(source: Source, reduce: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
-    """What `reduce` keeps of the lines, which it gets a block at a time, as `lines_in` has them."""
-    return pl.concat(overlapped(lambda block: reduce(lines_in(block)), source.blocks("replace")))
-
-
-def lines_in(block: Block) -> pl.DataFrame:
-    """`line`, `text` and `is_whole`. Other programs write to a log too, so bad bytes pass."""
-    return block.lines("replace")
+    """What `reduce` keeps of the lines, which it gets a block at a time, as `Block.lines`."""
+    return pl.concat(overlapped(lambda block: reduce(block.lines()), source.blocks("replace")))
 
 
 def number(text: pl.Expr) -> pl.Expr:

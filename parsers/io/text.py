@@ -65,9 +65,9 @@ class Block(NamedTuple):
             raise NotUnicodeError(f"{self.file}, line {line}: {_NOT_UNICODE}") from None
         return text.replace("\r", "") if "\r" in text else text
 
-    def lines(self, errors: str = "strict") -> pl.DataFrame:
-        """A row a line: its number `line`, its `text`, and whether it `is_whole`."""
-        texts = pl.Series([self.text(errors).removesuffix("\n")]).str.split("\n")[0]
+    def lines(self) -> pl.DataFrame:
+        """`line`, `text` and `is_whole`. Other programs write to a log too, so bad bytes pass."""
+        texts = pl.Series([self.text("replace").removesuffix("\n")]).str.split("\n")[0]
         index = np.arange(len(texts))
         return pl.DataFrame(
             {"line": index + self.first_line, "text": texts, "is_whole": index < self.line_ends}

@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -35,11 +36,13 @@ _LONGEST_LOGGED_S = 100
 # A spreadsheet stores a date as days since 1900.
 _SPREADSHEET_DAY_2000 = 36_526
 # A spreadsheet saves 13:05:09 as 13:05, and 13:05:09.5 as 05:09.5.
-_TIME_OF_DAY = r"(\d{1,2}):(\d{2}(?:[.,]\d+)?)(?::(\d{2}(?:[.,]\d+)?))?\s*((?i)[AP]M)?"
+_TIME_OF_DAY = r"(\d{1,2}):(\d{2}(?:[.,]\d+)?)(?::(\d{2}(?:[.,]\d+)?))?\s*(?i:([AP])M)?"
 
 
+@lru_cache
 def unit_size(word: str) -> Fraction | None:
-    return next((size for each, size in _UNITS.items() if re.fullmatch(each, key(word))), None)
+    word = key(word.replace("/", "per"))
+    return next((size for each, size in _UNITS.items() if re.fullmatch(each, word)), None)
 
 
 def time_column(header: Header) -> tuple[int | None, Fraction | None]:
@@ -51,23 +54,25 @@ def time_column(header: Header) -> tuple[int | None, Fraction | None]:
 
 
 def with_stamps(
-    table: Table, columns: list[pl.Series], stamps: pl.Series
+    table: Table, columns: list[pl.Series], place: int | None
 ) -> tuple[list[pl.Series], pl.Series | None, bool]:
-    """`columns` and `stamps` as numbers, and whether those are the seconds of a time of day."""
-    if stamps.str.contains(":", literal=True).any():
-        return table.numbers(columns), _day_s(table, stamps), True
-    if stamps.head(1).str.contains(r"\d[-/.]\w+[-/. ]\d").any():  # only a date
+    """`columns` and the stamps at `place` as numbers, and whether those are times of day."""
+    stamps = None if place is None else table.text(place).cast(pl.String)
+    if stamps is not None and stamps.str.contains(":", literal=True).any():
+        day_s, problem = day_seconds(stamps), "is no time of day. Write it as 13:05:09"
+        table.refuse(day_s.is_null() & stamps.is_not_null(), f"{stamps.name} {problem}")
+        return table.numbers(columns), day_s, True
+    if stamps is None or stamps.head(1).str.contains(r"\d[-/.]\w+[-/. ]\d").any():  # only a date
         return table.numbers(columns), None, False
     *numbers, stamps = table.numbers([*columns, stamps])
     return numbers, stamps, False
 
 
-def _day_s(table: Table, stamps: pl.Series) -> pl.Series:
-    *digits, half = stamps.str.extract_groups(_TIME_OF_DAY).struct.unnest()
+def day_seconds(stamps: pl.Series, pattern: str = _TIME_OF_DAY) -> pl.Series:
+    """The groups of `pattern` are the hour, the minute, the second, and A or P."""
+    *digits, half = stamps.cast(pl.String).str.extract_groups(pattern).struct.unnest()
     hour, minute, second = (each.str.replace(",", ".").cast(pl.Float64) for each in digits)
-    problem = f"{stamps.name} is no time of day. Write it as 13:05:09"
-    table.refuse(minute.is_null() & stamps.is_not_null(), problem)
-    hour = (hour % 12 + (half.str.to_uppercase() == "PM").cast(pl.Int8) * 12).fill_null(hour)
+    hour = (hour % 12 + (half.str.to_uppercase() == "P").cast(pl.Int8) * 12).fill_null(hour)
     day_s = hour * 3600 + minute * 60 + second.fill_null(0)
     has_hours = not digits[1].str.contains("[.,]").any()
     return (day_s if has_hours else day_s / 60).alias(stamps.name)
@@ -75,10 +80,10 @@ def _day_s(table: Table, stamps: pl.Series) -> pl.Series:
 
 @np.errstate(all="ignore")
 def in_seconds(
-    name: str, ticks: Floats, unit_s: Fraction | None, longest_step_s: float, notes: list[Note]
+    name: str, ticks: Floats, unit_s: float, longest_step_s: float, notes: list[Note]
 ) -> Floats:
     """From the earliest stamp. Without a unit, steps are in the largest that keeps them short."""
-    ticks_per_s = float(1 / unit_s) if unit_s else _likely_unit(name, ticks, longest_step_s, notes)
+    ticks_per_s = 1 / unit_s if unit_s else _likely_unit(name, ticks, longest_step_s, notes)
     time_s = (ticks - ticks.min()) / ticks_per_s
     if unit_s == 1 and np.diff(time_s).min(initial=0) < -DAY_S / 2 and ticks.max() < DAY_S:
         time_s = np.unwrap(time_s, period=DAY_S)  # past midnight

@@ -10,21 +10,12 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from framecast.models.notes import Note
 from framecast.models.runs import Stream
 from framecast.models.schemas import APP, SAMPLES, SYSTEM
 from framecast.parsers import samples
 from framecast.parsers.io.cells import Layout
 from framecast.parsers.io.columns import looked_up, runs_in
-from framecast.parsers.io.delimited import (
-    Header,
-    Table,
-    check_header,
-    no_rows,
-    places_of,
-    read_parts,
-    table_format,
-)
+from framecast.parsers.io.delimited import Header, Table, places_of, read_parts, table_format
 from framecast.parsers.io.source import Parsed, Source
 
 NAME = "Snapdragon Profiler Realtime"
@@ -44,19 +35,12 @@ def _is_header(header: Header) -> bool:
 
 
 def _read(source: Source, header: Header) -> Parsed:
-    check_header(source, header, _COLUMNS)
-    numbers, names = (places_of(source, header, each) for each in (_NUMBERS, _NAMES))
-    layout = Layout(header.names, header.separator, numbers, names, others=False)
-    parts = read_parts(source, header, layout, _readings)
-    if not any(len(rows) for rows, _ in parts):
-        raise no_rows(source)
-    table = pl.concat((rows for rows, _ in parts), rechunk=False)
-    notes = tuple(each for _, warnings in parts for each in warnings)
-    del parts
+    places = [places_of(source, header, each, required=True) for each in (_NAMES, _NUMBERS)]
+    table, notes = read_parts(source, header, Layout(places[1], places[0], ()), _readings)
     samples.check_times(source.name, table)
     time_s = samples.from_first(table["time_s"], samples.MICROSECONDS_PER_S)
     table.replace_column(table.get_column_index("time_s"), time_s)
-    return Parsed("samples", NAME, table, notes)
+    return Parsed("samples", NAME, table, tuple(notes))
 
 
 def is_untouched(data: bytes) -> bool:
@@ -112,7 +96,7 @@ def _key(process: str, metric: str) -> tuple[str | None, ...]:
     return process, context, scope, metric
 
 
-def _readings(part: Table) -> tuple[pl.DataFrame, tuple[Note, ...]]:
+def _readings(part: Table) -> pl.DataFrame:
     """SAMPLES, but for `time_s`, which is still the timestamp."""
     process, scope = looked_up(part.text("Process"), _process_and_scope, 2)
     metric, context = looked_up(part.text("Metric"), samples.metric_and_context, 2)
@@ -121,7 +105,7 @@ def _readings(part: Table) -> tuple[pl.DataFrame, tuple[Note, ...]]:
     stamps, value = part.numbers(_NUMBERS)
     columns = (process, context, scope, metric, part.filled(stamps), value)
     rows = pl.DataFrame([each.alias(name) for name, each in zip(SAMPLES, columns, strict=True)])
-    return rows.drop_nulls("value") if value.has_nulls() else rows, part.warnings
+    return rows.drop_nulls("value") if value.has_nulls() else rows
 
 
 def _process_and_scope(name: str) -> tuple[str, str]:

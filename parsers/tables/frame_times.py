@@ -4,8 +4,6 @@ Frame numbers and time stamps, where it has them, show what the frame times alon
 that were not logged, a new launch, and rows that are only samples.
 """
 
-from fractions import Fraction
-
 import numpy as np
 import polars as pl
 
@@ -24,16 +22,6 @@ _SLACK = 0.05
 _LASTING_FRAMES = 6
 
 
-@np.errstate(all="ignore")
-def placed(
-    columns: Series, clock: str, unit_s: Fraction | None, notes: list[Note]
-) -> tuple[Floats, Series]:
-    """Each row's time, which starts afresh with each launch, and the metrics."""
-    if TIME in columns:
-        _read_clock(columns, clock, unit_s, notes)
-    return _placed(_in_order(columns), notes)
-
-
 def _forward_share(values: Floats) -> float:
     steps = np.diff(values)
     return float((steps > 0).sum() / ((abs(steps) > 0).sum() or 1))
@@ -45,7 +33,7 @@ def _filled(values: Floats, is_known: Mask) -> Floats:
     return np.interp(np.arange(values.size), np.flatnonzero(is_known), values[is_known])
 
 
-def _read_clock(columns: Series, name: str, unit_s: Fraction | None, notes: list[Note]) -> None:
+def _read_clock(columns: Series, name: str, unit_s: float, notes: list[Note]) -> None:
     """Turns TIME into seconds, or drops it: a column `time_ms` may as well be a duration."""
     ticks = columns.pop(TIME)
     if (is_known := abs(ticks) < 2.0**64).sum() < 2:
@@ -76,7 +64,12 @@ def _in_order(columns: Series) -> Series:
     return {name: each[order] for name, each in columns.items()}
 
 
-def _placed(columns: Series, notes: list[Note]) -> tuple[Floats, Series]:
+@np.errstate(all="ignore")
+def placed(columns: Series, clock: str, unit_s: float, notes: list[Note]) -> tuple[Floats, Series]:
+    """Each row's time, which starts afresh with each launch, and the metrics."""
+    if TIME in columns:
+        _read_clock(columns, clock, unit_s, notes)
+    columns = _in_order(columns)
     number, stamp_s = columns.pop(NUMBER, None), columns.pop(TIME, None)
     frame_ms = columns["frame_ms"]
     is_first = np.zeros(frame_ms.size, bool)

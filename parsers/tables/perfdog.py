@@ -14,16 +14,9 @@ from framecast.parsers.io.data_tables import frame_of
 from framecast.parsers.io.delimited import find_header, header_of, key
 from framecast.parsers.io.source import Format, Parsed, Source
 from framecast.parsers.samples import Stream
-from framecast.parsers.tables import find_plan
-from framecast.parsers.tables.reader import (
-    Log,
-    in_streams,
-    parsed,
-    read_log,
-    scene_codes,
-    streams_of,
-)
-from framecast.parsers.tables.records import SCENE, TIME, Plan, plan_for, records
+from framecast.parsers.tables import find_plan, reader
+from framecast.parsers.tables.reader import Log, in_streams, read_log, streams_of
+from framecast.parsers.tables.records import RECORDS, TIME, Plan, plan_for
 
 NAME = "PerfDog"
 # Single frames give these themselves.
@@ -47,10 +40,8 @@ def read(source: Source, plan: Plan) -> Parsed:
         source, plan = sheets["all"], whole
     log = read_log(source, plan)
     log.notes += notes
-    streams = streams_of(source, log)
-    if sheet := sheets.get("frameinfo"):
-        streams = _with_frames(log, streams, _frame_sheet(sheet, log))
-    return parsed(source, log, streams)
+    frames = _frame_sheet(sheets["frameinfo"], log) if "frameinfo" in sheets else []
+    return reader.parsed(log, _with_frames(log, streams_of(log), frames))
 
 
 def _frame_sheet(sheet: Source, log: Log) -> list[Stream]:
@@ -58,12 +49,10 @@ def _frame_sheet(sheet: Source, log: Log) -> list[Stream]:
         said = "its sheet of frames has no column FrameTime, so only whole seconds are read"
         log.notes.append(warning("frames-lost", said))
         return []
-    sheet.columns = ()
-    own = read_log(sheet, plan_for(records()["frame times"], header, _FRAME_COLUMNS))
-    frames = streams_of(sheet, own)[0]
-    log.notes += own.notes
-    is_frames = frames.metric == "frame_ms"
-    return in_streams(log, frames.time_s, {"frame_ms": frames.value}) if is_frames else []
+    own = read_log(sheet, plan_for(RECORDS["frame times"], header, _FRAME_COLUMNS))
+    frames = [each for each in streams_of(own) if each.metric == "frame_ms"]
+    log.notes += (each for each in own.notes if each.code == "frames-lost")
+    return frames
 
 
 def _with_frames(log: Log, streams: list[Stream], frames: list[Stream]) -> list[Stream]:
@@ -92,30 +81,29 @@ def _read_report(source: Source) -> Parsed:
     rows = report.get("DataList")
     if not isinstance(rows, list) or not rows or not all(isinstance(row, dict) for row in rows):
         raise source.error("the report's DataList is not a list of rows. Export it again")
-    stamp_s = _numbers(source, "TimeStamp", (row.get("TimeStamp") for row in rows)) / 1e3
-    if np.isnan(stamp_s).any():
-        raise source.error(f"row {np.isnan(stamp_s).argmax() + 1} of DataList has no TimeStamp")
-    stamp_s, order = np.unique(stamp_s, return_index=True)
-    rows, time_s = [rows[index] for index in order], stamp_s - stamp_s[0]
     source.frame = frame_of(source, list(map(_flat, rows)))
-    log = read_log(
-        source, plan_for(records()[NAME], header_of(source.frame.columns), source.columns)
-    )
+    plan = plan_for(RECORDS[NAME], header_of(source.frame.columns), source.columns)
+    log = read_log(source, plan)
+    if len(log.columns.get(TIME, ())) < len(rows):
+        raise source.error("a row of DataList has no TimeStamp. Export it again")
+    stamp_s, order = np.unique(log.columns[TIME] / 1e3, return_index=True)
+    rows, time_s = [rows[index] for index in order], stamp_s - stamp_s[0]
+    columns = {name: each[order] for name, each in log.columns.items()}
     log.details = {key(name): value for name, value in report.items() if isinstance(value, str)}
     is_kept = np.array([row.get("IsDelete") is not True for row in rows])
     lengths = [_frame_times(source, row) for row in rows]
     frames: list[Stream] = []
     if any((each > 0).any() for each in lengths):
-        fps = log.columns.get("fps", time_s * np.nan)
+        fps = columns.get("fps", time_s * np.nan)
         ends_s, frame_ms, shift_s = _laid_out(time_s, lengths, fps, is_kept, log.notes)
         frames, time_s = in_streams(log, ends_s, {"frame_ms": frame_ms}), time_s + shift_s
-    kept = {name: each[is_kept] for name, each in log.columns.items() if name != TIME}
+    kept = {name: each[is_kept] for name, each in columns.items()}
     streams = _with_frames(log, in_streams(log, time_s[is_kept], kept), frames)
     if streams and isinstance(labels := report.get("LabelList"), list):
         at_s = streams[0].time_s
         names = _labelled(source, labels, at_s + stamp_s[0] - time_s[0])
-        streams += in_streams(log, at_s, {SCENE: scene_codes(log, names)})
-    return parsed(source, log, streams)
+        streams += in_streams(log, at_s, reader.scene_column(log, names))
+    return reader.parsed(log, streams)
 
 
 def _flat(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -123,7 +111,7 @@ def _flat(row: Mapping[str, Any]) -> dict[str, Any]:
     groups = ((group, each) for group, each in row.items() if isinstance(each, dict))
     found = {f"{group}.{name}": value for group, each in groups for name, value in each.items()}
     readings = {name: each for name, each in found.items() if not isinstance(each, dict | list)}
-    return readings | {"TimeStamp": row["TimeStamp"]}
+    return readings | {"TimeStamp": row.get("TimeStamp")}
 
 
 def _listed(row: Mapping[str, Any], group: str, name: str) -> list[Any]:
@@ -132,7 +120,7 @@ def _listed(row: Mapping[str, Any], group: str, name: str) -> list[Any]:
 
 
 def _frame_times(source: Source, row: Mapping[str, Any]) -> Floats:
-    """Android's lengths are cut to whole ms, which would make 62.5 FPS of 60. Their ends are not."""
+    """Android's lengths in whole ms would make 62.5 FPS of 60. Their ends' steps do not."""
     frames = [each for each in _listed(row, "FrameTime", "FrameTime") if isinstance(each, dict)]
     if not frames:
         return _numbers(source, "FrameTimes", _listed(row, "FrameDetails", "FrameTimes"))

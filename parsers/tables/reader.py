@@ -1,11 +1,9 @@
-"""Reads a table as its plan says: rows to columns of metrics, and those to streams over time."""
+"""Reads a table as its plan says, and puts its metrics and scenes on a time axis."""
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from fractions import Fraction
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 from typing import Any
 
@@ -14,21 +12,21 @@ import polars as pl
 
 from framecast.models.devices.catalogue import builtin_catalogue
 from framecast.models.metrics import metrics
-from framecast.models.notes import Note, warning
+from framecast.models.notes import Note, assumption, warning
 from framecast.models.runs import Floats, Series
 from framecast.models.schemas import APP, SYSTEM
-from framecast.parsers.io import times
 from framecast.parsers.io.cells import Layout
-from framecast.parsers.io.delimited import Table, check_header, key, no_rows, places_of, read_parts
-from framecast.parsers.io.numbers import MISSING, check_units, settled_readings
+from framecast.parsers.io.delimited import key, places_of, read_parts
+from framecast.parsers.io.logs import DAY_S, year_day
+from framecast.parsers.io.numbers import check_units
 from framecast.parsers.io.source import Parsed, Source
 from framecast.parsers.io.text import Block
-from framecast.parsers.samples import NO_ROWS, TIMES, Stream, from_streams, holds_numbers, keyed
-from framecast.parsers.tables import frame_times
-from framecast.parsers.tables.records import NUMBER, PROCESS, SCENE, TIME, Plan, absent, hints
+from framecast.parsers.io.times import in_seconds
+from framecast.parsers.samples import NO_ROWS, Stream, from_streams, keyed
+from framecast.parsers.tables.columns import THREAD, UNIT_S, columns_of
+from framecast.parsers.tables.frame_times import placed
+from framecast.parsers.tables.records import NUMBER, PROCESS, SCENE, TIME, Plan, column_notes
 
-# A frame of over a day is a slip of the pen, or a time of day.
-_DAY_MS = 86_400_000
 # Profilers sample from every 10 ms to every 10 s, so one unit at most gives such a period.
 _LONGEST_PERIOD_S = 10
 # With more names than this, a column holds remarks or readings.
@@ -40,146 +38,60 @@ _COMPOSITOR = "dwm.exe"
 
 @dataclass
 class Log:
-    """A table's columns by id. Metrics are in the catalogue's units, and TIME is as written."""
+    """A table's `columns` of numbers and of `names`, by id. TIME is as written."""
 
+    source: Source
     plan: Plan
     columns: Series
-    # SCENE and PROCESS.
     names: dict[str, pl.Series]
-    # The seconds in a unit of TIME, where that is known.
-    unit_s: Fraction | None
     notes: list[Note]
     # What the file says beside its rows, by the key of each name.
     details: dict[str, str] = field(default_factory=dict)
-    labels: dict[str, str] = field(default_factory=dict)
     scenes: Sequence[str] = ()
+
+    def said(self, fact: str) -> list[str]:
+        names = self.plan.record.details.get(fact, ())
+        return list(filter(None, (self.details.get(key(name)) for name in names)))
 
 
 def read(source: Source, plan: Plan) -> Parsed:
     log = read_log(source, plan)
-    return parsed(source, log, streams_of(source, log))
+    return parsed(log, streams_of(log))
 
 
 def read_log(source: Source, plan: Plan, tidy: Callable[[Block], Block] | None = None) -> Log:
     header, record = plan.header, plan.record
-    check_header(source, header)
-    places = {id_: tuple(each.units) for id_, each in plan.readings.items()}
-    texts = [at for id_ in (TIME, NUMBER, SCENE, PROCESS) for at in places.pop(id_, ())]
-    numbers = tuple({at for each in places.values() for at in each} - {*texts})
-    texts += plan.others.values()
-    used = [header.names[at] for at in (*numbers, *texts)]
-    places_of(source, header, (name for name in used if header.names.count(name) > 1))
-    # The first column is read anyway, and a row takes a byte for each.
-    most_rows = min(source.limits.frames, source.limits.readings // len(used))
-    if source.size_bytes > most_rows * len(header.names):
-        source.check_rows(most_rows, "a log with these columns")
-    layout = Layout(
-        header.names, header.separator, numbers, (), False, record.ragged, tuple(texts), tidy
+    if not source.whole and "fps" in plan.readings:  # they would take more memory than all else
+        plan = replace(plan, others={})
+    used = {*plan.others.values(), *(at for each in plan.readings.values() for at in each.units)}
+    places_of(
+        source,
+        header,
+        (header.names[at] for at in used if header.names.count(header.names[at]) > 1),
     )
-    log = log_of(plan, read_parts(source, header, layout, partial(cells_of, plan)))
-    if not any(each.size for each in log.columns.values()):
-        raise no_rows(source)
+    most_rows = min(source.limits.frames, source.limits.readings // len(used))
+    if source.size_bytes > most_rows * len(header.names):  # a cell takes a byte at least
+        source.check_rows(most_rows, "a log with these columns")
+    numbers = {at for each in plan.metrics.values() for at in each.units}
+    layout = Layout(numbers, texts=used, free_tail=record.ragged, tidy=tidy)
+    rows, notes = read_parts(source, header, layout, lambda part: columns_of(plan, part))
+    names = {
+        id_: rows.drop_in_place(id_).cast(pl.String) for id_ in {SCENE, PROCESS} & {*rows.columns}
+    }
+    columns = {name: rows.drop_in_place(name).to_numpy() for name in rows.columns}
+    for id_ in plan.metrics if record.counters_may_be_off else ():
+        if metrics()[id_].is_counter and not (columns[id_] > 0).any():
+            del columns[id_]
+    notes += [assumption(id_, text) for id_, text in record.assumes.items() if id_ in columns]
+    log = Log(source, plan, columns, names, [*notes, *column_notes(plan, source.columns)])
     # Above the header, a row of names may stand over a row of the device's details.
-    above = list(csv.reader(islice(source.top(), header.line - 1), delimiter=header.separator))
-    for names, values in pairwise(above if record.details else ()):
-        log.details |= zip(map(key, names), map(str.strip, values), strict=False)
-    for name in absent(header, source.columns):
-        log.notes.append(warning("no-column", f"--column names {name}, which is no header of it"))
-    if not record.known_by and (options := " ".join(hints(plan))):
-        log.notes.append(warning("unused-column", f"some columns look useful. Try {options}"))
+    above = csv.reader(islice(source.top(), header.line - 1), delimiter=header.separator)
+    for titles, values in pairwise(above):
+        log.details |= zip(map(key, titles), map(str.strip, values), strict=False)
     return log
 
 
-# A block's columns by position, whether its stamps are times of day, and its warnings.
-_Cells = tuple[pl.DataFrame, bool, tuple[Note, ...]]
-
-
-def cells_of(plan: Plan, part: Table) -> _Cells:
-    stamp, number = plan.place(TIME), plan.place(NUMBER)
-    ids = {at: id_ for id_, each in plan.readings.items() for at in each.units}
-    texts = [at for at, id_ in ids.items() if id_ in (SCENE, PROCESS)]
-    places = [at for at, id_ in ids.items() if id_ not in (SCENE, PROCESS, TIME, NUMBER)]
-    if plan.record.ragged and not plan.has_frames:
-        part = part.filter(~_remarks(part, [stamp, *places], number))
-    places += [at for at in plan.others.values() if holds_numbers(part.text(at))]
-    cells = {at: settled_readings(ids.get(at, ""), part.text(at)) for at in places}
-    # A column `frame` may hold names.
-    if number is not None and not part.text(number).head(1).str.contains(r"\p{L}").any():
-        cells[number] = part.text(number).str.replace_all(r"[.,](\d{3})\b", "$1")
-    if stamp is None:
-        numbers, stamps, is_of_day = part.numbers([*cells.values()]), None, False
-    else:
-        numbers, stamps, is_of_day = times.with_stamps(part, [*cells.values()], part.text(stamp))
-    found = dict(zip(cells, numbers, strict=True))
-    if plan.has_frames and (at := plan.place("frame_ms")) is not None:
-        frame_ms = found[at] * float(_factor(plan, "frame_ms", at))
-        part.refuse(frame_ms < 0, f"{frame_ms.name} is negative. Correct or delete the row")
-        is_slip = (frame_ms > _DAY_MS) & (not plan.record.glitches)
-        part.refuse(is_slip, f"{frame_ms.name} is over a day. Correct or delete the row")
-    for at in texts:
-        found[at] = part.text(at).cast(pl.Categorical)
-    rows = pl.DataFrame({str(at): each for at, each in found.items()})
-    if stamps is not None:
-        rows = rows.with_columns(stamps.alias(str(stamp)))
-        if stamps.has_nulls() and not plan.has_frames:
-            is_data = rows.select(pl.any_horizontal(False, pl.col(pl.Float64).is_not_null()))
-            part.filter(is_data.to_series()).filled(stamps.filter(is_data.to_series()))
-            rows = rows.filter(is_data.to_series())
-    return rows, is_of_day, part.warnings
-
-
-def _remarks(part: Table, places: Iterable[int | None], number: int | None) -> pl.Series:
-    """Rows with a word for their number, and those that stop short with words and one figure."""
-    cells = pl.DataFrame({str(at): part.text(at) for at in places if at is not None})
-    text = pl.col(pl.String).str.to_lowercase()
-    is_word = ~text.str.contains(r"^[-+.,:\de]+$") & ~text.is_in(MISSING)
-    words = pl.sum_horizontal(pl.lit(0), is_word)
-    filled = pl.sum_horizontal(pl.all().is_not_null())
-    found = cells.select((words > 0) & (filled < cells.width) & (filled - words <= 1)).to_series()
-    if number is not None:
-        found |= part.text(number).str.contains(r"^\p{L}").fill_null(False)
-    return found
-
-
-def _factor(plan: Plan, id_: str, place: int) -> Fraction:
-    """From the unit that a column names to the catalogue's."""
-    unit = plan.readings[id_].units[place]
-    own = times.unit_size(metrics()[id_].unit) if id_ in metrics() else None
-    return unit / own if unit and own and "/" not in metrics()[id_].unit else Fraction(1)
-
-
-@np.errstate(all="ignore")
-def log_of(plan: Plan, parts: list[_Cells]) -> Log:
-    rows = pl.concat([pl.DataFrame(), *(each for each, _, _ in parts)], how="diagonal")
-    log = Log(plan, {}, {}, None, [each for _, _, warnings in parts for each in warnings])
-    for id_, reading in plan.readings.items():
-        cells = {at: rows[str(at)] for at in reading.units if str(at) in rows.columns}
-        if cells and id_ in (SCENE, PROCESS):
-            log.names[id_] = pl.select(pl.concat_str(cells.values(), separator=" ")).to_series()
-        elif cells:
-            factors = (_factor(plan, id_, at) for at in cells)
-            found = [
-                each.to_numpy() * by.numerator / by.denominator
-                for each, by in zip(cells.values(), factors, strict=True)
-            ]
-            if id_ in TIMES:  # Unity has logged 1.8e13 after a screenshot
-                found = [np.where(each > _DAY_MS, np.nan, each) for each in found]
-            log.columns[id_] = (
-                abs(np.prod(found, 0)) if reading.is_product else np.fmax.reduce(found)
-            )
-            if id_ == "cpu_ms" and found[1:]:  # in the slowest frames, which make the verdict
-                busiest = np.quantile(np.nan_to_num(found), 0.98, axis=1).argmax()
-                log.labels["thread"] = plan.header.names[list(cells)[busiest]]
-    for name, at in plan.others.items():
-        if str(at) in rows.columns:
-            log.columns[name] = rows[str(at)].to_numpy()
-    if TIME in log.columns:
-        is_of_day = any(each for _, each, _ in parts)
-        log.unit_s = Fraction(1) if is_of_day else next(iter(plan.readings[TIME].units.values()))
-    return log
-
-
-def scene_codes(log: Log, names: pl.Series) -> Floats:
+def scene_column(log: Log, names: pl.Series) -> Series:
     """Each row's place in `log.scenes`, which this sets. A name may mark only its scene's start."""
     names = names.str.replace(r"^(\d+)[.,]0$", "$1")  # as a data frame saves whole numbers
     if not (names == names.shift()).any():
@@ -187,33 +99,28 @@ def scene_codes(log: Log, names: pl.Series) -> Floats:
     if names.n_unique() > _MOST_SCENES:
         said = f"it names over {_MOST_SCENES} scenes, so none is used. Give --column scene=HEADER"
         log.notes.append(warning("no-scenes", said))
-    if not names.count() or names.n_unique() > _MOST_SCENES:
-        return np.full(len(names), np.nan)
-    names = names.fill_null(NO_SCENE)
-    log.scenes = names.unique(maintain_order=True).to_list()
-    return names.cast(pl.Enum(log.scenes)).to_physical().cast(pl.Float64).to_numpy()
+    elif names.count():
+        log.scenes = (names := names.fill_null(NO_SCENE)).unique(maintain_order=True).to_list()
+        return {SCENE: names.cast(pl.Enum(log.scenes)).to_physical().cast(pl.Float64).to_numpy()}
+    return {}
 
 
-def streams_of(source: Source, log: Log) -> list[Stream]:
-    plan, columns = log.plan, dict(log.columns)
+def streams_of(log: Log) -> list[Stream]:
+    plan, columns, found = log.plan, dict(log.columns), list[Stream]()
     if plan.has_frames and not (columns["frame_ms"] > 0).any():
-        name = plan.header.names[plan.place("frame_ms") or 0]
-        raise source.error(f"{name} has no time above 0. Export it again")
+        raise log.source.error(f"{plan.name('frame_ms')} has no time above 0. Export it again")
     if plan.has_frames or not plan.record.known_by:
-        check_units(source.name, columns)
-    if SCENE in log.names and np.isfinite(codes := scene_codes(log, log.names[SCENE])).any():
-        columns[SCENE] = codes
-    found: list[Stream] = []
+        check_units(log.source.name, columns)
+    columns |= scene_column(log, log.names[SCENE]) if SCENE in log.names else {}
+    unit_s = float(np.nanmax(columns.pop(UNIT_S, 0)))
     for process, own in _by_process(columns, log.names.get(PROCESS)):
         notes = [] if found else log.notes  # the first is the one that is judged
-        clock = plan.header.names[plan.place(TIME) or 0]
         if plan.has_frames:
-            time_s, own = frame_times.placed(own, clock, log.unit_s, notes)
+            time_s, own = placed(own, plan.name(TIME), unit_s, notes)
         elif TIME in own:
-            time_s = times.in_seconds(clock, own[TIME], log.unit_s, _LONGEST_PERIOD_S, notes)
+            time_s = in_seconds(plan.name(TIME), own[TIME], unit_s, _LONGEST_PERIOD_S, notes)
         else:
-            count = max(each.size for each in own.values())
-            time_s = np.arange(1, count + 1, dtype=np.float64) * (plan.record.period_s or np.nan)
+            time_s = np.full(max(map(len, own.values())), plan.record.period_s, float).cumsum()
         found += in_streams(log, time_s, own, process)
     return found
 
@@ -225,50 +132,48 @@ def _by_process(columns: Series, names: pl.Series | None) -> Iterator[tuple[str 
         return
     weight = np.nan_to_num(columns.get("gpu_time_ms", np.zeros(len(names)))) + 1e-6
     rows = pl.DataFrame({"name": names.fill_null(""), "weight": weight}).with_row_index()
-    groups = rows.group_by("name").agg("index", pl.sum("weight"))
+    groups = rows.filter(columns["frame_ms"] > 0).group_by("name").agg("index", pl.sum("weight"))
     order = pl.col("name").str.starts_with(_COMPOSITOR), -pl.col("weight"), "name"
-    taken = set()
-    for name, index, _ in groups.sort(order).iter_rows():
-        app = re.sub(r"( \d+)?( 0x\w+)?$", "", name)
-        if (own := {id_: each[index] for id_, each in columns.items()})["frame_ms"].any():
-            yield name if app in taken else app, own
-            taken.add(app)
+    app = pl.col("name").str.replace(r"( \d+)?( 0x\w+)?$", "")
+    shown = pl.when(app.is_first_distinct()).then(app).otherwise("name")
+    for name, index in groups.sort(order).select(shown, "index").iter_rows():
+        yield name, {id_: each[index] for id_, each in columns.items()}
 
 
-def in_streams(
-    log: Log, time_s: Floats, columns: Series, process: str | None = None
-) -> list[Stream]:
-    record, found = log.plan.record, []
-    process = process or next(iter(_details(log, PROCESS)), None)
-    for name in sorted(
-        columns.keys() - {TIME, NUMBER}, key=lambda n: (n != "frame_ms", n.casefold())
-    ):
-        is_of_app = (record.scope == APP) != (name in record.except_for)
-        owner = (process, APP) if is_of_app else (None, SYSTEM)
-        found.append(Stream(*owner, name, time_s, columns[name]))
-    return found
+def in_streams(log: Log, time_s: Floats, columns: Series, app: str | None = None) -> list[Stream]:
+    record, app = log.plan.record, app or next(iter(log.said(PROCESS)), None)
+    names = columns.keys() - {TIME, NUMBER, THREAD, UNIT_S}
+    owners = {True: (app, APP), False: (None, SYSTEM)}
+    return [
+        Stream(
+            *owners[(record.scope == APP) != (name in record.except_for)],
+            name,
+            time_s,
+            columns[name],
+        )
+        for name in sorted(names, key=lambda name: (name != "frame_ms", name.casefold()))
+    ]
 
 
-def _details(log: Log, fact: str) -> list[str]:
-    names = log.plan.record.details.get(fact, ())
-    return list(filter(None, (log.details.get(key(name)) for name in names)))
-
-
-def parsed(source: Source, log: Log, streams: list[Stream], **facts: Any) -> Parsed:
+def parsed(log: Log, streams: list[Stream], **facts: Any) -> Parsed:
+    source, record, columns = log.source, log.plan.record, log.columns
     if not any(np.isfinite(each.value).any() for each in streams if each.metric != SCENE):
         raise source.error("it logs no frame rate, load or counter. Tick FPS, and record again")
-    devices = _details(log, "device")
-    known = filter(lambda name: builtin_catalogue().find(name), devices)
-    for name in log.plan.record.details.keys() - {"device", PROCESS}:
-        log.labels.update(zip([name], _details(log, name), strict=False))
-    return Parsed(
-        "samples",
-        log.plan.record.name,
-        from_streams(streams) if source.whole else NO_ROWS,
-        tuple(dict.fromkeys(log.notes)),
-        device=next(known, next(iter(devices), None)),
-        labels=dict(sorted(log.labels.items())),
-        scenes=log.scenes,
-        streams=None if source.whole else keyed(streams),
-        **facts,
-    )
+    labels = {name: log.said(name)[0] for name in record.details if log.said(name)}
+    known = (name for name in log.said("device") if builtin_catalogue().find(name))
+    facts["device"] = next(known, labels.pop("device", None))
+    labels.pop(PROCESS, None)
+    if THREAD in columns and (cpu_ms := np.nan_to_num(columns["cpu_ms"])).any():
+        busiest = columns[THREAD][cpu_ms >= np.quantile(cpu_ms, 0.95)]  # these make the verdict
+        labels["thread"] = log.plan.header.names[np.bincount(busiest).argmax()]
+    if (
+        record.dated_by_name
+        and TIME in columns
+        and (at := re.search(record.dated_by_name, source.name))
+    ):
+        month, day, hour, minute, second = np.array(at.groups(), float)[:, None]
+        named_s = year_day(month, day) * DAY_S + hour * 3600 + minute * 60 + second
+        facts["started_s"] = float(named_s[0] + (columns[TIME] * columns[UNIT_S]).min())
+    table, own = (from_streams(streams), None) if source.whole else (NO_ROWS, keyed(streams))
+    facts |= {"labels": labels, "scenes": log.scenes, "streams": own}
+    return Parsed("samples", record.name, table, tuple(dict.fromkeys(log.notes)), **facts)

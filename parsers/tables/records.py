@@ -2,26 +2,22 @@
 
 import re
 import shlex
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cache, lru_cache
-from importlib.resources import files
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from framecast.models.metrics import metric_id, metrics
+from framecast.models.notes import Note, warning
 from framecast.models.schemas import APP
+from framecast.parsers import format_data
 from framecast.parsers.io.delimited import Header, key
 from framecast.parsers.io.times import time_column, unit_size
 
 # The ids that are no metric of the catalogue.
-TIME, NUMBER, SCENE, PROCESS = "time_s", "number", "scene", "process"
-# Tables that no profiler wrote have columns of these names too.
-_COMMON = {
-    *("fps", "fps_cap", "width", "height", "temperature", "frame_ms", "jank", "big_jank"),
-    *("render_scale", "foveation", "power_w", "battery_pct", "swap_interval", "stale_frames"),
-}
+_NO_METRICS = TIME, NUMBER, SCENE, PROCESS = "time_s", "number", "scene", "process"
+_COMMON = set(format_data("tables")["common"])
 _WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z][a-z]+$)")
 
 # Pairs of an id and the header that the user gave it.
@@ -35,7 +31,7 @@ class Record:
     name: str
     known_by: Sequence[Sequence[str]] = ()
     unless: Sequence[str] = ()
-    needs: Sequence[str] = ()
+    needs: Sequence[Sequence[str]] = ()
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     others: str | None = None
     scope: str = APP
@@ -43,16 +39,19 @@ class Record:
     period_s: float | None = None
     ragged: bool = False
     glitches: bool = False
+    counters_may_be_off: bool = False
+    dated_by_name: str | None = None
+    assumes: Mapping[str, str] = field(default_factory=dict)
     details: Mapping[str, Sequence[str]] = field(default_factory=dict)
     module: str = "tables.reader"
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     """The positions of the columns that give an id, each with the size of the unit it names."""
 
     units: Mapping[int, Fraction | None]
-    is_product: bool = False
+    # Of a product, the number that leads it, or 1. Otherwise the highest of the columns counts.
+    product: float | None = None
 
 
 @dataclass(frozen=True)
@@ -64,44 +63,35 @@ class Plan:
     readings: Mapping[str, Reading]
     others: Mapping[str, int]
 
-    @property
+    @cached_property
+    def metrics(self) -> dict[str, Reading]:
+        return {id_: each for id_, each in self.readings.items() if id_ not in _NO_METRICS}
+
+    @cached_property
     def has_frames(self) -> bool:
         """A row of a profiler's counters is no frame, whatever else it holds."""
-        known = (self.readings.keys() & metrics()) - {"fps", "fps_cap", "refresh_hz"}
+        known = self.metrics.keys() - {"fps", "fps_cap", "refresh_hz"}
         return "frame_ms" in known and not any(metrics()[x].unit.endswith("/s") for x in known)
 
     def place(self, id_: str) -> int | None:
         return next(iter(self.readings[id_].units)) if id_ in self.readings else None
 
-
-@cache
-def _data() -> dict[str, Any]:
-    return tomllib.loads((files("framecast.parsers") / "data/tables.toml").read_text("utf-8"))
+    def name(self, id_: str) -> str:
+        return self.header.names[self.place(id_) or 0]
 
 
-@cache
-def records() -> dict[str, Record]:
-    return {each["name"]: Record(**each) for each in _data()["table"]}
+RECORDS = {each["name"]: Record(**each) for each in format_data("tables")["table"]}
 
 
 def fits(record: Record, header: Header, given: Given = ()) -> bool:
-    # A row of a long table may name a metric too, beside its numbers.
-    if any(map(header.has, record.unless)) or (record.needs and any(map(str.isdigit, header.keys))):
+    if any(map(header.has, record.unless)) or (record.needs and _has_numbers(header)):
         return False
     if record.known_by:
-        return any(all(_starts(header, name) for name in group) for group in record.known_by)
+        return any(all(_columns(header, name) for name in group) for group in record.known_by)
     plan = plan_for(record, header, given)
-    is_named = any(id_ in metrics() and _column(header, name) for id_, name in given)
-    has = {"frames": plan.has_frames, "counter": bool((plan.readings.keys() & metrics()) - _COMMON)}
-    is_last = record is [*records().values()][-1]
-    return (is_last and is_named) or all(has.get(n, n in plan.readings) for n in record.needs)
-
-
-def _starts(header: Header, name: str) -> bool:
-    """Here a final # stands for any ending."""
-    if name.endswith("#"):
-        return any(each.startswith(key(name)) for each in header.keys)
-    return header.has(name)
+    has = {"frames": plan.has_frames, "counter": bool(plan.metrics.keys() - _COMMON)}
+    has["given"] = any(id_ in plan.metrics and _column(header, name) for id_, name in given)
+    return any(all(has.get(n, n in plan.readings) for n in group) for group in record.needs)
 
 
 @lru_cache(maxsize=16)
@@ -112,28 +102,37 @@ def plan_for(record: Record, header: Header, given: Given = ()) -> Plan:
         if units := _column(header, name):
             readings[id_] = Reading({**readings.get(id_, Reading({})).units, **units})
     taken = {place for each in readings.values() for place in each.units}
-    columns = _data()["columns"] | dict(record.columns)
+    columns = format_data("tables")["columns"] | dict(record.columns)
     for id_, choices in columns.items():
-        for choice in choices:
-            parts = [_columns(header, name) for name in re.split(r" [|*] ", choice)]
-            units = {at: unit for part in parts for at, unit in part.items() if at not in taken}
-            if id_ not in readings and units and (all(parts) or " * " not in choice):
-                readings[id_] = Reading(units, " * " in choice)
-                taken |= set() if "#" in choice else units.keys()
+        for choice in choices if id_ not in readings else ():
+            if found := _reading(header, choice, taken if id_ != "frame_ms" else set()):
+                readings[id_] = found
+                taken |= set() if re.search("[#*]", choice) else found.units.keys()
+                break
     place, unit = time_column(header)
     if TIME not in readings and place is not None and place not in taken:
         readings[TIME] = Reading({place: unit})
         taken.add(place)
     others = {}
     for place, name in enumerate(header.names):
-        found = re.fullmatch(record.others, name) if record.others else None
-        name = found[1].strip() if found else name
+        kept = re.fullmatch(record.others, name) if record.others else None
+        name = kept[1].strip() if kept else name
         metric = metric_id(name)
         if place not in taken and metric and metric not in readings and columns.get(metric) != []:
             readings[metric] = Reading({place: None})
-        elif place not in taken and found:
+        elif place not in taken and kept:
             others[name] = place
     return Plan(record, header, readings, others)
+
+
+def _reading(header: Header, choice: str, taken: set[int]) -> Reading | None:
+    names = re.split(r" [|*] ", choice)
+    factor = float(names.pop(0)) if re.match(r"[\d.]+ \* ", choice) else 1
+    parts = [_columns(header, name) for name in names]
+    units = {at: unit for part in parts for at, unit in part.items()}
+    if " * " in choice:
+        return Reading(units, factor) if all(parts) else None
+    return Reading(units) if units.keys() - taken else None
 
 
 def _column(header: Header, name: str) -> dict[int, Fraction | None]:
@@ -148,9 +147,10 @@ def _column(header: Header, name: str) -> dict[int, Fraction | None]:
 
 
 def _columns(header: Header, name: str) -> dict[int, Fraction | None]:
-    if "#" not in name:
+    if not re.search(r"#|\*$", name):
         return _column(header, name)
-    pattern = re.compile(r"\d+".join(map(key, name.partition(":")[0].split("#"))))
+    digits = r"\d+".join(map(key, name.partition(":")[0].split("#")))
+    pattern = re.compile(digits + ".*" * name.endswith("*"))
     return {at: _unit(name) for at, each in enumerate(header.keys) if pattern.fullmatch(each)}
 
 
@@ -161,17 +161,26 @@ def _unit(name: str) -> Fraction | None:
     return unit_size(last) if words[1:] else None
 
 
-def absent(header: Header, given: Given) -> list[str]:
-    return [name for _, name in given if not _column(header, name)]
+def column_notes(plan: Plan, given: Given) -> Iterator[Note]:
+    for name in (name for _, name in given if not _column(plan.header, name)):
+        yield warning("no-column", f"--column names {name}, which is no header of it")
+    if not plan.record.known_by and (options := hints(plan.header, plan)):
+        yield warning("unused-column", f"some columns look useful. Try {options}")
 
 
-def hints(plan: Plan) -> Iterator[str]:
+def hints(header: Header, plan: Plan | None = None) -> str:
     """The options that would read unused columns which look useful."""
-    taken = {place for each in plan.readings.values() for place in each.units}
-    has = {"gpu_ms": "gpu_time_ms", "fps": "frame_ms" if plan.has_frames else "fps"}
-    for id_, pattern in _data()["hints"].items():
-        places = [n for n, name in enumerate(plan.header.keys) if re.fullmatch(pattern, name)]
-        places = [place for place in places if place not in taken]
-        taken.update(places)
-        if places and has.get(id_, id_) not in plan.readings:
-            yield "--column " + shlex.quote(f"{id_}={plan.header.names[places[0]]}")
+    readings = dict(plan.readings) if plan else {}
+    taken, options = {at for each in readings.values() for at in each.units}, []
+    has = {"gpu_ms": "gpu_time_ms", "fps": "frame_ms" if "frame_ms" in readings else "fps"}
+    for id_, pattern in format_data("tables")["hints"].items():
+        places = {at for at, name in enumerate(header.keys) if re.fullmatch(pattern, name)} - taken
+        if places and has.get(id_, id_) not in readings:
+            options.append("--column " + shlex.quote(f"{id_}={header.names[min(places)]}"))
+        taken |= places
+    return "" if _has_numbers(header) else " ".join(options)
+
+
+def _has_numbers(header: Header) -> bool:
+    """A row of a long table may name a metric too, beside its numbers."""
+    return any(map(str.isdigit, header.keys))

@@ -12,10 +12,11 @@ import polars as pl
 
 from framecast.models.notes import Note, assumption, warning
 from framecast.models.verdict import MISS
-from framecast.parsers.io.delimited import headers_in, key
+from framecast.parsers import format_data
+from framecast.parsers.io.delimited import header_of, key
 from framecast.parsers.io.limits import MIB
 from framecast.parsers.io.source import Parsed, Source
-from framecast.parsers.io.text import Block, lines_of
+from framecast.parsers.io.text import Block
 from framecast.parsers.tables.reader import NO_SCENE, Log, parsed, read_log, streams_of
 from framecast.parsers.tables.records import SCENE, Plan, plan_for
 
@@ -24,38 +25,29 @@ _LINE_BYTES, _COLUMNS, _TAIL_BYTES = 16 * MIB, 20_000, MIB
 _METADATA = r"(?im)^[^\w\n]*\[(?:HasHeaderRowAtEnd|platform|config|commandline)\].*\n?"
 # A capture from boot starts with a frame of seconds.
 _BOOT_MS = 1000
-# An event that names a map, a level or a scene, without its package's path.
-_NAMES_SCENE = (
-    r"(?i)^(?:\w+/)??(?:(?:load|open|enter|begin|start) ?(?:map|level|scene)|map|level|scene"
-    r"|cmd: *(?:open|(?:server)?travel))[ :=/]+(?:\S*/)?([^?]+)"
-)
-_OF_ENGINE = r"(?i)^(?:gc\b|cmd:|csv|pso|fpschart)|garbage|hitch|flush|streaming|shader|thermal"
-_ENDS = r"(?i)^(?:end|stop)[\W_]|[\W_](?:end|stop)$|(?-i:[a-z](?:End|Stop)$|^(?:End|Stop)[A-Z])"
-_BEGINS = r"(?i)^(?:begin|start)[\W_]+|[\W_]+(?:begin|start)$"
-# An event that comes more often than this marks moments, and no scene.
-_MOST_VISITS = 5
 
 
 def read(source: Source, plan: Plan) -> Parsed:
     source.limits = replace(source.limits, line_bytes=_LINE_BYTES, columns=_COLUMNS)
     header, tail = plan.header, source.tail_text(_TAIL_BYTES) if source.frame is None else ""
-    for text in [line for line in lines_of(tail) if line.strip(" ,;\t")][-3:]:
-        for each in headers_in(text[: 100 * _COLUMNS], header.line):
-            if each.keys[: len(header.keys)] == header.keys:
-                plan = plan_for(plan.record, each, source.columns)
+    for text in re.findall(rf'(?im)^[" ]*{re.escape(header.names[0])}[" ]*[,;\t].*', tail)[-1:]:
+        closing = header_of(text.rstrip().replace('"', "").split(header.separator))
+        if closing.keys[: len(header.keys)] == header.keys:
+            whole = replace(header, names=closing.names, keys=closing.keys)
+            plan = plan_for(plan.record, whole, source.columns)
     notes: list[Note] = []
     log = read_log(source, plan, partial(_frames_in, notes))
     log.notes += notes
     log.details = _metadata(tail, header.separator)
-    if plan.header.keys[plan.place(SCENE) or 0] == "events" and SCENE in log.names:
+    if SCENE in log.names and key(plan.name(SCENE)) == "events":
         log.names[SCENE] = _scenes(log.names[SCENE])
     if (first_ms := log.columns["frame_ms"][0]) > _BOOT_MS and log.columns["frame_ms"].size > 1:
-        log.columns["frame_ms"][0] = 0
+        log.columns["frame_ms"] = np.append(0, log.columns["frame_ms"][1:])
         said = f"The first frame, of {first_ms / 1000:.1f} s, is taken for start-up and left out."
         log.notes.append(assumption("start-up", said))
     target_fps = _with_settings(log)
     facts = {"target_fps": target_fps, "captured_s": _number(log, "starttimestamp")}
-    return parsed(source, log, streams_of(source, log), **facts)
+    return parsed(log, streams_of(log), **facts)
 
 
 def _frames_in(notes: list[Note], block: Block) -> Block:
@@ -106,15 +98,15 @@ def _with_settings(log: Log) -> float | None:
 
 def _scenes(cells: pl.Series) -> pl.Series:
     """Each frame's scene: from the events that name one, else from the game's own rare events."""
-    name = pl.col("name")
+    name, rules = pl.col("name"), format_data("tables")["events"]
     rows = cells.to_frame("name").with_row_index().drop_nulls().with_columns(name.str.split(";"))
     events = rows.explode("name").with_columns(name.str.replace("##.*", "").str.strip_chars())
-    marks = events.with_columns(name.str.extract(_NAMES_SCENE).str.strip_chars()).drop_nulls()
+    marks = events.with_columns(name.str.extract(rules["named"]).str.strip_chars()).drop_nulls()
     if marks.is_empty():
-        own = name != "", ~name.str.contains(_OF_ENGINE), pl.len().over(name) <= _MOST_VISITS
-        opened = pl.when(name.str.contains(_ENDS)).then(pl.lit(NO_SCENE))
-        marks = events.filter(own).with_columns(
-            name=opened.otherwise(name.str.replace(_BEGINS, ""))
+        is_rare = pl.len().over(name) <= rules["most_visits"]
+        closed = pl.when(name.str.contains(rules["ends"])).then(pl.lit(NO_SCENE))
+        marks = events.filter(is_rare, ~name.str.contains(rules["of_engine"])).with_columns(
+            name=closed.otherwise(name.str.replace(rules["begins"], ""))
         )
     marks = marks.unique("index", keep="last").sort("index")
     return cells.clear(len(cells)).scatter(marks["index"], marks["name"]).forward_fill()
