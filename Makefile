@@ -7,7 +7,7 @@ INSTALL := $(BIN)/pip install --quiet --config-settings editable_mode=strict --e
 # Each core has a test process already, and their child processes should not compile the source anew.
 TEST_ENV := POLARS_MAX_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=
 
-.PHONY: demo test lint windows
+.PHONY: demo test lint unity windows
 
 demo: .venv/installed
 	@echo "== A synthetic headset log: when it ran badly, and why"
@@ -32,6 +32,12 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The C# in samples/, compiled with Mono and run against stand-ins for Unity's classes.
+unity: .venv/installed-dev
+	@command -v mcs >/dev/null && test -d /usr/lib/cli/Newtonsoft.Json-5.0 || \
+		{ echo "It needs Debian's Mono: apt-get install mono-mcs libnewtonsoft-json5.0-cil"; exit 1; }
+	$(TEST_ENV) $(BIN)/pytest tests/unity/check_samples.py
 
 # The main commands on Windows Python, under Wine. It takes minutes, so CI leaves it out.
 windows: .venv/installed-dev

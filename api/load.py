@@ -70,13 +70,8 @@ class Loaded:
     @cached_property
     def table(self) -> pl.DataFrame:
         """What predictions learn from, as RUNS: each capture's heaviest scene, or all of it."""
-        runs, whole = self.tables.runs, self.leading.runs
-        scenes = runs.filter(pl.col("parent").is_in(whole["run"].implode()))
-        if scenes.height:
-            weight = pl.max_horizontal("time_ms", "cpu_ms"), -pl.col("fps_mean")
-            heaviest = scenes.sort(weight, descending=True, nulls_last=True).unique(
-                "parent", keep="first"
-            )
+        whole, heaviest = self.leading.runs, self._heaviest.drop("among")
+        if heaviest.height:
             whole = pl.concat([whole.join(heaviest, "capture", "anti"), heaviest])
         workload = pl.coalesce("workload", "app", "process", "file")
         whole = whole.sort("capture").with_columns(
@@ -85,6 +80,21 @@ class Loaded:
         if self.kind == "fleet":
             return for_prediction(whole, "run")
         return for_prediction(whole if self.is_sheet else whole[list(MEASURED)])
+
+    @cached_property
+    def _heaviest(self) -> pl.DataFrame:
+        """Of each leading run with scenes, the heaviest, and `among` how many."""
+        scenes = self.tables.runs.filter(pl.col("parent").is_in(self.leading.runs["run"].implode()))
+        weight = pl.max_horizontal("time_ms", "cpu_ms"), -pl.col("fps_mean")
+        ranked = scenes.sort(weight, descending=True, nulls_last=True)
+        return ranked.with_columns(among=pl.len().over("parent")).unique("parent", keep="first")
+
+    @property
+    def scene_notes(self) -> list[Note]:
+        """For a command that predicts."""
+        chosen = self._heaviest.filter(pl.col("among") > 1)["scene"].unique().sort().to_list()
+        text = f"It goes by a capture's heaviest scene: {listed(chosen)}. --scene chooses another."
+        return [Note("scene", "assumption", text)] * bool(chosen)
 
     @cached_property
     def draws(self) -> pl.DataFrame | None:
@@ -109,7 +119,7 @@ class Loaded:
         mixed = [
             (r["run"], _PHASES)
             for r in self._read(self.leading)
-            if mixes_phases(tables.of("samples", r))
+            if r["run"] not in self._heaviest["parent"] and mixes_phases(tables.of("samples", r))
         ]
         remarks = self._remarks(self.leading.noting(mixed))
         return list(dict.fromkeys([*found, *self.warnings, *remarks]))

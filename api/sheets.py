@@ -114,7 +114,7 @@ def _selections(
     # The sheet's own known runs may be all that defines a device.
     if row["device"] and catalogue.find(row["device"]) is None:
         conditions = replace(conditions, device=None)
-    if row["scene"] and parsed.scenes:
+    if row["scene"] and parsed.scenes[1:]:  # of a capture of one scene, it is only the name
         conditions = replace(conditions, scenes=(row["scene"],))
     return selections_in(files, conditions, catalogue)
 

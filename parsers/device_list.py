@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 
 import polars as pl
 
@@ -74,7 +73,7 @@ def _rows(source: Source, notes: list[Note]) -> pl.DataFrame:
             return _of_table(read_table(sheet, header), notes)
     if column_names(source) is not None:
         raise _no_column(source.name)
-    headed = (sheet for sheet in sheets if any(map(_is_title, islice(sheet.top(), TITLE_LINES))))
+    headed = (x for x in sheets if find_header(x, lambda h: _identifies(h.names), lone=True))
     first = next(headed, sheets[0] if sheets else None)
     return _of_lines(first, notes) if first else pl.DataFrame(schema=LISTED)
 
@@ -88,11 +87,6 @@ def _places(names: Sequence[str], field: str) -> list[int]:
 
 def _identifies(names: Sequence[str]) -> bool:
     return any(_places(names, field) for field in _IDENTIFYING)
-
-
-def _is_title(line: str) -> bool:
-    """Whether `line` is the header of a list that has one column."""
-    return _identifies([line])
 
 
 def _is_no_device(name: str) -> bool:
@@ -162,7 +156,7 @@ def _of_lines(source: Source, notes: list[Note]) -> pl.DataFrame:
         raise source.error("binary data in no known format. Expected a list of devices, as text")
     lines = [_SPACES.sub(" ", line).strip(" \t,;") for line in source.text.splitlines()]
     lines = [line for line in lines if line and not re.match(r"#(\s|#|$)", line)]
-    titles = [place for place, line in enumerate(lines[:TITLE_LINES]) if _is_title(line)]
+    titles = [place for place, line in enumerate(lines[:TITLE_LINES]) if _identifies([line])]
     lines = lines[titles[0] + 1 if titles else 0 :]
     # A renderer string keeps its commas in brackets, and a saved cell in quotes.
     bare = [re.sub(r'\(.*\)|^".*?"', "", line) for line in lines]

@@ -44,6 +44,8 @@ def follow(
                     yield from log.stream(chain(recent, blocks))
                     return
             for header in filter(_is_sdpcli, headers_in(text, line)):
+                if len(header.names) > limits.columns:
+                    raise located(block.file, f"over the limit of {limits.columns:,} columns", line)
                 yield from _sdpcli(header, chain([block.below(line)], blocks))
                 return
     name = STDIN_NAME if str(path) == STDIN else str(path)
@@ -57,20 +59,11 @@ def _is_sdpcli(header: Header) -> bool:
 
 
 def _sdpcli(header: Header, blocks: Iterable[Block]) -> Iterator[list[Parsed]]:
-    plan, layout = (
-        plan_for(RECORDS[_SDPCLI], header),
-        Layout(names=header.names, separator=header.separator),
-    )
+    plan = plan_for(RECORDS[_SDPCLI], header)
+    layout, no_time = Layout(names=header.names, separator=header.separator), np.array([np.nan])
     for block in filter(lambda block: block.data, blocks):
         part = Table(block.file, header, *rows_in(block, layout))
-        rows = columns_of(plan, part).drop(TIME, UNIT_S, SCENE, strict=False)
-        found = [
-            from_streams(
-                Stream(None, SYSTEM, x.name, np.array([np.nan]), x.to_numpy()) for x in row
-            )
-            for row in rows.iter_slices(1)
-        ]
-        yield [
-            *(Parsed("samples", _SDPCLI, each) for each in found),
-            Parsed("samples", _SDPCLI, NO_ROWS, part.warnings),
-        ]
+        rows = columns_of(plan, part).drop(TIME, UNIT_S, SCENE, strict=False).iter_slices(1)
+        each = ([Stream(None, SYSTEM, x.name, no_time, x.to_numpy()) for x in row] for row in rows)
+        found = [Parsed("samples", _SDPCLI, from_streams(streams)) for streams in each]
+        yield [*found, Parsed("samples", _SDPCLI, NO_ROWS, part.warnings)]

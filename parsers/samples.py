@@ -130,8 +130,3 @@ def from_first(ticks: pl.Series, ticks_per_s: float) -> pl.Series:
         seconds -= seconds.min()
     seconds /= ticks_per_s
     return pl.Series("time_s", seconds)
-
-
-def divided(values: pl.Series, divisor: float) -> pl.Series:
-    """Polars multiplies by the reciprocal, which makes 4464 / 1000 into 4.4640000000000004."""
-    return pl.Series(values.name, values.to_numpy() / divisor, nan_to_null=True)

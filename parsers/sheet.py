@@ -18,6 +18,7 @@ from framecast.models.units import FPS, PERIOD_S, PIXELS, SPANS
 from framecast.parsers import format_data
 from framecast.parsers.gfxbench.scores import FILL_LABEL, SCORE, typed_score
 from framecast.parsers.io.cells import left_out
+from framecast.parsers.io.columns import one_spelling
 from framecast.parsers.io.delimited import Header, Table, key, read_table, table_format
 from framecast.parsers.io.numbers import MISSING, settled, shown
 from framecast.parsers.io.source import Parsed, Source
@@ -83,8 +84,9 @@ def sheet_of(table: Table) -> Parsed:
     table.refuse(
         is_header_row, "the header goes on in this row. Give each column's name in one row"
     )
-    texts |= {name: _one_spelling(texts[name]) for name in REQUIRED}
-    texts["role"] = _roles(table, texts["role"])
+    texts |= {name: one_spelling(texts[name]) for name in REQUIRED}
+    texts["role"] = texts["role"].str.to_lowercase()
+    _refuse_cell(table, "role", ~texts["role"].is_in(ROLES), "Write known or check")
     typed_fps, fill = _typed_scores(table, texts["workload"], warnings)
     cells = {name: table.text(name).alias(name) for name in _NUMBERS if name not in _ONCE_LABELS}
     cells["fps"] = cells["fps"].set(typed_fps.is_not_null() | fill.is_not_null(), None)
@@ -121,20 +123,6 @@ def _figures_and_prose(table: Table) -> tuple[pl.Series, pl.Series]:
 def _tidy(text: pl.Series) -> pl.Series:
     """A cell that was wrapped in a spreadsheet is still one line."""
     return text.str.replace_all(r"\s*[\t\n\r]\s*", " ")
-
-
-def _one_spelling(names: pl.Series) -> pl.Series:
-    """Names that differ in case, spacing or Unicode form alone are the first one's."""
-    names = names.str.normalize("NFC").str.replace_all(r"\s+", " ")
-    first: dict[str, str] = {}
-    spelled = [name and first.setdefault(name.casefold(), name) for name in names]
-    return pl.Series(spelled, dtype=pl.String)
-
-
-def _roles(table: Table, typed: pl.Series) -> pl.Series:
-    roles = typed.str.to_lowercase()
-    _refuse_cell(table, "role", ~roles.is_in(ROLES), "Write known or check")
-    return roles
 
 
 def _refuse_cell(table: Table, name: str, wrong: pl.Series, advice: str) -> None:

@@ -1,7 +1,9 @@
 """The report of `analyze`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from os.path import commonprefix
 
 import polars as pl
 
@@ -11,7 +13,7 @@ from framecast.models.findings.units import bottleneck
 from framecast.models.notes import remarks_in, warnings_in
 from framecast.models.tables import RUN, Row, Tables, clock_mhz, process_name
 from framecast.models.text import counted
-from framecast.models.verdict import MISSES, SMOOTH, UNEVEN, WORST_FIRST
+from framecast.models.verdict import MISSES, SMOOTH, UNEVEN, WORST_FIRST, stretches
 from framecast.parsers.io.source import STDIN, STDIN_NAME
 from framecast.reports.charts import MOST_MARKS, Bars, Mark
 from framecast.reports.formatting import label, number, shortened
@@ -127,20 +129,8 @@ def live_line(rows: pl.DataFrame) -> str:
 
 def _overview(runs: pl.DataFrame, tables: Tables) -> Iterator[Part]:
     """A line for each run, the worst first. It is all that typed figures and scores get."""
-    names: dict[str, pl.Expr] = {
-        "run": pl.coalesce("workload", pl.col("file").replace(STDIN, STDIN_NAME)),
-        **{
-            name: pl.col(name)
-            for name in ("scene", "device", "app", "take")
-            if name in runs.columns
-        },
-        "size": pl.format(
-            "{}x{}", *(pl.col(side).cast(pl.Int64, strict=False) for side in ("width", "height"))
-        ),
-    }
     runs = runs.sort(WORST_FIRST, maintain_order=True) if runs["verdict"].count() else runs
-    titles = runs.select(**names)
-    titles = titles[[each.name for each in titles if each.name == "run" or each.n_unique() > 1]]
+    titles = _titles(runs, tables)
     named = [", ".join(filter(None, row)) for row in titles.iter_rows()]
     rate = "fps_mean" if runs["fps_mean"].count() == runs["fps"].count() else "fps"
     if runs.height == 1:
@@ -155,7 +145,9 @@ def _overview(runs: pl.DataFrame, tables: Tables) -> Iterator[Part]:
         if runs["verdict"][0] != SMOOTH and (
             said := verdict_sentence(tables, runs.row(0, named=True))
         ):
-            yield Paragraph(f"The worst is {named[0]}. {said}")
+            scenes = tables.runs.filter(parent=runs["run"][0]).drop_nulls(SCENE).sort(WORST_FIRST)
+            scene = f" Its worst scene is {scenes[SCENE][0]}." if scenes.height > 1 else ""
+            yield Paragraph(f"The worst is {named[0]}. {said}{scene}")
     else:
         rates = sorted(
             (fps, name) for fps, name in zip(runs[rate], named, strict=True) if fps is not None
@@ -170,11 +162,29 @@ def _overview(runs: pl.DataFrame, tables: Tables) -> Iterator[Part]:
         COST,
         ["texture"] * (not runs["metrics"].count()),
     )
-    table = _table(runs, titles, figures)
+    # The median second of a run that misses may well be at its cap, so its worst stretch speaks.
+    worst = stretches(tables).unique("run", keep="first")
+    cause = RUN.replace_strict(worst["run"], worst["cause"], default=None, return_dtype=pl.String)
+    limit = pl.when(pl.col("missed_pct") > 0, verdict=MISSES).then(cause).otherwise("limited_by")
+    table = _table(runs.with_columns(limited_by=limit), titles, figures)
     if runs.height > 1 and (drawn := [name for name in figures if name != "target_fps"]):
         yield Chart("Runs", Bars(list(map(Mark, named, runs[drawn[0]])), label(drawn[0])), table)
     else:
         yield table
+
+
+def _titles(runs: pl.DataFrame, tables: Tables) -> pl.DataFrame:
+    """Each run's name and device, and what more it takes to tell the runs apart."""
+    files = runs["file"].replace(STDIN, STDIN_NAME)
+    folder = re.sub(r"[^/\\]*$", "", commonprefix(files.drop_nulls().to_list()))
+    sides = (pl.col(side).cast(pl.Int64, strict=False) for side in ("width", "height"))
+    runs = runs.with_columns(file=files.str.strip_prefix(folder), size=pl.format("{}x{}", *sides))
+    titles = runs.select(run=pl.coalesce("workload", "file"))
+    for name in dict.fromkeys(("device", "scene", *tables.labels, "size", "app", "file")):
+        more = titles.with_columns(runs[name])
+        is_known = name == "device" and runs[name].n_unique() > 1 and not runs[name].has_nulls()
+        titles = more if is_known or more.n_unique() > titles.n_unique() else titles
+    return titles
 
 
 def _had(runs: pl.DataFrame, *choices: Sequence[str]) -> list[str]:

@@ -93,7 +93,7 @@ def _count(count: int, noun: str) -> str:
 
 def _headline(output: FleetOutput, judged: pl.DataFrame) -> str:
     runs, failed = output.runs, failed_files(output.messages)
-    said = f"Analyzed {_count(runs.height, 'run')}"
+    said = f"Analyzed {_count(runs['parent'].null_count(), 'run')}"
     if files := runs["file"].drop_nulls().n_unique():
         said += f" from {_count(files, 'file')}"
     if devices := runs["device"].drop_nulls().n_unique():

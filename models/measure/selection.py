@@ -27,7 +27,7 @@ from framecast.models.measure.streams import (
     valid,
     where,
 )
-from framecast.models.measure.windows import Spans, chosen_time, scenes_in
+from framecast.models.measure.windows import Spans, chosen_time, matching, scenes_in
 from framecast.models.notes import Note, assumption, basis, warning
 from framecast.models.runs import Conditions, Stream, Streams, median
 from framecast.models.schemas import SYSTEM
@@ -84,6 +84,12 @@ def select(
             facts |= {"take": str(number)} if takes[1:] else {}
             own = Selection(group.streams, conditions, device, {**facts, "timed": timed}, notes)
             own.scenes = scenes_in(group.streams.get("scene"), scene_names)
+            has, file_has = (
+                any(matching(glob, names) for glob in conditions.scenes)
+                for names in (own.scenes, scene_names)
+            )
+            if file_has and own.scenes and not has:  # another take has it
+                continue
             own.kept, notes = chosen_time(conditions, own.scenes), []
             if group.has_blocks:  # its own, or those of its process that name no context
                 known = cuts.get((group.process, group.context)) or cuts[group.process, None]

@@ -33,7 +33,6 @@ _SPACEWARP = r"ASW=[0-9.]+, ?Type="
 _RUNTIME = rf"(?i-u:{_PACKAGE}{_STATISTICS}|{_SPACEWARP})"
 _MESSAGES = f"{_RUNTIME}|{battery.MESSAGE}"
 _UNTOUCHED = re.compile(rb"(?:-+ beginning of \w+\r?\n)*[\d:. -]+ I VrApi   : ")
-_SAVED = '"logcatMessages"'
 _OF_PICO = re.compile(r"(?i), ?(?:FrmGpu|MTP|LayerCnt|Pkg)=")
 # A stream looks this far back for a message's heading, and for its process's last lines.
 _RECENT_LINES = 12
@@ -133,18 +132,17 @@ def _read(source: Source) -> Parsed:
 
 def _read_saved(source: Source) -> Parsed:
     """Android Studio saves a log as JSON. Its messages are read as `-v epoch` prints them."""
+    saved, lines = source.json, list[str]()
     try:
-        lines = [
-            f"{at['seconds']:d}.{at.get('nanos', 0):09d} {header['pid']} 0 I Tag: {line}\n"
-            for each in source.json["logcatMessages"]
-            for header, at in [(each["header"], each["header"]["timestamp"])]
-            for line in each["message"].splitlines()
-        ]
-    except (KeyError, TypeError, ValueError, AttributeError):
+        for message in saved["logcatMessages"]:
+            at, pid = message["header"]["timestamp"], float(message["header"]["pid"])
+            stamp = f"{float(at['seconds']) + float(at.get('nanos', 0)) / 1e9:.6f}"
+            lines += (f"{stamp} {pid:.0f} 0 I Tag: {x}\n" for x in message["message"].splitlines())
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
         raise source.error("a message lacks its time, process or text. Save it again") from None
-    data = "".join(lines).encode(errors="replace") or b"\n"
-    model = re.search(r'"model": *"([^"]+)', source.head_text.partition(_SAVED)[0])
+    data = "".join(["\n", *lines]).encode(errors="replace")
     parsed = _read(Source(source.name, source.limits, data=data, whole=source.whole))
+    model = re.search("'model': '([^']+)", str(saved.get("metadata")))
     return replace(parsed, device=model[1] if model else None)
 
 
@@ -208,6 +206,6 @@ def _recognises(source: Source) -> bool:
 
 
 FORMATS = (
-    Format(NAME, lambda source: _SAVED in source.head_text, _read_saved),
+    Format(NAME, lambda source: '"logcatMessages"' in source.head_text, _read_saved),
     Format(NAME, _recognises, _read),
 )

@@ -118,9 +118,8 @@ def _split_by_polars(block: Block, layout: Layout) -> pl.DataFrame | None:
             # A last line with no end is whole if it has a cell for each column.
             last = block.data[block.data.rfind(b"\n") + 1 :]
             is_full = last.count(layout.separator.encode()) == len(layout.names) - 1
-            if not fits or len(rows) != block.line_ends + bool(
-                last and is_full and b'"' not in last
-            ):
+            is_full &= bool(last) and b'"' not in last
+            if not fits or len(rows) != block.line_ends + is_full:
                 return None
             lines = np.arange(block.first_line, block.first_line + len(rows), dtype=np.uint32)
             return rows.hstack([pl.Series(_LINE, lines)])
@@ -150,9 +149,8 @@ def _split(block: Block, layout: Layout, warnings: list[Note]) -> pl.DataFrame:
     for line, cells in rows.items() if not layout.free_tail else ():
         if "".join(cells[width:]).strip() and not re.match(_REMARK, cells[0]):
             advice = f"Put quotes around any value that holds {layout.separator!r}"
-            raise located(
-                block.file, f"{len(cells)} cells, but the header has {width}. {advice}", line
-            )
+            problem = f"{len(cells)} cells, but the header has {width}"
+            raise located(block.file, f"{problem}. {advice}", line)
     columns = {str(n): [x[n] if n < len(x) else None for x in rows.values()] for n in layout.read}
     found = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
     return found.with_columns(pl.Series(_LINE, list(rows), pl.UInt32))

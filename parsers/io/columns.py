@@ -62,6 +62,13 @@ def looked_up(
     return [categorical([each[n] for each in meanings], rows) for n in range(width)]
 
 
+def one_spelling(names: pl.Series) -> pl.Series:
+    """Names that differ in case, spacing or Unicode form alone are the first one's."""
+    typed, first = names.drop_nulls().unique(maintain_order=True), dict[str, str]()
+    tidy = typed.str.normalize("NFC").str.replace_all(r"\s+", " ")
+    return names.replace(typed, [first.setdefault(name.casefold(), name) for name in tidy])
+
+
 def categorical(names: Sequence[str | None], rows: pl.Series) -> pl.Series:
     """`names[row]` for each of `rows`."""
     distinct = pl.Series(names, dtype=pl.String).cast(pl.Categorical)

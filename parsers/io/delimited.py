@@ -129,9 +129,9 @@ class Table:
             return pl.Series(str(column), dtype=pl.String).extend_constant(None, len(self))
         return self.cells[str(index)].alias(self.header.names[index])
 
-    def identifier(self, name: str) -> pl.Series:
+    def identifier(self, name: str | int) -> pl.Series:
         """A column of ids, which a data frame that was saved again turns from `7` into `7.0`."""
-        return self.text(name).str.replace(r"^(\d+)[.,]0$", "$1")
+        return self.text(name).cast(pl.String).str.replace(r"^(\d+)[.,]0$", "$1")
 
     def required(self, name: str) -> pl.Series:
         return self.filled(self.text(name))

@@ -79,7 +79,7 @@ def _rows(table: Table) -> pl.DataFrame:
             "stage": stage,
             "start_us": start_us,
             "end_us": end_us,
-            "length_ms": samples.divided(end_us - start_us, _MICROSECONDS_PER_MS).fill_null(0),
+            "length_ms": (end_us - start_us).fill_null(0).to_numpy() / _MICROSECONDS_PER_MS,
             "value": value,
             "name": table.text("Block Name"),
             "extra": table.text("Extra Data"),

@@ -27,12 +27,11 @@ def find_plan(source: Source) -> Plan | None:
 
 def advice(source: Source) -> str:
     """How to read a table that is not known."""
-    if source.columns:
-        names = " or ".join(name for _, name in source.columns)
-        return f"--column finds no header {names}, or names no metric"
     header = find_header(source, lambda header: bool(hints(header)), lone=True)
     example = hints(header) if header else "--column frame_ms=HEADER"
-    return f"To read another table, say what its columns hold, as in {example}"
+    tried = ", ".join(name for _, name in source.columns)
+    lead = f"--column finds no metric under {tried}" if tried else "Any other table can be read"
+    return f"{lead}: say what its columns hold, as in {example}"
 
 
 def _read(source: Source) -> Parsed:

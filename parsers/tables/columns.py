@@ -48,7 +48,7 @@ def columns_of(plan: Plan, part: Table) -> pl.DataFrame:
             found[THREAD] = np.take(list(units), np.nan_to_num(each).argmax(axis=0))
     rows = pl.DataFrame(found, nan_to_null=True)
     for id_ in plan.readings.keys() & {SCENE, PROCESS}:
-        names = pl.concat_str(map(part.text, plan.readings[id_].units), separator=" ")
+        names = pl.concat_str(map(part.identifier, plan.readings[id_].units), separator=" ")
         rows = rows.with_columns(names.cast(pl.Categorical).alias(id_))
     if stamps is None:
         return rows

@@ -16,6 +16,7 @@ from framecast.models.notes import Note, assumption, warning
 from framecast.models.runs import Floats, Series
 from framecast.models.schemas import APP, SYSTEM
 from framecast.parsers.io.cells import Layout
+from framecast.parsers.io.columns import one_spelling
 from framecast.parsers.io.delimited import key, places_of, read_parts
 from framecast.parsers.io.logs import DAY_S, year_day
 from framecast.parsers.io.numbers import check_units
@@ -93,13 +94,13 @@ def read_log(source: Source, plan: Plan, tidy: Callable[[Block], Block] | None =
 
 def scene_column(log: Log, names: pl.Series) -> Series:
     """Each row's place in `log.scenes`, which this sets. A name may mark only its scene's start."""
-    names = names.str.replace(r"^(\d+)[.,]0$", "$1")  # as a data frame saves whole numbers
+    names = one_spelling(names)
     if not (names == names.shift()).any():
         names = names.forward_fill()
     if names.n_unique() > _MOST_SCENES:
         said = f"it names over {_MOST_SCENES} scenes, so none is used. Give --column scene=HEADER"
         log.notes.append(warning("no-scenes", said))
-    elif names.count():
+    elif (names != "label1").any():  # PerfDog's label for a run that nobody labelled
         log.scenes = (names := names.fill_null(NO_SCENE)).unique(maintain_order=True).to_list()
         return {SCENE: names.cast(pl.Enum(log.scenes)).to_physical().cast(pl.Float64).to_numpy()}
     return {}

@@ -6,6 +6,7 @@ A column is added at the right when its stat first appears, so only the closing 
 import re
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -22,14 +23,15 @@ from framecast.parsers.tables.records import SCENE, Plan, plan_for
 
 # A frame's events may pass 128 KiB, and a profile of textures has a column for each.
 _LINE_BYTES, _COLUMNS, _TAIL_BYTES = 16 * MIB, 20_000, MIB
-_METADATA = r"(?im)^[^\w\n]*\[(?:HasHeaderRowAtEnd|platform|config|commandline)\].*\n?"
+_KEY = r"\[(?i:HasHeaderRowAtEnd|platform|commandline|loginid)\]"
+_METADATA = f"(?m)^.*{_KEY}.*"
 # A capture from boot starts with a frame of seconds.
 _BOOT_MS = 1000
 
 
 def read(source: Source, plan: Plan) -> Parsed:
     source.limits = replace(source.limits, line_bytes=_LINE_BYTES, columns=_COLUMNS)
-    header, tail = plan.header, source.tail_text(_TAIL_BYTES) if source.frame is None else ""
+    header, tail = plan.header, source.tail_text(_TAIL_BYTES).replace("\r", "\n")
     for text in re.findall(rf'(?im)^[" ]*{re.escape(header.names[0])}[" ]*[,;\t].*', tail)[-1:]:
         closing = header_of(text.rstrip().replace('"', "").split(header.separator))
         if closing.keys[: len(header.keys)] == header.keys:
@@ -53,15 +55,14 @@ def read(source: Source, plan: Plan) -> Parsed:
 def _frames_in(notes: list[Note], block: Block) -> Block:
     """Without the metadata, and the partial row in which a capture that was cut off ends."""
     data = block.data
-    if b"]" in data:
-        data = re.sub(_METADATA.encode(), lambda found: b"\n" * found[0].count(b"\n"), data)
+    if b"]" in data and (found := re.search(_KEY.encode(), data)):
+        start = data.rfind(b"\n", 0, found.start()) + 1
+        data = data[:start] + re.sub(_METADATA.encode(), b"", data[start:])
     if b'"' in data:  # those within an event are not escaped
         data = re.sub(rb'(?m)^[^",;\t\n]+"[^,\n]*', lambda x: x[0].replace(b'"', b"'"), data)
     if data and not data.endswith(b"\n"):
         line = block.first_line + block.line_ends
-        notes.append(
-            warning("cut-off", f"line {line} is cut off, before the device and the target")
-        )
+        notes.append(warning("cut-off", f"line {line} is cut off, so no device or target is known"))
         data = data[: data.rfind(b"\n") + 1]
     return block._replace(data=data)
 
@@ -70,12 +71,10 @@ def _metadata(tail: str, separator: str) -> dict[str, str]:
     """The `[key],value` pairs. Only those that are asked for by name reach an output."""
     row = "".join(re.findall(_METADATA, tail)[-1:]).replace('"', "")
     row = re.split(r"(?i)\[commandline\]", row)[0]  # it is last, and may hold anything
-    _, *pairs = re.split(rf"(?:^|[{separator}]) *\[([\w. ]+)\] *[{separator}]", row)
-    found = {
-        key(n): v.strip(f"{separator} \r\n") for n, v in zip(pairs[::2], pairs[1::2], strict=True)
-    }
+    cells = [cell.strip() for cell in row.split(separator)]
+    found = {key(name): value for name, value in pairwise(cells) if name.startswith("[")}
     # On Android, `cpu` is maker|model|GPU.
-    if len(parts := found.get("cpu", "").replace("&#44;", ",").split("|")) == 3:
+    if len(parts := found.get("cpu", "").split("|")) == 3:
         found |= {"model": parts[1], "chip": parts[2]}
     return found
 
