@@ -56,7 +56,8 @@ def doubts(run: Row, selection: Selection, own: Cut) -> Iterator[Note]:
             f"no frames are logged for {run['unobserved_s']:.1f} of its {run['duration_s']:.0f} s"
         )
         yield warning("unobserved", f"{text}, in which the app may have been closed or frozen")
-    if max(value("samples"), value("frames")) < _FEW_SAMPLES:
+    is_mean_frame = value("samples") == 1 and {"surface_ms", "gpu_time_ms"} <= own.streams.keys()
+    if max(value("samples"), value("frames")) < _FEW_SAMPLES and not is_mean_frame:
         text = f"only {counted(run['samples'], 'sample')}: capture {_FEW_SAMPLES} or more"
         yield warning("few-samples", f"{text} for a median to trust")
     if "fps" in own.zero and not value("fps"):

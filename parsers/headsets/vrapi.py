@@ -173,7 +173,8 @@ def _parsed(name: str, messages: pl.DataFrame, as_table: bool) -> Parsed:
             notes.append(_LOST_STAMPS)
             messages, time_s = messages.filter(is_timed), time_s[is_timed]
         # logcat's buffers interleave, so the first line need not be the earliest.
-        if first_s := float(time_s.min()):
+        names_first = time_s.size > 1 and messages["text"][0].lower().startswith("rawfields")
+        if first_s := float(time_s[int(names_first) :].min()):
             messages = messages.with_columns(time_s=(time_s - first_s).round(6))
         started_s += first_s
 

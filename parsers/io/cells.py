@@ -95,7 +95,10 @@ def rows_in(block: Block, layout: Layout) -> tuple[pl.DataFrame, pl.Series, tupl
 
 def _split_by_polars(block: Block, layout: Layout) -> pl.DataFrame | None:
     """What `_split` gives, five times faster, unless a row runs over its line or its header."""
-    if (has_quotes := b'"' in block.data) and b' "' in block.data:
+    quotes, last = count_of(b'"', block.data), block.data[block.data.rfind(b"\n") + 1 :]
+    # A last line with no end is whole if it has a cell for each column.
+    is_cut = last and (b'"' in last or last.count(ord(layout.separator)) < len(layout.names) - 1)
+    if is_cut or quotes % 2 or (quotes and b' "' in block.data):
         return None
     text = dict.fromkeys((*map(str, range(len(layout.names))), _BEYOND), pl.String)
     # With any other separator, `1.234` may be a thousand.
@@ -106,7 +109,7 @@ def _split_by_polars(block: Block, layout: Layout) -> pl.DataFrame | None:
                 block.data,
                 has_header=False,
                 separator=layout.separator,
-                quote_char='"' if has_quotes else None,
+                quote_char='"' if quotes else None,
                 schema=schema,
                 missing_columns="insert",
                 extra_columns="ignore" if layout.free_tail else "raise",
@@ -115,11 +118,7 @@ def _split_by_polars(block: Block, layout: Layout) -> pl.DataFrame | None:
             read = (*map(str, layout.read), *[_BEYOND] * (not layout.free_tail))
             rows = scan.select(read).collect(engine="in-memory")
             fits = layout.free_tail or rows.drop_in_place(_BEYOND).null_count() == len(rows)
-            # A last line with no end is whole if it has a cell for each column.
-            last = block.data[block.data.rfind(b"\n") + 1 :]
-            is_full = last.count(layout.separator.encode()) == len(layout.names) - 1
-            is_full &= bool(last) and b'"' not in last
-            if not fits or len(rows) != block.line_ends + is_full:
+            if not fits or len(rows) != block.line_ends + bool(last):
                 return None
             lines = np.arange(block.first_line, block.first_line + len(rows), dtype=np.uint32)
             return rows.hstack([pl.Series(_LINE, lines)])

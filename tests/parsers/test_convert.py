@@ -64,7 +64,7 @@ def test_an_edited_table_is_checked(refused, row, cause):
 
 def test_a_table_of_another_kind(tmp_path):
     assert run("devices", "-o", tmp_path / "devices.parquet").code == 0
-    assert "not a table that `convert` writes" in refusal("convert", tmp_path / "devices.parquet")
+    assert "not a known format" in refusal("convert", tmp_path / "devices.parquet")
 
 
 def test_the_report_says_what_was_read(exports):

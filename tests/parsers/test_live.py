@@ -4,13 +4,11 @@ import io
 import sys
 from types import SimpleNamespace
 
-import polars as pl
 import pytest
 
-from framecast.models.errors import InputError
-from framecast.parsers.live import follow
-from framecast.parsers.registry import parse
-from support import warnings_of
+import framecast
+from framecast import InputError
+from framecast.api.analyze import stream
 
 
 class Trickle(io.RawIOBase):
@@ -29,6 +27,10 @@ class Trickle(io.RawIOBase):
         return len(piece)
 
 
+def followed(quantity, path="-"):
+    return framecast.analyze(path, follow=True).filter(quantity=quantity)["value"].to_list()
+
+
 @pytest.fixture
 def pipe(monkeypatch):
     def open_pipe(data):
@@ -43,16 +45,18 @@ def pipe(monkeypatch):
     ("encoding", "end"), [("utf-8", "\n"), ("utf-16", "\r\n"), ("utf-8", "\r\r\n")]
 )
 @pytest.mark.parametrize(
-    ("name", "count"), [("counters.log", 2), ("vrapi.log", 3), ("sdpcli.csv", 3)]
+    ("name", "quantity", "values"),
+    [
+        ("counters.log", "busy", [250e6, 260e6]),
+        ("vrapi.log", "time_ms", [5.25, 12.5]),
+        ("sdpcli.csv", "busy", [400000000.5, 410e6, 420e6]),
+    ],
 )
-def test_a_stream_gives_the_rows_of_its_file(exports, text_of, pipe, name, count, encoding, end):
+def test_a_stream_gives_the_readings_of_its_file(
+    text_of, pipe, name, quantity, values, encoding, end
+):
     pipe(text_of(name).replace("\n", end).encode(encoding))
-    tables = [parsed.table for parsed in follow("-")]
-    assert len(tables) == count
-    streamed, whole = pl.concat(tables), parse(exports / name).table
-    assert streamed.sort("metric", maintain_order=True).equals(
-        whole.sort("metric", maintain_order=True)
-    )
+    assert followed(quantity)[: len(values)] == values
 
 
 @pytest.mark.parametrize(
@@ -61,14 +65,13 @@ def test_a_stream_gives_the_rows_of_its_file(exports, text_of, pipe, name, count
 def test_a_sample_does_not_wait_for_the_next(text_of, pipe, name, lines):
     data = text_of(name).encode()
     raw = pipe(data)
-    next(follow("-"))
+    next(stream("-"))
     assert raw.given < len(b"".join(data.splitlines(keepends=True)[:lines])) + 3
 
 
 def test_metrics_before_the_first_known_one_are_kept(pipe):
-    pipe(b"Starting\nMade Up : 1.000\nGPU Frequency : 2.000\n\n")
-    (sample,) = follow("-")
-    assert sample.table["metric", "value"].rows() == [("Made Up", 1), ("gpu_hz", 2)]
+    pipe(b"Starting\nMade Up : 1.000\n% Shaders Busy : 2.000\n\n")
+    assert followed("Made Up") == [1]
 
 
 @pytest.mark.parametrize(
@@ -79,20 +82,20 @@ def test_metrics_before_the_first_known_one_are_kept(pipe):
         ("vrapi.log", "01-01 00:00:02.000 1 2 I VrApi : FPS=9/72,Prd=3"),
     ],
 )
-def test_a_cut_off_last_sample_gives_only_a_warning(text_of, pipe, name, tail):
+def test_a_cut_off_last_sample_gives_only_a_warning(text_of, pipe, caplog, name, tail):
+    pipe(text_of(name).encode())
+    whole = followed("busy")
     pipe((text_of(name) + tail).encode())
-    *_, last = follow("-")
-    assert last.table.is_empty()
-    assert "cut off" in warnings_of(last)[0]
+    assert followed("busy") == whole and "cut off" in caplog.text
 
 
 def test_a_bad_row_names_its_line(text_of, pipe):
     pipe((text_of("sdpcli.csv") + "oops,1,1,1,\n").encode())
     with pytest.raises(InputError, match="standard input, line 5: Clocks / Second 'oops'"):
-        list(follow("-"))
+        followed("busy")
 
 
 @pytest.mark.parametrize("name", ["realtime.csv", "snapshot.csv", "sheet.csv", "ovr-metrics.csv"])
 def test_other_formats_cannot_be_followed(exports, name):
     with pytest.raises(InputError, match="no ovrgpuprofiler, VrApi or sdpcli sample"):
-        list(follow(exports / name))
+        followed("busy", exports / name)

@@ -1,8 +1,10 @@
 """What headsets write to logcat, in each of its layouts."""
 
+import json
+
 import pytest
 
-from framecast.parsers.live import follow
+from framecast import analyze
 from framecast.parsers.registry import parse
 
 VRAPI = (
@@ -94,7 +96,9 @@ def test_every_layout_and_modifier(saved, layout, stamps, uid, colour):
     process = "4242" if has_pid else None
     expected = [(process, time_s if has_time else None, 91) for time_s in (0, 1.5)]
     assert readings(parse(path).table, "render_scale") == expected
-    assert [readings(each.table, "render_scale")[0] for each in follow(path)] == expected
+    followed = analyze(path, follow=True).filter(quantity="fps").to_dicts()
+    assert [(row["process"], row["value"]) for row in followed] == [(process, 71)] * 2
+    assert not has_time or [row["start_s"] for row in followed] == [0, 1.5]
 
 
 def test_spacewarp_holds_for_the_seconds_that_have_its_line(parsed):
@@ -182,3 +186,31 @@ def test_real_battery_logs_line_up_with_their_runs(shared, headset, power_w):
     assert log.table["value"].filter(time_s.is_between(120, 540)).mean() == pytest.approx(
         power_w, rel=0.005
     )
+
+
+def saved_by_android_studio(*messages):
+    listed = [
+        {"header": {"pid": 7, "timestamp": {"seconds": 1767268800 + n, "nanos": 5 * 10**8}}}
+        | {"message": text}
+        for n, text in enumerate(messages)
+    ]
+    return json.dumps({"logcatMessages": listed, "metadata": {"device": {"model": "Quest 3"}}})
+
+
+def test_android_studios_saved_log(parsed):
+    found = parsed(saved_by_android_studio(VRAPI, "a trace\n\tat Main", VRAPI))
+    assert readings(found.table, "fps") == [("7", 0, 71), ("7", 2, 71)]
+    assert (found.device, found.started_s) == ("Quest 3", 1767268800.5)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (saved_by_android_studio("hello"), "VrApi"),
+        (saved_by_android_studio(None), "lacks"),
+        (saved_by_android_studio(VRAPI)[:-30], "cut off"),
+    ],
+    ids=range(3),
+)
+def test_a_saved_log_with_nothing_to_read(refused, text, cause):
+    assert cause in refused(text)

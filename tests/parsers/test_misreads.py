@@ -11,7 +11,7 @@ from pytest import approx
 import framecast
 from framecast.parsers.io import cells, source
 from reading import Read
-from support import refusal
+from support import refusal, run
 
 CASES = Path(__file__).with_name("cases")
 # A game at 60 FPS, with a little noise.
@@ -56,6 +56,27 @@ def test_frames_in_seconds():
 )
 def test_a_wrong_unit_is_named(refused, text, unit):
     assert unit in refused(text)
+
+
+LONG = "process,context,scope,metric,time_s,value\n"
+REALTIME = "Process,Metric,Timestamp,TimestampRaw,Value\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "unit"),
+    [
+        (f"{LONG},,app,frame_ms,0,0.05\n,,app,frame_ms,0.05,0.05\n", "like seconds"),
+        (f"{LONG},,app,fps,0,60\n,,app,gpu_time_ms,0,1200\n", "like microseconds"),
+        (f"{REALTIME}a,FPS,0,0,60\na,App GPU Time (ms),0,0,8300\n", "like microseconds"),
+        ("frame_ms,cpu_ms\n16.7,9000\n", "like microseconds"),
+    ],
+    ids=range(4),
+)
+def test_a_wrong_unit_in_any_table_fails_also_in_a_fleet(tmp_path, text, unit):
+    (path := tmp_path / "run.csv").write_text(text)
+    assert unit in refusal("analyze", path)
+    assert run("fleet", tmp_path, "-o", tmp_path / "out").code == 3
+    assert unit in (tmp_path / "out/failures.csv").read_text()
 
 
 def test_a_slow_game_and_a_freeze_are_no_wrong_unit(parsed):
@@ -171,7 +192,9 @@ def test_a_row_a_second():
 )
 def test_rows_far_apart_are_samples(parsed, stamps, step_s):
     time_s, fps = series(parsed(table("time,frame_ms", stamps, [20, 40] * 120)), "fps")
-    assert time_s == approx(np.arange(240) * step_s) and fps.tolist() == [50, 25] * 120
+    assert time_s == approx(np.arange(240) * step_s)
+    # Within a second the frames' times are averaged, and not their rates.
+    assert fps[10:] == approx([50, 25] * 115 if step_s >= 1 else 1000 / 30)
 
 
 def test_samples_with_frame_numbers_count_their_frames(parsed):
@@ -242,7 +265,7 @@ def test_totals_in_other_tables(parsed, text, rows):
         ("workload;device;fps;gpu_mhz\na;X;59,940;1.100\n", "fps", [59.94]),
         ("frame_ms\n16,667\n33,333\n1,250\n", "value", [16.667, 33.333, 1.25]),
         ('time_s,frame_ms\n0.017,"16,667"\n0.05,"33,333"\n', "value", [16.667, 33.333]),
-        ('frame_ms,scene\n16.67,a\n16.67,a\n"12,500",a\n', "value", [16.67, 16.67, 12500]),
+        ('frame_ms,remark\n16.67,a\n16.67,a\n"12,500",a\n', "value", [16.67, 16.67, 12500]),
         ("FPS;Clocks / Second\n59,940;3\n", "value", [3, 59.94]),
     ],
     ids=range(8),

@@ -7,7 +7,7 @@ import pytest
 
 from framecast.models.schemas import DRAWS, SAMPLES, TRACE_SAMPLES
 from framecast.parsers.io import cells, source
-from framecast.parsers.snapdragon.realtime import read_together
+from framecast.parsers.registry import parse_together
 from reading import Read
 from support import warnings_of
 
@@ -235,7 +235,7 @@ def test_a_wide_table_with_time_stamps_of_its_own(parsed, name, stamps, is_assum
     ("odd", "together"),
     [
         ("b,FPS[2],9,0,30\r\nb,FPS[2],5,0,31\r\n", 3),
-        ("b,FPS,5,0,30", 0),
+        ("b,FPS,5,0,30", 2),
         ('"b",FPS,5,0,30\n', 0),
         ("", 0),
         ("b,FPS,5,0,30\n\nb,FPS,6,0,N/A\n", 0),
@@ -247,6 +247,10 @@ def test_realtime_files_read_together_are_as_read_alone(tmp_path, odd, together)
     paths = [str(tmp_path / name) for name in "abc"]
     for path, rows in zip(paths, ("a,FPS[1],7,0,60\n", odd, "Global,FPS,1,0,2\n"), strict=True):
         Path(path).write_bytes(b"Process,Metric,Timestamp,TimestampRaw,Value\n" + rows.encode())
-    found = read_together(paths, None)
+    found = parse_together(paths)
     assert len(found) == together
-    assert all(each.table.equals(Read(path).table) for path, each in found.items())
+    for path, each in found.items():
+        rows = [
+            (*key, *x) for key, stream in each.streams.items() for x in zip(*stream, strict=True)
+        ]
+        assert rows == Read(path).table.rows()

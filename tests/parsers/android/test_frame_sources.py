@@ -76,7 +76,7 @@ def test_a_wrong_layer(refused, text):
     [
         "frame_ms\n0\n16.5\n33.5\n",
         'Level 1\n\n"Frame Time (ms)"\n16,5\n\n33,5\n',
-        "frame;FRAME_MS;scene\n1;16,5;menu\n2;33,5;menu\n",
+        "frame;FRAME_MS;remark\n1;16,5;menu\n2;33,5;menu\n",
         "time_s,frame_ms,fps\n7.0165,16.5,60.6\n7.05,33.5,29.9\n",
     ],
 )
@@ -150,8 +150,8 @@ def test_a_report_with_few_of_its_frames_gives_seconds(parsed, values):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (report({"TimeStamp": "soon"}), "TimeStamp is not a number"),
-        (report({"TimeStamp": None}), "row 1"),
+        (report({"TimeStamp": "soon"}), "not a number"),
+        (report({"TimeStamp": None}), "TimeStamp"),
         (report([[16]]), "FrameTimes"),
         (report({}), "no frame rate"),
         ('{"DataList": "TimeStamp"}', "not a list"),
@@ -187,6 +187,7 @@ def test_an_export(parsed):
     assert dict(found.table.filter(time_s=2)["metric", "value"].rows()) == {
         **{"fps": 2, "jank": 1, "big_jank": 0, "gpu_load": 70, "gpu_hz": 600e6},
         **{"temperature": 38.5, "busiest_core": 90, "power_w": 6, "read_bytes": 8e8},
+        "scene": 0,
     }
     assert "730" in found.first_row["device"]
 
