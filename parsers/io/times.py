@@ -36,6 +36,7 @@ _LONGEST_LOGGED_S = 100
 # A spreadsheet stores a date as days since 1900.
 _SPREADSHEET_DAY_2000 = 36_526
 # A spreadsheet saves 13:05:09 as 13:05, and 13:05:09.5 as 05:09.5.
+_DATE = r"\d[-/.]\w+[-/. ]\d"
 _TIME_OF_DAY = r"(\d{1,2}):(\d{2}(?:[.,]\d+)?)(?::(\d{2}(?:[.,]\d+)?))?\s*(?i:([AP])M)?"
 
 
@@ -57,12 +58,13 @@ def with_stamps(
     table: Table, columns: list[pl.Series], place: int | None
 ) -> tuple[list[pl.Series], pl.Series | None, bool]:
     """`columns` and the stamps at `place` as numbers, and whether those are times of day."""
-    stamps = None if place is None else table.text(place).cast(pl.String)
-    if stamps is not None and stamps.str.contains(":", literal=True).any():
+    stamps = None if place is None else table.text(place)
+    is_text = stamps is not None and stamps.dtype == pl.String
+    if stamps is not None and is_text and stamps.str.contains(":", literal=True).any():
         day_s, problem = day_seconds(stamps), "is no time of day. Write it as 13:05:09"
         table.refuse(day_s.is_null() & stamps.is_not_null(), f"{stamps.name} {problem}")
         return table.numbers(columns), day_s, True
-    if stamps is None or stamps.head(1).str.contains(r"\d[-/.]\w+[-/. ]\d").any():  # only a date
+    if stamps is None or (is_text and stamps.head(1).str.contains(_DATE).any()):
         return table.numbers(columns), None, False
     *numbers, stamps = table.numbers([*columns, stamps])
     return numbers, stamps, False

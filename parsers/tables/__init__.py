@@ -6,7 +6,15 @@ from importlib import import_module
 from framecast.parsers import sheet
 from framecast.parsers.io.delimited import Header, find_header
 from framecast.parsers.io.source import Format, Parsed, Source
-from framecast.parsers.tables.records import RECORDS, Plan, Record, fits, hints, plan_for
+from framecast.parsers.tables.records import (
+    RECORDS,
+    Plan,
+    Record,
+    fits,
+    hints,
+    known_keys,
+    plan_for,
+)
 
 
 def _accepts(source: Source, record: Record, header: Header) -> bool:
@@ -19,6 +27,9 @@ def _accepts(source: Source, record: Record, header: Header) -> bool:
 
 
 def find_plan(source: Source) -> Plan | None:
+    keys = known_keys(*RECORDS.values())
+    if not (source.columns or find_header(source, lambda h: bool(keys & {*h.keys}), lone=True)):
+        return None
     for record in RECORDS.values():
         if header := find_header(source, partial(_accepts, source, record), lone=True):
             return plan_for(record, header, source.columns)

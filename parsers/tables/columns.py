@@ -24,7 +24,7 @@ _DAY_MS = 1000 * DAY_S
 def columns_of(plan: Plan, part: Table) -> pl.DataFrame:
     ids = {at: id_ for id_, each in plan.metrics.items() for at in each.units}
     stamp, number = plan.place(TIME), plan.place(NUMBER)
-    if plan.record.ragged and not plan.has_frames:
+    if plan.record.ragged and not plan.has_frames and pl.String in part.cells.dtypes:
         part = part.filter(~_remarks(part, [stamp, *ids], number))
     others = {at: name for name, at in plan.others.items() if holds_numbers(part.text(at))}
     cells = {at: settled_readings(id_, part.text(at)) for at, id_ in (others | ids).items()}

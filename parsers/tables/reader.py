@@ -65,23 +65,21 @@ def read_log(source: Source, plan: Plan, tidy: Callable[[Block], Block] | None =
     if not source.whole and "fps" in plan.readings:  # they would take more memory than all else
         plan = replace(plan, others={})
     used = {*plan.others.values(), *(at for each in plan.readings.values() for at in each.units)}
-    places_of(
-        source,
-        header,
-        (header.names[at] for at in used if header.names.count(header.names[at]) > 1),
-    )
+    names_twice = (header.names[at] for at in used if header.names.count(header.names[at]) > 1)
+    places_of(source, header, names_twice)  # which refuses them
     most_rows = min(source.limits.frames, source.limits.readings // len(used))
     if source.size_bytes > most_rows * len(header.names):  # a cell takes a byte at least
         source.check_rows(most_rows, "a log with these columns")
-    numbers = {at for each in plan.metrics.values() for at in each.units}
+    numeric = (each for id_, each in plan.readings.items() if id_ not in (NUMBER, SCENE, PROCESS))
+    numbers = {at for each in numeric for at in each.units}
     layout = Layout(numbers, texts=used, free_tail=record.ragged, tidy=tidy)
     rows, notes = read_parts(source, header, layout, lambda part: columns_of(plan, part))
-    names = {
-        id_: rows.drop_in_place(id_).cast(pl.String) for id_ in {SCENE, PROCESS} & {*rows.columns}
-    }
+    named = plan.readings.keys() & {SCENE, PROCESS}
+    names = {id_: rows.drop_in_place(id_).cast(pl.String) for id_ in named}
     columns = {name: rows.drop_in_place(name).to_numpy() for name in rows.columns}
-    for id_ in plan.metrics if record.counters_may_be_off else ():
-        if metrics()[id_].is_counter and not (columns[id_] > 0).any():
+    for id_, reading in plan.metrics.items() if record.counters_may_be_off else ():
+        is_optional = metrics()[id_].is_counter and (reading.product or not source.whole)
+        if is_optional and not (columns[id_] > 0).any():
             del columns[id_]
     notes += [assumption(id_, text) for id_, text in record.assumes.items() if id_ in columns]
     log = Log(source, plan, columns, names, [*notes, *column_notes(plan, source.columns)])
@@ -143,17 +141,13 @@ def _by_process(columns: Series, names: pl.Series | None) -> Iterator[tuple[str 
 
 def in_streams(log: Log, time_s: Floats, columns: Series, app: str | None = None) -> list[Stream]:
     record, app = log.plan.record, app or next(iter(log.said(PROCESS)), None)
-    names = columns.keys() - {TIME, NUMBER, THREAD, UNIT_S}
-    owners = {True: (app, APP), False: (None, SYSTEM)}
-    return [
-        Stream(
-            *owners[(record.scope == APP) != (name in record.except_for)],
-            name,
-            time_s,
-            columns[name],
-        )
-        for name in sorted(names, key=lambda name: (name != "frame_ms", name.casefold()))
-    ]
+    names = sorted(columns.keys() - {TIME, NUMBER, THREAD, UNIT_S}, key=str.casefold)
+    found = []
+    for name in sorted(names, key=lambda name: name != "frame_ms"):
+        is_of_app = (record.scope == APP) != (name in record.except_for)
+        owner = (app, APP) if is_of_app else (None, SYSTEM)
+        found.append(Stream(*owner, name, time_s, columns[name]))
+    return found
 
 
 def parsed(log: Log, streams: list[Stream], **facts: Any) -> Parsed:
@@ -167,11 +161,8 @@ def parsed(log: Log, streams: list[Stream], **facts: Any) -> Parsed:
     if THREAD in columns and (cpu_ms := np.nan_to_num(columns["cpu_ms"])).any():
         busiest = columns[THREAD][cpu_ms >= np.quantile(cpu_ms, 0.95)]  # these make the verdict
         labels["thread"] = log.plan.header.names[np.bincount(busiest).argmax()]
-    if (
-        record.dated_by_name
-        and TIME in columns
-        and (at := re.search(record.dated_by_name, source.name))
-    ):
+    at = record.dated_by_name and re.search(record.dated_by_name, source.name)
+    if at and TIME in columns:
         month, day, hour, minute, second = np.array(at.groups(), float)[:, None]
         named_s = year_day(month, day) * DAY_S + hour * 3600 + minute * 60 + second
         facts["started_s"] = float(named_s[0] + (columns[TIME] * columns[UNIT_S]).min())
