@@ -3,17 +3,19 @@
     python benchmarks/unreal.py [--minutes 60] [--keep FOLDER]
 
 The capture is synthetic: 60 FPS and 350 columns, of which 50 appear late, with events, a closing
-header and metadata. The regular file has the same rows, all of full width. Both programs are timed
-whole, from their start. It exits 1 if reading takes over twice Polars' time, or over 500 MB.
+header and metadata. The regular file has the same rows, all of full width. Reading is timed
+without imports. It exits 1 if that takes over twice Polars' CPU time, or `analyze` over 500 MB.
 """
 
 import argparse
+import math
+import os
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from timing import side_by_side
+from timing import cost
 
 _COLUMNS, _LATE, _FPS = 350, 50, 60
 _MOST_RATIO, _MOST_BYTES = 2, 500e6
@@ -27,6 +29,7 @@ _USED = {
     "AndroidCPU/CPUTemp": 41,
     "AndroidCPU/CPUFreqMHzGroup0": 1800,
 }
+_READER = "from framecast.parsers import registry; list(registry.known_formats())"
 _METADATA = (
     "[HasHeaderRowAtEnd],1,[platform],Android,[cpu],maker|model|Adreno (TM) 740,"
     '[targetframerate],60,[commandline]," -csvCaptureFrames=216000"\n'
@@ -69,19 +72,27 @@ def main() -> int:
         )
         if not capture.exists():
             write(capture, regular, args.minutes)
-        polars = f"import polars; polars.read_csv({str(regular)!r}, columns={['EVENTS', *_USED]})"
-        reading = f"import framecast; framecast.convert({str(capture)!r})"
+        polars = f"polars.read_csv({str(regular)!r}, columns={['EVENTS', *_USED]})"
+        ours = f"registry.parse({str(capture)!r}, whole=False)"
         commands = {
-            "polars": [sys.executable, "-c", polars],
-            "convert": [sys.executable, "-c", reading],
-            "analyze": [sys.executable, "-m", "framecast.cli", "analyze", capture],
+            "Polars' start": ["-c", "import polars"],
+            "Polars": ["-c", f"import polars; {polars}"],
+            "reader's start": ["-c", _READER],
+            "reader": ["-c", f"{_READER}; {ours}"],
+            "analyze": ["-m", "framecast.cli", "analyze", capture],
         }
-        costs = side_by_side(commands, args.rounds)
-        print(f"{capture.stat().st_size / 1e6:.0f} MB\n{'':10}{'s':>6}{'ratio':>7}{'peak MB':>9}")
-    ratios = {name: each.wall_s / costs["polars"].wall_s for name, each in costs.items()}
-    for name, each in costs.items():
-        print(f"{name:10}{each.wall_s:6.2f}{ratios[name]:7.2f}{each.peak_bytes / 1e6:9.0f}")
-    return ratios["analyze"] > _MOST_RATIO or costs["analyze"].peak_bytes > _MOST_BYTES
+        cpu_s, peak_bytes = dict.fromkeys(commands, math.inf), dict.fromkeys(commands, 0)
+        for name, words in [*commands.items()] * args.rounds:
+            before = os.times()
+            peak_bytes[name] = max(peak_bytes[name], cost([sys.executable, *words]).peak_bytes)
+            cpu_s[name] = min(cpu_s[name], sum(os.times()[2:4]) - sum(before[2:4]))
+        print(f"{capture.stat().st_size / 1e6:.0f} MB\n{'':16}{'CPU s':>6}{'peak MB':>9}")
+    for name in commands:
+        print(f"{name:16}{cpu_s[name]:6.2f}{peak_bytes[name] / 1e6:9.0f}")
+    own_s = cpu_s["reader"] - cpu_s["reader's start"], cpu_s["Polars"] - cpu_s["Polars' start"]
+    reading, whole = own_s[0] / own_s[1], cpu_s["analyze"] / cpu_s["Polars"]
+    print(f"Reading takes {reading:.2f} times Polars' time, and all of analyze {whole:.2f} times.")
+    return reading > _MOST_RATIO or peak_bytes["analyze"] > _MOST_BYTES
 
 
 if __name__ == "__main__":

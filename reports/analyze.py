@@ -176,7 +176,8 @@ def _overview(runs: pl.DataFrame, tables: Tables) -> Iterator[Part]:
 def _titles(runs: pl.DataFrame, tables: Tables) -> pl.DataFrame:
     """Each run's name and device, and what more it takes to tell the runs apart."""
     files = runs["file"].replace(STDIN, STDIN_NAME)
-    folder = re.sub(r"[^/\\]*$", "", commonprefix(files.drop_nulls().to_list()))
+    shared = commonprefix(files.drop_nulls().to_list())  # noqa: RUF071
+    folder = re.sub(r"[^/\\]*$", "", shared)
     sides = (pl.col(side).cast(pl.Int64, strict=False) for side in ("width", "height"))
     runs = runs.with_columns(file=files.str.strip_prefix(folder), size=pl.format("{}x{}", *sides))
     titles = runs.select(run=pl.coalesce("workload", "file"))

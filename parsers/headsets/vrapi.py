@@ -33,6 +33,7 @@ _SPACEWARP = r"ASW=[0-9.]+, ?Type="
 _RUNTIME = rf"(?i-u:{_PACKAGE}{_STATISTICS}|{_SPACEWARP})"
 _MESSAGES = f"{_RUNTIME}|{battery.MESSAGE}"
 _UNTOUCHED = re.compile(rb"(?:-+ beginning of \w+\r?\n)*[\d:. -]+ I VrApi   : ")
+_SAVED = '"logcatMessages"'
 _OF_PICO = re.compile(r"(?i), ?(?:FrmGpu|MTP|LayerCnt|Pkg)=")
 # A stream looks this far back for a message's heading, and for its process's last lines.
 _RECENT_LINES = 12
@@ -126,6 +127,8 @@ def stream(blocks: Iterable[Block]) -> Iterator[list[Parsed]]:
 
 
 def _read(source: Source) -> Parsed:
+    if _SAVED in source.head_text and source.head_text.lstrip().startswith("{"):
+        return _read_saved(source)
     lines = read_log(source, lambda lines: logcat.lines_with(lines, _MESSAGES))
     return _parsed(source.name, logcat.messages(lines), source.whole)
 
@@ -201,12 +204,9 @@ def _parsed(name: str, messages: pl.DataFrame, as_table: bool) -> Parsed:
 
 def _recognises(source: Source) -> bool:
     # An unfiltered logcat may run on for a long time before the first of these lines.
-    signs = ("--------- beginning of ", " VrApi  ", battery.TAG)
+    signs = ("--------- beginning of ", " VrApi  ", battery.TAG, _SAVED)
     text = source.head_text
     return any(sign in text for sign in signs) or is_reading(text) or "rawFields => " in text
 
 
-FORMATS = (
-    Format(NAME, lambda source: '"logcatMessages"' in source.head_text, _read_saved),
-    Format(NAME, _recognises, _read),
-)
+FORMATS = (Format(NAME, _recognises, _read),)

@@ -46,14 +46,14 @@ def columns_of(plan: Plan, part: Table) -> pl.DataFrame:
         found[id_] = abs(product * each.prod(axis=0)) if product else np.fmax.reduce(each)
         if id_ == "cpu_ms" and len(units) > 1:
             found[THREAD] = np.take(list(units), np.nan_to_num(each).argmax(axis=0))
-    rows = pl.DataFrame(found, nan_to_null=True)
+    rows = pl.DataFrame(found | ({} if stamps is None else {TIME: stamps}), nan_to_null=True)
     for id_ in plan.readings.keys() & {SCENE, PROCESS}:
         names = pl.concat_str(map(part.identifier, plan.readings[id_].units), separator=" ")
         rows = rows.with_columns(names.cast(pl.Categorical).alias(id_))
     if stamps is None:
         return rows
     unit, *_ = [1] if is_of_day else plan.readings[TIME].units.values()
-    rows = rows.with_columns(stamps.alias(TIME), pl.lit(float(unit or 0)).alias(UNIT_S))
+    rows = rows.with_columns(pl.lit(float(unit or 0)).alias(UNIT_S))
     if stamps.has_nulls() and not plan.has_frames:  # only a row with no reading may lack one
         is_data = rows.select(pl.any_horizontal(False, pl.col(found).is_not_null())).to_series()
         part.refuse(is_data & stamps.is_null(), f"{stamps.name} has no value. Fill it in")

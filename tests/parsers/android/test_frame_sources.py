@@ -151,7 +151,7 @@ def test_a_report_with_few_of_its_frames_gives_seconds(parsed, values):
     ("text", "cause"),
     [
         (report({"TimeStamp": "soon"}), "not a number"),
-        (report({"TimeStamp": None}), "TimeStamp"),
+        (report([16], {"TimeStamp": None}), "TimeStamp"),
         (report([[16]]), "FrameTimes"),
         (report({}), "no frame rate"),
         ('{"DataList": "TimeStamp"}', "not a list"),
