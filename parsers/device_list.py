@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 
 import polars as pl
 
@@ -13,47 +12,23 @@ from framecast.models.devices.lists import LISTED
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, note, warning
 from framecast.models.units import SHARE_PCT
+from framecast.parsers import format_data
+from framecast.parsers.io.data_tables import column_names
 from framecast.parsers.io.delimited import (
     TITLE_LINES,
     Table,
     find_header,
+    header_of,
     key,
     read_table,
 )
-from framecast.parsers.io.frames import as_table, is_binary_table, json_header, read_frame
 from framecast.parsers.io.inputs import Input, source_of
 from framecast.parsers.io.numbers import settled
 from framecast.parsers.io.source import Source
 from framecast.parsers.io.text import located
 from framecast.parsers.io.totals import total_rows
 
-# The headers of each field, as patterns of their keys, the best first. Play's `Device` is a
-# codename and its `Model Name` the name in the shops, so `device` comes last.
-_OF_DEVICE = r"(?:systeminfo|roproduct|android)?(?:device)?(?:mobile)?(?:device)?"
-_HEADERS = {
-    "name": (
-        _OF_DEVICE + r"(?:os)?(?:hardware)?model(?:code|number|id)?s?",
-        _OF_DEVICE + r"(?:model|marketing)name",
-        r"(?:phone|handset|headset)s?(?:name|model)?|mobiledeviceinfo",
-        r"(?:android|mobile)?device(?:name)?|name",
-        r"devices|devicetype",
-    ),
-    "brand": (
-        _OF_DEVICE + r"(?:retail)?brand(?:name|ing)?",
-        _OF_DEVICE + r"(?:manufacturer|maker?|vendor|oem)",
-    ),
-    "chip": (r"systemona?chip|(?:ro)?soc(?:model|name)?|chip(?:set)?",),
-    "gpu": (r"gpu(?:name|model)?|(?:gl|gpu)?renderer|(?:systeminfo)?graphicsdevice(?:name)?",),
-    "screen": (r"(?:screen|display)(?:sizes?|resolution)?|resolution",),
-    "form_factor": (r"formfactors?",),
-    "installs": (
-        r"installbase|activedeviceinstalls|installedaudience",
-        r"(?:total|active|unique|numberof|num)?(?:installs?|installations)(?:count)?",
-        r"(?:total|active|unique|numberof|num)?(?:user|player)s?(?:count)?|[dwm]au",
-        r"(?:device)?count|(?:active)?devices|downloads|sessions|share|percent(?:age)?",
-        r"(?!.*(?:unins|rate|crash)).*(?:installs|users|players|share)(?:(?:\d|last|past|in|on).*)?",
-    ),
-}
+_HEADERS = format_data("headers")["device_list"]
 _IDENTIFYING = ("name", "chip", "gpu")
 _NOTHING = ("-", "n/a", "#n/a", "na", "nan", "null")
 _TOTAL = r"(?i)^(grand )?totals?:?$"
@@ -86,18 +61,19 @@ def read_device_list(given: Input, encoding: str | None = None) -> tuple[pl.Data
 
 
 def _rows(source: Source, notes: list[Note]) -> pl.DataFrame:
-    if is_binary_table(source) or json_header(source):
-        return _of_table(as_table(source, read_frame(source)), notes)
     sheets = [source]
     if source.start.startswith(_ZIP_MAGIC):
         from framecast.parsers.io.workbook import worksheets
 
         sheets = list(worksheets(source, notes))
     for sheet in sheets:
+        header = find_header(sheet, lambda header: _identifies(header.names))
         sheet.check_rows(source.limits.list_rows, "a device list")
-        if header := find_header(sheet, lambda header: _identifies(header.names)):
+        if header:
             return _of_table(read_table(sheet, header), notes)
-    headed = (sheet for sheet in sheets if any(map(_is_title, islice(sheet.top(), TITLE_LINES))))
+    if column_names(source) is not None:
+        raise _no_column(source.name)
+    headed = (x for x in sheets if find_header(x, lambda h: _identifies(h.names), lone=True))
     first = next(headed, sheets[0] if sheets else None)
     return _of_lines(first, notes) if first else pl.DataFrame(schema=LISTED)
 
@@ -113,18 +89,11 @@ def _identifies(names: Sequence[str]) -> bool:
     return any(_places(names, field) for field in _IDENTIFYING)
 
 
-def _is_title(line: str) -> bool:
-    """Whether `line` is the header of a list that has one column."""
-    return _identifies([line])
-
-
 def _is_no_device(name: str) -> bool:
     return not re.search(r"\d", name) and not builtin_catalogue().find(name)
 
 
 def _of_table(table: Table, notes: list[Note]) -> pl.DataFrame:
-    if not _identifies(table.header.names):
-        raise _no_column(table.file)
     table = table.without_totals(total_rows(table.cells, is_label=_is_no_device))
     notes += table.warnings
     places = {field: _places(table.header.names, field) for field in _HEADERS}
@@ -188,7 +157,7 @@ def _of_lines(source: Source, notes: list[Note]) -> pl.DataFrame:
         raise source.error("binary data in no known format. Expected a list of devices, as text")
     lines = [_SPACES.sub(" ", line).strip(" \t,;") for line in source.text.splitlines()]
     lines = [line for line in lines if line and not re.match(r"#(\s|#|$)", line)]
-    titles = [place for place, line in enumerate(lines[:TITLE_LINES]) if _is_title(line)]
+    titles = [place for place, line in enumerate(lines[:TITLE_LINES]) if _identifies([line])]
     lines = lines[titles[0] + 1 if titles else 0 :]
     # A renderer string keeps its commas in brackets, and a saved cell in quotes.
     bare = [re.sub(r'\(.*\)|^".*?"', "", line) for line in lines]
@@ -207,8 +176,8 @@ def _pairs(source: Source, lines: Sequence[str], separator: str) -> Table:
     rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     if not all(len(row) == 2 and re.fullmatch(_COUNT, row[1]) for row in rows):
         raise _no_column(source.name)
-    table = as_table(source, pl.DataFrame(rows, ["device", "installs"], orient="row"))
-    return replace(table, header=replace(table.header, separator=separator))
+    source.frame = pl.DataFrame(rows, ["device", "installs"], orient="row")
+    return read_table(source, header_of(source.frame.columns, separator=separator))
 
 
 def _no_column(file: str) -> InputError:

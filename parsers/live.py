@@ -2,18 +2,24 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from framecast.parsers.headsets import gpu_traces, ovr_metrics, ovrgpuprofiler, vrapi
-from framecast.parsers.io.delimited import Header, block_table, check_width, headers_in
+import numpy as np
+
+from framecast.models.schemas import SYSTEM
+from framecast.parsers.headsets import gpu_traces, ovrgpuprofiler, vrapi
+from framecast.parsers.io.cells import Layout, rows_in
+from framecast.parsers.io.delimited import Header, Table, headers_in
 from framecast.parsers.io.limits import LIMITS, Limits
 from framecast.parsers.io.source import STDIN, STDIN_NAME, Parsed, live_blocks
 from framecast.parsers.io.text import Block, located
-from framecast.parsers.samples import NO_ROWS
-from framecast.parsers.snapdragon import sdpcli, snapshot
+from framecast.parsers.samples import NO_ROWS, Stream, from_streams
+from framecast.parsers.snapdragon import snapshot
+from framecast.parsers.tables.columns import UNIT_S, columns_of
+from framecast.parsers.tables.records import RECORDS, SCENE, TIME, fits, plan_for
 
+_SDPCLI = "sdpcli"
 _RECENT_BLOCKS = 200
 
 
@@ -38,7 +44,8 @@ def follow(
                     yield from log.stream(chain(recent, blocks))
                     return
             for header in filter(_is_sdpcli, headers_in(text, line)):
-                check_width(block.file, header, limits)
+                if len(header.names) > limits.columns:
+                    raise located(block.file, f"over the limit of {limits.columns:,} columns", line)
                 yield from _sdpcli(header, chain([block.below(line)], blocks))
                 return
     name = STDIN_NAME if str(path) == STDIN else str(path)
@@ -47,16 +54,16 @@ def follow(
 
 def _is_sdpcli(header: Header) -> bool:
     """Other exports have a column for each metric too."""
-    is_other = snapshot.is_header(header) or ovr_metrics.is_header(header)
-    return sdpcli.is_header(header) and not is_other
+    names = (name for name, record in RECORDS.items() if fits(record, header))
+    return next(names, None) == _SDPCLI and not snapshot.is_header(header)
 
 
 def _sdpcli(header: Header, blocks: Iterable[Block]) -> Iterator[list[Parsed]]:
+    plan = plan_for(RECORDS[_SDPCLI], header)
+    layout, no_time = Layout(names=header.names, separator=header.separator), np.array([np.nan])
     for block in filter(lambda block: block.data, blocks):
-        table = block_table(header, block)
-        rows = (
-            replace(table, cells=table.cells[row], lines=table.lines[row : row + 1], warnings=())
-            for row in range(len(table))
-        )
-        found = [sdpcli.samples_of(one, timed=False) for one in rows]
-        yield [*found, Parsed("samples", sdpcli.NAME, NO_ROWS, table.warnings)]
+        part = Table(block.file, header, *rows_in(block, layout))
+        rows = columns_of(plan, part).drop(TIME, UNIT_S, SCENE, strict=False).iter_slices(1)
+        each = ([Stream(None, SYSTEM, x.name, no_time, x.to_numpy()) for x in row] for row in rows)
+        found = [Parsed("samples", _SDPCLI, from_streams(streams)) for streams in each]
+        yield [*found, Parsed("samples", _SDPCLI, NO_ROWS, part.warnings)]

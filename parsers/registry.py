@@ -1,6 +1,6 @@
 """Finds a file's format from its content."""
 
-import stat
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,6 +12,8 @@ import polars as pl
 
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, log_warnings, note
+from framecast.parsers import format_data
+from framecast.parsers.io.data_tables import column_names
 from framecast.parsers.io.inputs import Input, source_of
 from framecast.parsers.io.limits import MIB
 from framecast.parsers.io.source import Format, Parsed, Source
@@ -26,13 +28,13 @@ _MODULES = (
     "snapdragon.realtime",
     "converted",
     "android",
+    "tables.perfdog",
     "gfxbench.results",
     "snapdragon.trace",
     "snapdragon.snapshot",
-    "headsets.ovr_metrics",
     "gfxbench.tables",
+    "tables",
     "sheet",
-    "snapdragon.sdpcli",
     "headsets.vrapi",
     "headsets.gpu_traces",
     "headsets.ovrgpuprofiler",
@@ -77,10 +79,7 @@ def parse_together(paths: Sequence[str]) -> dict[str, Parsed]:
     contents = {}
     for path in paths:
         with suppress(OSError, ValueError):
-            if (
-                stat.S_ISREG((status := Path(path).stat()).st_mode)
-                and status.st_size < _SMALL_BYTES
-            ):
+            if Path(path).is_file() and Path(path).stat().st_size < _SMALL_BYTES:
                 contents[path] = Path(path).read_bytes()
     for module in (realtime, vrapi):
         if own := {path: data for path, data in contents.items() if module.is_untouched(data)}:
@@ -130,15 +129,20 @@ def _unknown(source: Source, formats: Sequence[Format] | None) -> InputError:
     )
     if source.is_folder:
         return source.error("a folder with no results that can be read as one. Name a file in it")
-    if not source.head_text.strip():
+    if not source.head_text.strip() and source.frame is None:
         return source.error("the file is empty. Export or copy it again")
     if source.start.startswith(_ZIP_MAGIC):
-        return source.error(f"no worksheet has a known header. Expected {expected}")
-    if "\0" in source.head_text:
+        advice = "" if formats else ". --column ID=HEADER reads another table"
+        return source.error(f"no worksheet has a known header. Expected {expected}{advice}")
+    if "\0" in source.head_text and source.frame is None:
         return source.error(f"binary data in no known format. Expected {expected}, as UTF-8 text")
+    for each in format_data("unreadable")["file"]:
+        if re.search(each["sign"], source.head_text):
+            return source.error(f"this is {each['is']}")
     # A broken limit or encoding says more than "unknown" does.
-    if source.head_text.lstrip().startswith(("{", "[{", "[[", "[\n", "[\r")):
+    if column_names(source) is None and re.match(r"\s*(\{|\[[{[\r\n])", source.head_text):
         source.load_json(source.text)
-    else:
+    elif source.frame is None:
         next(source.lines(), None)
-    return source.error(f"not a known format. Expected {expected}")
+    advice = "" if formats else f". {import_module('framecast.parsers.tables').advice(source)}"
+    return source.error(f"not a known format. Expected {expected}{advice}")

@@ -16,8 +16,10 @@ from framecast.models.notes import Note, warning
 from framecast.models.schemas import DEVICE_LOADS, LOADS, SHEET, conform
 from framecast.models.units import FPS, PERIOD_S, PIXELS, SPANS
 from framecast.models.verdict import CPU, GPU
+from framecast.parsers import format_data
 from framecast.parsers.gfxbench.scores import FILL_LABEL, SCORE, typed_score
 from framecast.parsers.io.cells import left_out
+from framecast.parsers.io.columns import one_spelling
 from framecast.parsers.io.delimited import Header, Table, key, read_table, table_format
 from framecast.parsers.io.numbers import MISSING, settled, shown
 from framecast.parsers.io.source import Parsed, Source
@@ -44,55 +46,6 @@ _NOTHING = ("-", "n/a", "#n/a", "nan")
 _LAST_LINE = 2**53
 # Similarity from which a label's name looks like a slip for a column that the sheet lacks.
 _NEAR_MISS = 0.8
-_STATISTIC = "(?:avg|average|mean|median|measured|max|min)?"
-_HZ, _TIME = "[kmg]?hz", "[mμun]?s(?:ec(?:ond)?s?)?|(?:milli|micro)seconds|min(?:ute)?s?"
-_CLOCK = f"(?:clock|clk|freq|frequency)(?:speed|rate)?(?:in)?(?:{_HZ})?|{_HZ}"
-_BYTES = "[kmg]i?b(?:p?s|sec)"
-_LOAD = "(?:util|utili[sz]ation|usage|load|busy)(?:pct|percent)?"
-_MOMENT = f"(?:time|at|offset)?(?:in)?(?:{_TIME})?"
-# Other words for a column, as patterns of a label's key, and what the column holds.
-_OTHER_NAMES = {
-    "gpu_mhz": (f"(?:gpu|core|gpucore)?(?:{_CLOCK})|gpuspeed", "in MHz"),
-    "cpu_mhz": (f"cpu(?:{_CLOCK}|speed)", "in MHz"),
-    "mem_gbs": (f"(?:mem|memory|d?ram|ddr)?(?:(?:bandwidth|bw)(?:{_BYTES})?|{_BYTES})", "in GB/s"),
-    "time_ms": (
-        f"(?!frames$)(?:app)?(?:gpu|frame|gpuframe|render)(?:time|(?:time)?(?:in)?(?:{_TIME}))(?:perframe)?"
-        f"|(?:time|latency)(?:{_TIME})|ms(?:perframe)?",
-        "as GPU ms a frame",
-    ),
-    "fps": ("(?:framerate|fps)(?:fps|hz)?|frames(?:pers(?:ec|econd)?)?|score", "in FPS"),
-    "fps_cap": (
-        "(?:(?:fps|frame|framerate)?(?:cap|limit)|target(?:fps|framerate)|fpstarget|vsync"
-        "|(?:display)?refresh(?:rate)?|displayhz)(?:fps|hz)?",
-        "in FPS",
-    ),
-    "width": ("(?:render|screen|surface)?(?:resolution|res|size|width|w|resx)(?:px|pixels)?", ""),
-    "height": ("(?:render|screen|surface)?(?:height|h|resy)(?:px|pixels)?", "in pixels"),
-    "file": ("(?:capture|trace|log|csv)(?:file|path)?|file(?:name|path)|path", ""),
-    "role": ("split|knowncheck|knownorcheck", "as known or check"),
-    "gpu_load": (f"gpu{_LOAD}|gpupct", "as a fraction"),
-    **{
-        f"util_{unit}": (f"{words}(?:{_LOAD}|pct)|{_LOAD}{words}", "as a fraction")
-        for unit, words in (
-            ("alu", "alu"),
-            ("efu", "efu"),
-            ("texture", "tex(?:ture)?"),
-            ("geometry", "(?:geometry|vertex)"),
-            ("memory", "(?:bus|bandwidth)"),
-        )
-    },
-}
-# These say how to read a row's capture, so they mean nothing in a sheet with no files.
-_OF_A_FILE = {
-    "start_s": (f"(?:window|time|t)?(?:start|begin|from){_MOMENT}|t0", "in seconds"),
-    "end_s": (
-        f"(?:window|time|t)?(?:end|stop|to|until|finish){_MOMENT}|t1|duration(?:{_TIME})?"
-        f"|(?:time)?(?:window|range)(?:{_TIME})?",
-        "in seconds from the first sample",
-    ),
-    "period_s": (f"(?:sample|sampling)?(?:period|interval)(?:{_TIME})?", "in seconds"),
-    "process": ("(?:package|process|proc)(?:name|id)?|pid", ""),
-}
 
 
 def is_header(header: Header) -> bool:
@@ -109,7 +62,7 @@ def is_converted(header: Header) -> bool:
 def _read(source: Source, header: Header) -> Parsed:
     source.check_rows(source.limits.list_rows, "a run sheet")
     table = read_table(source, header, REQUIRED)
-    if not is_converted(header) and table.text(0).str.starts_with("#").any():
+    if source.frame is None and table.text(0).str.starts_with("#").any():
         table = _without_comments(table, source)
     return sheet_of(table)
 
@@ -132,8 +85,9 @@ def sheet_of(table: Table) -> Parsed:
     table.refuse(
         is_header_row, "the header goes on in this row. Give each column's name in one row"
     )
-    texts |= {name: _one_spelling(texts[name]) for name in REQUIRED}
-    texts["role"] = _roles(table, texts["role"])
+    texts |= {name: one_spelling(texts[name]) for name in REQUIRED}
+    texts["role"] = texts["role"].str.to_lowercase()
+    _refuse_cell(table, "role", ~texts["role"].is_in(ROLES), "Write known or check")
     typed_fps, fill = _typed_scores(table, texts["workload"], warnings)
     cells = {name: table.text(name).alias(name) for name in _NUMBERS if name not in _ONCE_LABELS}
     cells["fps"] = cells["fps"].set(typed_fps.is_not_null() | fill.is_not_null(), None)
@@ -175,20 +129,6 @@ def _figures_and_prose(table: Table) -> tuple[pl.Series, pl.Series]:
 def _tidy(text: pl.Series) -> pl.Series:
     """A cell that was wrapped in a spreadsheet is still one line."""
     return text.str.replace_all(r"\s*[\t\n\r]\s*", " ")
-
-
-def _one_spelling(names: pl.Series) -> pl.Series:
-    """Names that differ in case, spacing or Unicode form alone are the first one's."""
-    names = names.str.normalize("NFC").str.replace_all(r"\s+", " ")
-    first: dict[str, str] = {}
-    spelled = [name and first.setdefault(name.casefold(), name) for name in names]
-    return pl.Series(spelled, dtype=pl.String)
-
-
-def _roles(table: Table, typed: pl.Series) -> pl.Series:
-    roles = typed.str.to_lowercase()
-    _refuse_cell(table, "role", ~roles.is_in(ROLES), "Write known or check")
-    return roles
 
 
 def _refuse_cell(table: Table, name: str, wrong: pl.Series, advice: str) -> None:
@@ -335,20 +275,20 @@ def _without_comments(table: Table, source: Source) -> Table:
 def _near_misses(table: Table) -> Iterator[Note]:
     """Labels that look as if they were meant for a column that the sheet lacks."""
     lacking = [name for name in _KEYS.values() if table.text(name).is_null().all()]
-    names = _OTHER_NAMES | ({} if "file" in lacking else _OF_A_FILE)
+    data = format_data("headers")
+    names = data["sheet"] | ({} if "file" in lacking else data["sheet_with_files"])
+    statistic = data["words"]["statistic"]
     spelled = {key(name): name for name in lacking if name not in _ONCE_LABELS}
     for label in (name for name in table.header.names if key(name) not in _KEYS):
         named = [
             name
             for name, (words, _) in names.items()
-            if re.fullmatch(f"{_STATISTIC}(?:{words}){_STATISTIC}", key(label))
+            if re.fullmatch(f"{statistic}(?:{words}){statistic}", key(label))
         ]
         named = named or [spelled[k] for k in get_close_matches(key(label), spelled, 1, _NEAR_MISS)]
         for meant in [name for name in named if name in lacking][:1]:
             _, how = names.get(meant, ("", ""))
             advice = f"If it means {meant}, rename it" + (how and f" and give it {how}")
-            if meant == "width":
-                advice = "A size needs the columns width and height"
             yield warning("near-miss-column", f"column {shown(label)} is only a label. {advice}")
 
 

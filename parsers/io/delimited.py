@@ -1,13 +1,15 @@
-"""Delimited tables as people save them: any separator, title rows, padding and empty rows."""
+"""Tables as people save them: any separator, title rows, padding and empty rows.
+
+A data table, such as JSON rows or a data frame, has its header found and its rows read likewise.
+"""
 
 import csv
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, islice, pairwise, takewhile
-from typing import TypeVar
 
 import polars as pl
 
@@ -15,7 +17,7 @@ from framecast.models.errors import InputError
 from framecast.models.notes import Note
 from framecast.parsers.io.cells import SUMS_UP, TOTAL_ROW, Layout, in_records, left_out, rows_in
 from framecast.parsers.io.columns import overlapped
-from framecast.parsers.io.limits import Limits
+from framecast.parsers.io.data_tables import column_names, read_frame
 from framecast.parsers.io.numbers import NumberError, finite, looks_grouped, to_numbers
 from framecast.parsers.io.source import Format, Parsed, Source
 from framecast.parsers.io.text import Block, lines_of, located
@@ -27,8 +29,6 @@ TITLE_LINES = 50
 _LOG_FIELDS = 8
 _LETTER = re.compile(r"[^\W\d]")
 _NOT_IN_KEY = re.compile(r"[\W_]+")
-
-_Kept = TypeVar("_Kept")
 
 
 @lru_cache(maxsize=4096)
@@ -68,7 +68,7 @@ def headers_in(text: str, line: int) -> Iterator[Header]:
 
 
 # Each format in turn looks at the same lines.
-@lru_cache(maxsize=TITLE_LINES * len(_SEPARATORS))
+@lru_cache(maxsize=TITLE_LINES * (len(_SEPARATORS) + 1))
 def _split_header(text: str, line: int, separator: str) -> Header:
     names = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
     return header_of(names, line, separator)
@@ -86,13 +86,18 @@ def _worded_lines(head_text: str) -> list[tuple[int, str]]:
     ]
 
 
-def find_header(source: Source, accepts: Callable[[Header], bool]) -> Header | None:
-    """The first line near the top that `accepts` takes for its header."""
-    for line, text in _worded_lines(source.head_text):
-        for header in headers_in(text, line):
-            if accepts(header):
-                return header
-    return None
+def find_header(
+    source: Source, accepts: Callable[[Header], bool], *, lone: bool = False
+) -> Header | None:
+    """The first line near the top that `accepts` takes for its header, or else a `lone` name."""
+    if (names := column_names(source)) is not None:
+        return header_of(read_frame(source).columns) if accepts(header_of(names)) else None
+    lines = _worded_lines(source.head_text)
+    found = [each for line, text in lines for each in headers_in(text, line)]
+    # A lone column shows no separator, and may have decimal commas.
+    mark = ";" if lone and re.search(r"(?m)^ *\d+,\d+\s", source.head_text[:9999] + "\n") else ","
+    found += [_split_header(text, line, mark) for line, text in lines if lone and "," not in text]
+    return next(filter(accepts, found), None)
 
 
 @dataclass(frozen=True)
@@ -101,7 +106,7 @@ class Table:
 
     file: str
     header: Header
-    # One column for each of the header's names, in order.
+    # Each column that was read, under its position.
     cells: pl.DataFrame
     lines: pl.Series
     warnings: tuple[Note, ...] = ()
@@ -122,11 +127,11 @@ class Table:
         index = self.index(column) if isinstance(column, str) else column
         if index is None:
             return pl.Series(str(column), dtype=pl.String).extend_constant(None, len(self))
-        return self.cells.to_series(index).alias(self.header.names[index])
+        return self.cells[str(index)].alias(self.header.names[index])
 
-    def identifier(self, name: str) -> pl.Series:
+    def identifier(self, name: str | int) -> pl.Series:
         """A column of ids, which a data frame that was saved again turns from `7` into `7.0`."""
-        return self.text(name).str.replace(r"^(\d+)[.,]0$", "$1")
+        return self.text(name).cast(pl.String).str.replace(r"^(\d+)[.,]0$", "$1")
 
     def required(self, name: str) -> pl.Series:
         return self.filled(self.text(name))
@@ -145,8 +150,10 @@ class Table:
     def numbers(self, columns: Sequence[str | int | pl.Series]) -> list[pl.Series]:
         """Ask for all numeric columns at once: each helps to settle the others' decimal mark."""
         texts = [c if isinstance(c, pl.Series) else self.text(c) for c in columns]
-        if all(column.dtype == pl.Float64 for column in texts):
-            return list(map(finite, texts))
+        if any(column.dtype == pl.Float64 for column in texts):
+            rest = [column for column in texts if column.dtype != pl.Float64]
+            others = iter(self.numbers(rest) if rest else ())
+            return [finite(each) if each.dtype == pl.Float64 else next(others) for each in texts]
         try:
             joined = pl.concat(texts, rechunk=True)
             values = to_numbers(joined, point_is_usual=self.header.separator == ",")
@@ -178,19 +185,6 @@ def column_index(file: str, header: Header, name: str) -> int | None:
     return header.keys.index(wanted) if wanted in header.keys else None
 
 
-def check_width(file: str, header: Header, limits: Limits) -> None:
-    if len(header.names) > limits.columns:
-        problem = f"more columns than the limit of {limits.columns:,}. Delete the unused ones"
-        raise located(file, problem, header.line)
-
-
-def check_header(source: Source, header: Header, required: Iterable[str] = ()) -> None:
-    check_width(source.name, header, source.limits)
-    for name in required:
-        if not header.has(name):
-            raise source.error(f"no column is named {name}. Add or rename one", header.line)
-
-
 def table_format(
     name: str, is_header: Callable[[Header], bool], read: Callable[[Source, Header], Parsed]
 ) -> Format:
@@ -208,61 +202,37 @@ def table_format(
 
 
 def read_table(
-    source: Source,
-    header: Header,
-    required: Iterable[str] = (),
-    *,
-    numbers: Collection[str] = (),
-    others: bool = True,
-    free_tail: bool = False,
+    source: Source, header: Header, required: Iterable[str] = (), numbers: Iterable[str] = ()
 ) -> Table:
-    """The rows below `header`. It is an error if there are none.
-
-    A format that can be long says which columns hold `numbers`. They come as Float64, and without
-    `others` the rest are null, so the text is never held whole. With `free_tail`, a row may run on
-    beyond the header.
-    """
-    check_header(source, header, required)
-    layout = layout_of(source, header, numbers, others=others, free_tail=free_tail)
-    parts = read_parts(source, header, layout, lambda part: part)
-    if not any(map(len, parts)):
-        raise no_rows(source)
-    return Table(
-        source.name,
-        header,
-        pl.concat((part.cells for part in parts), rechunk=False),
-        pl.concat((part.lines for part in parts), rechunk=False),
-        tuple(each for part in parts for each in part.warnings),
-    )
+    """The rows below `header`. Columns of `numbers` come as Float64 where they are plain."""
+    places_of(source, header, required, required=True)
+    layout = Layout(places_of(source, header, numbers))
+    cells, notes = read_parts(source, header, layout, lambda x: x.cells.with_columns(line=x.lines))
+    place = "line" if source.frame is None else "row"
+    return Table(source.name, header, cells, cells.drop_in_place("line"), tuple(notes), place)
 
 
-def layout_of(
-    source: Source,
-    header: Header,
-    numbers: Collection[str],
-    names: Collection[str] = (),
-    *,
-    others: bool = True,
-    free_tail: bool = False,
-) -> Layout:
-    """Columns of a few `names` are left untrimmed, for `looked_up` to trim each name once."""
-
-    def places(columns: Collection[str]) -> tuple[int, ...]:
-        found = (column_index(source.name, header, name) for name in columns)
-        return tuple(index for index in found if index is not None)
-
-    return Layout(header.names, header.separator, places(numbers), places(names), others, free_tail)
+def places_of(
+    source: Source, header: Header, names: Iterable[str], *, required: bool = False
+) -> list[int]:
+    found = {name: column_index(source.name, header, name) for name in names}
+    for name in (name for name, index in found.items() if required and index is None):
+        raise source.error(f"no column is named {name}. Add or rename one", header.line)
+    return [index for index in found.values() if index is not None]
 
 
 def read_parts(
-    source: Source, header: Header, layout: Layout, reduce: Callable[[Table], _Kept]
-) -> list[_Kept]:
-    """What `reduce` keeps of the rows below `header`, which it gets a block at a time."""
+    source: Source, header: Header, layout: Layout, reduce: Callable[[Table], pl.DataFrame]
+) -> tuple[pl.DataFrame, list[Note]]:
+    """What `reduce` keeps of the rows, a block at a time, and the warnings. None is an error."""
+    source.check_width(len(header.names), header.line)
+    layout = replace(layout, names=header.names, separator=header.separator)
 
     def blocks() -> Iterator[Block]:
-        return in_records(block.below(header.line) for block in source.blocks())
+        found = (block.below(header.line) for block in source.blocks())
+        return in_records(map(layout.tidy, found) if layout.tidy else found)
 
-    def reduced(pair: tuple[Block | None, Block | None]) -> _Kept:
+    def reduced(pair: tuple[Block | None, Block | None]) -> tuple[pl.DataFrame, tuple[Note, ...]]:
         block, following = pair
         assert block is not None
 
@@ -270,30 +240,31 @@ def read_parts(
             before = takewhile(lambda each: each.first_line < block.first_line, blocks())
             return (rows_in(each, layout)[0] for each in before)
 
-        return reduce(part_of(header, layout, block, None if following else earlier))
+        part = Table(source.name, header, *rows_in(block, layout))
+        if not (following or layout.tidy):  # only the last block may end in totals
+            part = part.without_totals(total_rows(part.cells, earlier))
+        return reduce(part), part.warnings
 
-    return list(overlapped(reduced, pairwise(chain(blocks(), [None]))))
-
-
-def block_table(header: Header, block: Block) -> Table:
-    """The rows in one block, as text."""
-    return part_of(header, Layout(header.names, header.separator), block)
-
-
-def part_of(
-    header: Header,
-    layout: Layout,
-    block: Block,
-    earlier: Callable[[], Iterable[pl.DataFrame]] | None = None,
-) -> Table:
-    """A table's last block may end in totals. `earlier` then gives the rows before that block."""
-    cells, lines, warnings = rows_in(block, layout)
-    part = Table(block.file, header, cells, lines, tuple(warnings))
-    part = part.without_totals(total_rows(cells, earlier) if earlier else [])
-    for index, column in zip(layout.numbers, part.numbers(layout.numbers), strict=True):
-        part.cells.replace_column(index, column.alias(str(index)))
-    return part
+    if source.frame is None:
+        parts = list(overlapped(reduced, pairwise(chain(blocks(), [None]))))
+    else:
+        parts = [(reduce(_as_table(source.name, header, source.frame, layout)), ())]
+    if not any(len(rows) for rows, _ in parts):
+        raise source.error("it has a header but no complete rows. Export or fill it in again")
+    rows = pl.concat((rows for rows, _ in parts), how="diagonal_relaxed", rechunk=False)
+    return rows, [each for _, warnings in parts for each in warnings]
 
 
-def no_rows(source: Source) -> InputError:
-    return source.error("it has a header but no complete rows. Export or fill it in again")
+def _as_table(file: str, header: Header, frame: pl.DataFrame, layout: Layout) -> Table:
+    """`frame` as cells, so that it is checked as a CSV file is. Its rows count from 1."""
+
+    def cells(place: int) -> pl.Series:
+        column = frame.to_series(place)
+        is_plain = place in layout.numbers and column.dtype == pl.Float64
+        return column if is_plain else column.cast(pl.String).str.strip_chars().replace("", None)
+
+    try:
+        found = pl.DataFrame({str(place): cells(place) for place in layout.read})
+    except pl.exceptions.PolarsError:
+        raise located(file, "a column holds lists or objects. Give a flat table") from None
+    return Table(file, header, found, pl.int_range(1, len(frame) + 1, eager=True), place="row")

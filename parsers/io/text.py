@@ -65,12 +65,12 @@ class Block(NamedTuple):
             raise NotUnicodeError(f"{self.file}, line {line}: {_NOT_UNICODE}") from None
         return text.replace("\r", "") if "\r" in text else text
 
-    def lines(self, errors: str = "strict") -> pl.DataFrame:
-        """A row a line: its number `line`, its `text`, and whether it `is_whole`."""
+    def lines(self) -> pl.DataFrame:
+        """`line`, `text` and `is_whole`. Other programs write to a log too, so bad bytes pass."""
         try:  # through Python's own text, it takes nine times as long
             whole = pl.Series([self.data.replace(b"\r", b"")]).cast(pl.String)
         except pl.exceptions.ComputeError:
-            whole = pl.Series([self.text(errors)])
+            whole = pl.Series([self.text("replace")])
         texts = whole.str.strip_suffix("\n").str.split("\n")[0]
         index = np.arange(len(texts))
         return pl.DataFrame(

@@ -133,7 +133,7 @@ def busiest_thread(outputs: list[Output], fps: runs.Stream) -> tuple[runs.Floats
     rate = np.where(fps.value > 0, fps.value, np.nan)
     # The slow seconds weigh most, since they are what the name is to explain.
     weights = np.nan_to_num(share / np.interp(time_s, fps.time_s, rate))
-    cpu_ms = 1000 * on_axes([runs.Stream(time_s, share)], [fps.time_s]) / rate
+    cpu_ms = 1000 * on_axes([runs.Stream(time_s, share)], [fps.time_s], [1], False) / rate
     return cpu_ms, str(max(sorted(set(names)), key=lambda name: weights[names == name].sum()))
 
 
