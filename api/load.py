@@ -24,14 +24,14 @@ from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.measure.phases import MIXED_PHASES, mixes_phases
 from framecast.models.metrics import metric_id
-from framecast.models.notes import Note, remarks_in, warning, warnings_in
+from framecast.models.notes import Note, assumption, remarks_in, warning, warnings_in
 from framecast.models.quantities import QUANTITIES
 from framecast.models.runs import Conditions, Window
 from framecast.models.schemas import DRAWS, MEASURED, RUNS, conform
 from framecast.models.tables import RUN, Row, Tables, for_prediction, process_name
 from framecast.models.text import as_text, counted, listed
 from framecast.models.units import SPANS
-from framecast.models.verdict import judge
+from framecast.models.verdict import MISSES, judge
 from framecast.parsers.io.inputs import Input, is_path, name_of
 from framecast.parsers.io.source import Parsed
 from framecast.parsers.io.text import encoding_named
@@ -41,6 +41,7 @@ SNAPSHOT_BYTES = warning(
     "a Snapshot is compared with a live capture; one user found a Snapshot's bytes to be "
     "1.6 to 2.5 times the Realtime figure",
 )
+_FILLED = pl.coalesce("workload", "app", "process", "file"), pl.col("role").fill_null("known")
 IS_WHOLE = pl.col("parent").is_null()
 # A frame log's names for two metrics.
 _COLUMN_IDS = {"gpu_ms": "gpu_time_ms", "time_s": "time_s", "scene": "scene"}
@@ -71,13 +72,12 @@ class Loaded:
     @cached_property
     def table(self) -> pl.DataFrame:
         """What predictions learn from, as RUNS: each capture's heaviest scene, or all of it."""
-        whole, heaviest = self.leading.runs, self._heaviest.drop("among")
-        if heaviest.height:
-            whole = pl.concat([whole.join(heaviest, "capture", "anti"), heaviest])
-        workload = pl.coalesce("workload", "app", "process", "file")
-        whole = whole.sort("capture").with_columns(
-            workload=workload, role=pl.col("role").fill_null("known")
-        )
+        whole, heaviest = self.leading.runs.with_columns(_FILLED), self._heaviest.drop("among")
+        if heaviest.height:  # a lighter scene's misses count too
+            heaviest = heaviest.update(
+                whole.filter(verdict=MISSES)["capture", "verdict"], "capture"
+            )
+            whole = pl.concat([whole.join(heaviest, "capture", "anti"), heaviest]).sort("capture")
         if self.kind == "fleet":
             return for_prediction(whole, "run")
         if not self.is_sheet:
@@ -87,10 +87,15 @@ class Loaded:
 
     @cached_property
     def _heaviest(self) -> pl.DataFrame:
-        """Of each leading run with scenes, the heaviest, and `among` how many."""
+        """Of each leading run with scenes, the heaviest, and `among` how many.
+
+        The known runs choose for all runs of their work, so that a scene is predicted from itself.
+        """
         scenes = self.tables.runs.filter(pl.col("parent").is_in(self.leading.runs["run"].implode()))
-        weight = pl.max_horizontal("time_ms", "cpu_ms"), -pl.col("fps_mean")
-        ranked = scenes.sort(weight, descending=True, nulls_last=True)
+        work = [name for name in ("workload", "preset", "scene") if name in scenes.columns]
+        own = [pl.max_horizontal("time_ms", "cpu_ms"), -pl.col("fps_mean")]
+        known = [each.filter(role="known").mean().over(work) for each in own]
+        ranked = scenes.with_columns(_FILLED).sort(*known, *own, descending=True, nulls_last=True)
         return ranked.with_columns(among=pl.len().over("parent")).unique("parent", keep="first")
 
     @property
@@ -98,7 +103,7 @@ class Loaded:
         """For a command that predicts."""
         chosen = self._heaviest.filter(pl.col("among") > 1)["scene"].unique().sort().to_list()
         text = f"It goes by a capture's heaviest scene: {listed(chosen)}. --scene chooses another."
-        return [Note("scene", "assumption", text)] * bool(chosen)
+        return [assumption("scene", text)] if chosen else []
 
     @cached_property
     def draws(self) -> pl.DataFrame | None:

@@ -92,6 +92,9 @@ def select(
             if file_has and own.scenes and not has:  # another take has it
                 continue
             own.kept, notes = chosen_time(conditions, own.scenes), []
+            for glob in conditions.skips:
+                if isinstance(glob, str) and not matching(glob, scene_names):
+                    own.notes.append(warning("unused-option", f"--skip {glob} names no scene"))
             if group.has_blocks:  # its own, or those of its process that name no context
                 known = cuts.get((group.process, group.context)) or cuts[group.process, None]
                 stages, own.slices = trace.surfaces(group, surfaces, known, own.kept, own.notes)

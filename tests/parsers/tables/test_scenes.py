@@ -161,3 +161,17 @@ def test_a_sheets_row_may_name_a_scene_and_its_captures_columns(log, tmp_path):
     assert dict(table["scene", "value"].rows()) == approx(
         {"Town": 60, "Boss": 40, "Harbour": 60}, rel=1e-3
     )
+
+
+def test_a_checked_run_is_scored_on_the_scene_that_its_known_run_chose(log, tmp_path):
+    log("known.csv", TOWN, BOSS)
+    swapped = {"Town": "Boss", "Boss": "Town"}
+    game(TOWN, BOSS).with_columns(pl.col("scene").replace(swapped)).write_csv(tmp_path / "b.csv")
+    sheet = tmp_path / "runs.csv"
+    sheet.write_text("workload,device,file\ngame,Adreno 740,known.csv\ngame,Adreno 750,b.csv\n")
+    row = framecast.validate(sheet).filter(quantity="time_ms", model="units").row(0, named=True)
+    assert (row["scene"], row["measured"]) == ("Boss", approx(8))
+
+
+def test_a_skip_that_names_no_scene_is_not_dropped_in_silence(log):
+    assert "Lodaing" in run("analyze", log("a.csv", LOADING, TOWN), "--skip", "Lodaing").err
