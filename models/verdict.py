@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from framecast.models.schemas import Schema
-from framecast.models.tables import RUN, Tables, per_run
+from framecast.models.tables import RUN, Row, Tables, per_run
 
 SMOOTH, UNEVEN, MISSES = "smooth", "uneven", "misses"
 GIVEN, LOGGED, INFERRED = "given", "logged", "inferred"
@@ -354,3 +354,11 @@ def stretches(tables: Tables) -> pl.DataFrame:
         .sort("frames_lost", descending=True, maintain_order=True)
         .collect(engine="in-memory")
     )
+
+
+def is_partly_gpu(stretch: Row, allowed_ms: float) -> bool:
+    """Whether the GPU took too long, but not so long as to explain the stretch's rate alone."""
+    # A late frame waits for the next refresh, and the GPU with it.
+    periods = np.ceil((stretch["time_ms"] or 0) / allowed_ms) if allowed_ms > 0 else np.inf
+    is_slower = stretch["fps_mean"] * max(periods, 1) < stretch["target_fps"] * BOUND_SHARE
+    return bool(stretch["cause"] == GPU and (stretch["gpu_load"] or 1) < BOUND_SHARE and is_slower)

@@ -11,7 +11,7 @@ from framecast.models.findings.units import LIMITING_LOAD, UNIT_NAMES, pressures
 from framecast.models.measure.frames import JANK_MS
 from framecast.models.tables import RUN, Row, Tables
 from framecast.models.text import counted
-from framecast.models.verdict import BOUND_SHARE, FLAWS, INFERRED, MISS, MISSES, SMOOTH, UNEVEN
+from framecast.models.verdict import FLAWS, INFERRED, MISS, MISSES, SMOOTH, UNEVEN
 
 GATE_WORDS = {SMOOTH: PASS, UNEVEN: UNDECIDED, MISSES: FAIL}
 _CAUSES = {
@@ -134,17 +134,10 @@ def _worst(run: Row, stretch: Row, is_told: bool) -> Iterator[str]:
     where = f", where {' and '.join(seen)}" if seen else ""
     if not is_told:
         yield f"The worst stretch is {f'{when} s' if run['timed'] else f'samples {when}'}, {rate}{where}."
-    cap, time_ms, allowed_ms = run["fps_cap"] or 0, stretch["time_ms"] or 0, run["budget_ms"]
-    # A late frame waits for the next refresh, and the GPU with it.
-    paced_fps = (
-        stretch["target_fps"] / max(math.ceil(time_ms / allowed_ms), 1) if allowed_ms > 0 else 0
-    )
-    is_partly = (stretch["gpu_load"] or 1) < BOUND_SHARE and stretch[
-        "fps_mean"
-    ] < paced_fps * BOUND_SHARE
+    cap, time_ms = run["fps_cap"] or 0, stretch["time_ms"] or 0
     if stretch["cause"] == words.UNKNOWN and abs(stretch["fps_mean"] - cap) <= cap * MISS:
         yield f"Its cap of {cap:g} FPS is below the target."
-    elif stretch["cause"] == words.GPU and is_partly and not is_told:
+    elif words.is_partly_gpu(stretch, run["budget_ms"]) and not is_told:
         yield f"A frame takes the GPU too long ({time_ms:.1f} ms), though not so long as to explain this rate alone."
     elif stretch["cause"] == words.CPU and run["thread"]:
         yield f"The CPU is the likely cause; its busiest thread is {run['thread']}."

@@ -27,6 +27,7 @@ from framecast.models.predict.training import (
 from framecast.models.predict.unit_rates import carries, cycles, unit_rates, what_if_factor
 from framecast.models.runs import Floats, Mask
 from framecast.models.schemas import QUANTITY_UNITS
+from framecast.models.verdict import budget_ms
 
 ENDS = ("predicted", "low", "high")
 UNITS = QUANTITY_UNITS | {"fps_sustained": "1/s", "time_ms_p95": "ms", "over_budget_pct": "%"}
@@ -43,7 +44,7 @@ LARGEST_SCALE = _MOST_HUNDREDTHS / 100
 class Estimator:
     """Predicts from `known`, which holds prepared and grouped runs.
 
-    A table of targets has the columns in `TARGET`, and may have a `pixel_scale` and a `goal`.
+    A table of targets has the columns in `TARGET`, and may have those that `ask` adds.
     `asked` shows the clocks that will be asked for. Each `fold` is a fit of its own. With `alone`,
     the groups teach each other nothing. `draws` are the parts of a lone run.
     """
@@ -147,6 +148,9 @@ class Estimator:
             "cpu_mhz": first_known(q.of_target("cpu_mhz"), cpu_mhz),
             "shader_gain": np.where(carries(q, "instructions"), gain, np.nan),
             "cold_room": rate.cold_room,
+            "hot_ms": rate.hot_time.predicted,
+            "cpu_ms": 1000 / rate.cpu.predicted,
+            "budget_ms": budget_ms(q.goal, rate.overhead_ms, rate.refresh_hz),
             **_size(q),
         }
         columns |= {name: nulled(values) for name, values in figures.items()} | {

@@ -133,6 +133,8 @@ def ask(known: pl.DataFrame, targets: Targets, devices: Sequence[int]) -> pl.Dat
         "stated_cap": math.inf if targets.to_fps_cap == 0 else targets.to_fps_cap,
         "pixel_scale": targets.pixel_scale or 1.0,
         "goal": targets.target_fps,
+        "work_fp16": targets.work.fp16,
+        **{f"work_{unit}": targets.work.factor(unit) for unit, _ in targets.work.scale},
     }
     return asked.with_columns(**{key: pl.lit(1.0 * each) for key, each in given.items() if each})
 

@@ -115,18 +115,21 @@ class Query:
             (self.of_source("assumed_clock") > 0) & np.isnan(self.of_source("cycles_per_frame"))
         )
 
+    def what_if(self, name: str, unchanged: float = 1.0) -> Floats:
+        """Each target's factor on a unit's work, or with `fp16` the share that it moves."""
+        column, usual = f"work_{name}", np.full(len(self.dev), unchanged)
+        return first_known(self.of_target(column), usual) if column in self.asked else usual
+
     @cached_property
     def moved_to_fp16(self) -> Floats:
         """The share of the ALU's slots that `--fp16` moves. Without the split, all are full."""
         full = first_known(self.of_source("alu_full") / self.of_source("alu"), 1.0)
-        return np.asarray(self.targets.work.fp16 * np.clip(full, 0, 1))
+        return np.asarray(self.what_if("fp16", 0.0) * np.clip(full, 0, 1))
 
     def _work(self) -> Floats:
         """Logs of the what-if's factors on each term's time."""
-        work = self.targets.work
-        logs = np.broadcast_to(np.log([*map(work.factor, TERMS)]), (len(self.dev), len(TERMS)))
-        if work.fp16:
+        logs = np.log(np.column_stack([*map(self.what_if, TERMS)]))
+        if "work_fp16" in self.asked:
             speedup = first_known(self.hardware.each("fp16_ratio")[self.dev], 1 / HALF_SLOT)
-            logs = logs.copy()
             logs[:, ALU] += np.log1p(-self.moved_to_fp16 * (1 - 1 / speedup))
         return logs

@@ -17,13 +17,11 @@ _SHADING_SDS, _TRAFFIC_SDS = (0.03, 0.1, 0.1), (0.06, 0.3, 0.2)
 
 def what_if_factor(q: Query, rate: str) -> Floats:
     """The what-if's factor on the work behind `rate`."""
-    work = q.targets.work
-    alu = work.factor("alu") * (1 - q.moved_to_fp16 * (1 - HALF_SLOT))
+    alu = q.what_if("alu") * (1 - q.moved_to_fp16 * (1 - HALF_SLOT))
     if rate == "instructions":
         special = np.clip(first_known(q.of_source("efu") / q.of_source(rate), 0.0), 0, 1)
-        return np.asarray(alu * (1 - special) + work.factor("efu") * special)
-    factor = work.factor(QUANTITIES[rate].gpu_unit or "")
-    return alu if rate == "alu" else np.full(len(alu), factor)
+        return np.asarray(alu * (1 - special) + q.what_if("efu") * special)
+    return alu if rate == "alu" else q.what_if(QUANTITIES[rate].gpu_unit or "")
 
 
 def carries(q: Query, rate: str) -> Mask:

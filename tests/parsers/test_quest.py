@@ -184,7 +184,7 @@ def test_ovr_metrics_counters_of_zeros_give_no_rates(shared):
 def test_ovrgpuprofiler_with_no_metric_of_the_catalogue(parsed):
     line = "% Texture L1 Miss                          :          {}\n\n"
     table = parsed(line.format("20.338") + line.format("20.130")).table
-    assert series(table, "% Texture L1 Miss") == [(0, 20.338), (1, 20.13)]
+    assert series(table, "texture_l1_miss") == [(0, 20.338), (1, 20.13)]
 
 
 def test_ovrgpuprofiler_without_blank_lines(parsed, text_of):

@@ -9,7 +9,7 @@ from traces import GAME, MS, described, fences, kernel, packet, sample, trace
 
 KNOWN = {
     "perfetto/pixel7pro-frametimeline.pftrace": {"fps_mean": 87.95, "frame_ms_p50": 8.332},
-    "perfetto/adreno660-counters.pftrace": {"% Linear Filtered": 1.5906, "vertex_stall": 0.017773},
+    "perfetto/adreno660-counters.pftrace": {"linear_filtered": 1.5906, "vertex_stall": 0.017773},
     "perfdog/iphonexr-chrome.json": {
         **{"fps_mean": 29.69, "frame_ms_p50": 16.67, "frame_ms_p99": 316.6, "fps_low1": 0.85},
         **{"jank": 27, "big_jank": 24},

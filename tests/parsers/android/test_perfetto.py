@@ -60,7 +60,7 @@ def test_our_fields_are_the_makers():
 
 def test_real_counters(shared, values):
     found = Read(shared / "corpus/perfetto/adreno660-counters.pftrace")
-    assert np.mean(values(found, "% Linear Filtered")) == approx(1.5906, rel=1e-4)
+    assert np.mean(values(found, "linear_filtered")) == approx(1.5906, rel=1e-4)
     assert np.mean(values(found, "vertex_stall")) == approx(0.017773, rel=1e-4)
     assert found.table["time_s"].max() == approx(6.554, abs=1e-3)
     assert found.table["metric"].n_unique() == 2
