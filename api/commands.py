@@ -178,6 +178,15 @@ _ALL = (
         *_REPORT,
     ),
     Command(
+        "advise",
+        "Say what to fix first, what it would save, and whether that is enough.",
+        _file("FILE", "A capture or a run sheet; - for a pipe."),
+        _TARGET_FPS,
+        Option("to", "NAME", "The device to reach the target on. Default: the source.", "device"),
+        *_CAPTURE,
+        *_REPORT,
+    ),
+    Command(
         "predict",
         "Predict the frame rate and unit rates on another device, clock or resolution.",
         _file("FILE", "A capture or a run sheet; - for a pipe."),

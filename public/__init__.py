@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from framecast.api import commands as _commands
 
 if TYPE_CHECKING:
+    from framecast.api.advise import advise as advise
     from framecast.api.analyze import analyze as analyze
     from framecast.api.calibrate import calibrate as calibrate
     from framecast.api.check import check as check

@@ -267,6 +267,14 @@ def _capture(
     if not by and not pieces.height and mixes_phases(samples):
         remarks = [*remarks, MIXED_PHASES]
     yield Notes([*_bases(run, tables), *(each.text for each in remarks)])
+    if run["verdict"] == MISSES and charted and not (by or run["repeats"]):
+        from framecast.reports import advise  # it loads the estimator
+
+        advice = advise.advice_on(
+            tables.where(pl.coalesce("parent", "run") == run["run"]), analysis.catalogue
+        )
+        yield Paragraph(advise.best_lever(advice), strong=True)
+        yield Details(lambda: advise.advice_parts(advice))
 
 
 def _has_work(run: Row) -> bool:

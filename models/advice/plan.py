@@ -1,0 +1,108 @@
+"""A run's levers in the order to try them, and the fewest that reach its target."""
+
+import math
+from collections.abc import Callable
+from itertools import combinations
+
+import polars as pl
+
+from framecast.models.advice.causes import PACING, causes_of
+from framecast.models.advice.levers import LEVERS, described, readings
+from framecast.models.tables import Row, Tables
+from framecast.models.verdict import CPU, GPU, HEAT
+
+# Where no set of the stated changes is enough, these are tried alone.
+_RENDER_SCALES = (0.8, 0.75, 0.7, 0.65, 0.6, 0.55, 0.5)
+
+
+class Plan:
+    """For the one run of `tables`, on its own device unless the `savings` are for `to`.
+
+    `time_ms` is the median frame's GPU time, and `slow_ms` that of the frames which must fit
+    `budget_ms`. `needed` is the share of both that must go.
+    """
+
+    def __init__(self, tables: Tables, savings: Callable[..., pl.DataFrame], to: str | None):
+        self.tables, self.run, self.to = tables, tables.rows[0], to
+        self._values, self.causes = readings(tables), causes_of(tables)
+        self.ranked = [name for name, it in LEVERS.items() if it.can_be_ranked(self._values)]
+        sets = [s for size in range(len(LEVERS)) for s in combinations(self.ranked, size + 1)]
+        changes = [{k: v for name in s for k, v in LEVERS[name].what_if.items()} for s in sets]
+        smaller = [{"pixel_scale": scale**2} for scale in _RENDER_SCALES]
+        self.base, *found = savings([{}, *changes, *smaller]).to_dicts()
+        self.saved = dict(zip([*sets, *_RENDER_SCALES], found, strict=True))
+        self.ranked.sort(key=lambda name: -self.saved[name,]["saved_share"])
+
+        self.time_ms: float = self.base["time_ms.predicted"] or 0
+        # Dips in the frame rate stand for the GPU's slow frames only if it is their cause.
+        has_tail = self.base.get("time_ms_p95.given") or self.causes.get(GPU, {}).get("is_sure")
+        self.slow_ms: float = (has_tail and self.base.get("time_ms_p95.predicted")) or self.time_ms
+        self.budget_ms = self.base["budget_ms"] if to else self.run["budget_ms"]
+        self.needed = self._need_elsewhere() if to else self._need_as_measured()
+
+        shares = {change: each["saved_share"] for change, each in self.saved.items()}
+        enough = [each for each in sets if 0 < self.needed <= shares[each]]
+        self.fewest = min(enough, key=lambda each: (len(each), -shares[each]), default=())
+        self.render_scale = next((s for s in _RENDER_SCALES if self.needed <= shares[s]), None)
+        self.together = self.saved[self.fewest or sets[-1]]
+        # What the GPU's levers would leave as it is.
+        self.others = [cause for cause in self.causes if cause not in (GPU, HEAT)]
+        names = [n for c in (*self.causes, GPU) for n in (self.ranked if c == GPU else [c])]
+        located = [name for name, lever in LEVERS.items() if lever.where(tables.slices)]
+        self.rows = [self._row(name) for name in dict.fromkeys(names + located)]
+
+    def _over_budget(self, heating: float = 1) -> float:
+        """A GPU that sets the rate may yet idle for part of each frame, so the rate counts too."""
+        if not self.time_ms or self.budget_ms is None:
+            return 0.0
+        fits = [max(self.budget_ms, 0) / self.slow_ms]
+        if self.base["room_limited_by"] == GPU:
+            fits.append(self.base["cold_room"] / self.run["target_fps"])
+        return float(max(1 - min(fits) / heating, 0))
+
+    def _need_as_measured(self) -> float:
+        """The verdict has the last word on whether a run needs anything."""
+        dip = self.causes.get(GPU) or self.causes.get(HEAT) or {}
+        if not dip.get("is_sure"):
+            return self._over_budget() if self.run["fps"] is None else 0
+        if self._over_budget() or "frames_lost" not in dip:
+            return self._over_budget()
+        # A dip may be too short to show in the slowest 5%, or have no GPU time over the budget.
+        self.slow_ms = max(dip["time_ms"] or 0, self.slow_ms)
+        return self._over_budget() or float(1 - dip["fps_mean"] / dip["target_fps"])
+
+    def _need_elsewhere(self) -> float:
+        """Once that device is hot. It has the source's stalls too, but not its heat."""
+        carried = (PACING,) if self.base["likely_holds"] else (PACING, CPU)
+        kept = {cause: at for cause, at in self.causes.items() if cause in carried}
+        heating = self.base["hot_ms"] / self.time_ms if self.time_ms else 1
+        needed, is_cold = self._over_budget(heating), self._over_budget()
+        shown = [CPU] * ((self.base["cpu_ms"] or 0) * (self.run["target_fps"] or 0) > 1000)
+        shown += [GPU if is_cold else HEAT] * bool(needed)
+        self.causes = dict.fromkeys(shown) | kept | {cause: {"is_sure": True} for cause in shown}
+        self.slow_ms *= heating
+        return needed
+
+    @property
+    def spare(self) -> float:
+        """The share of the budget that the GPU leaves, at the run's own rate if it has no target."""
+        if not self.to and self.run["headroom"] is not None:
+            return float(self.run["headroom"])
+        budget_ms = self.budget_ms or 1000 / (self.run["fps"] or math.inf)
+        return 1 - self.slow_ms / budget_ms if self.slow_ms and budget_ms > 0 else 0
+
+    def excess_ms(self, cause: str) -> float | None:
+        """What a frame must lose: of its CPU time where that is the cause, else of all of it."""
+        at = self.base if self.to else self.causes[cause]
+        frame_ms = (cause == CPU and at["cpu_ms"]) or (at.get("fps_mean") and 1000 / at["fps_mean"])
+        excess_ms = (frame_ms or 0) - 1000 / self.run["target_fps"]
+        return excess_ms if excess_ms > 0 else None
+
+    def _row(self, name: str) -> Row:
+        row = described(name, {**self._values, **self.causes.get(name, {})}, self.tables.slices)
+        if name not in self.ranked:
+            return row | {"needed_ms": self.excess_ms(CPU) if name == CPU else None}
+        row |= self.saved[name,] | {"in_plan": name in self.fewest}
+        if self.needed or self.others:
+            row["enough"] = row["saved_share"] >= self.needed and not self.others
+        return row | {"needed_ms": self.needed * self.time_ms or None}

@@ -1,0 +1,45 @@
+"""What changes to a frame would save, by the estimator of `predict`."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from framecast.models.devices.catalogue import Catalogue, Device
+from framecast.models.predict.estimator import Estimator
+from framecast.models.predict.hardware import DeviceIndex
+from framecast.models.predict.predictions import ask
+from framecast.models.predict.targets import Targets
+from framecast.models.predict.training import TIMED, timed, training_runs
+
+_TIME, _LOW, _HIGH = (pl.col(f"time_ms.{end}") for end in ("predicted", "low", "high"))
+
+
+def savings(
+    source: pl.DataFrame,
+    draws: pl.DataFrame | None,
+    catalogue: Catalogue,
+    to: Sequence[Device],
+    changes: Sequence[Mapping[str, float]],
+) -> pl.DataFrame:
+    """A forecast for each change, of which the first is none, with what it saves.
+
+    `source` is one row of RUNS. With no GPU time, its loads still give the shares.
+    """
+    is_timed = timed(source)["timing"][0] == TIMED
+    index, targets = DeviceIndex(catalogue), Targets(target_fps=source["target_fps"][0])
+    known = training_runs(source if is_timed else source.with_columns(time_ms=1.0), index)
+    each = pl.from_dicts([{"pixel_scale": 1.0, **change} for change in changes])
+    asked = ask(known, targets, [*map(index.add, to)]).drop("pixel_scale").join(each, how="cross")
+    found = Estimator(known, asked, index, targets, draws=draws).forecast(asked, targets)
+    # What is unsure of the unchanged time is common to both, and so no doubt about the share.
+    sides = ((_HIGH / _TIME).log() ** 2, (_TIME / _LOW).log() ** 2)
+    spread = pl.max_horizontal(0, *(side - side.first() for side in sides)).sqrt().exp()
+    left = _TIME / _TIME.first()
+    least, most = (1 - left * spread).clip(0), 1 - left / spread
+    # On another device the time itself is a prediction.
+    low_ms, high_ms = (pl.coalesce(end if to else None, _TIME).first() for end in (_LOW, _HIGH))
+    found = found.fill_nan(None).with_columns(
+        saved_ms=_TIME.first() - _TIME, saved_low=least * low_ms, saved_high=most * high_ms
+    )
+    shares = found.select(saved_share=1 - left, saved_least=least, saved_most=most)
+    return found.select(pl.when(is_timed).then(pl.all())).hstack(shares)

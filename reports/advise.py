@@ -1,0 +1,136 @@
+"""The report of `advise`."""
+
+from collections.abc import Iterator
+
+from framecast.api.advise import Advice
+from framecast.api.advise import advice_on as advice_on
+from framecast.models.advice.causes import PACING
+from framecast.models.advice.levers import LEVERS
+from framecast.models.advice.plan import Plan
+from framecast.models.metrics import metrics
+from framecast.models.predict.holds import YES
+from framecast.models.tables import Row
+from framecast.models.verdict import BOUND_SHARE, CPU, GPU, INFERRED, MISS, SMOOTH, UNEVEN
+from framecast.reports.ranking import Saving, ranking
+from framecast.reports.report import (
+    Abbreviated,
+    Details,
+    Headline,
+    Notes,
+    Paragraph,
+    Part,
+    Report,
+    noted,
+)
+from framecast.reports.verdict import verdict_sentence
+
+# What fits one screen: the levers whose actions or counters are given, and a cell of evidence.
+_MOST_LEVERS, _EVIDENCE_CELLS = 2, 27
+
+
+def build(advice: Advice) -> Report:
+    run, (headline, *more) = advice.plan.run, filter(None, _sentences(advice.plan))
+    whose = ", ".join(f"{n} {run[n]}" for n in ("line", "take", "scene") if run.get(n))
+    parts = [
+        Headline(f"For {whose}: " * bool(whose) + headline),
+        *[Paragraph(" ".join(more))] * bool(more),
+        *advice_parts(advice),
+        *noted(advice.notes, *_to_give(advice.plan)),
+    ]
+    return Report("advise", parts, run["file"] or "")
+
+
+def best_lever(advice: Advice) -> str:
+    """One line, for the end of `analyze`."""
+    best = _saving(advice.plan.rows[0])
+    saves = f" saves {best.amount}" if best.amount else ""
+    return f"Best lever: {best.name} ({best.change}{saves}). `advise` has more."
+
+
+def advice_parts(advice: Advice) -> list[Part]:
+    """The ranking, and what to try. Only a page has room for all the evidence and actions."""
+    rows, urgent = advice.plan.rows, (*advice.plan.causes, *advice.plan.fewest)
+    actions = [
+        f"{row['lever']}: {row['action']}" + f" Most is in {row['where']}." * bool(row["where"])
+        for row in (rows[0], *sorted(rows[1:], key=lambda row: row["lever"] not in urgent))
+    ]
+    rest = Details(lambda: [Notes(actions[_MOST_LEVERS:])])
+    return [ranking("lever", [*map(_saving, rows)]), Notes(actions[:_MOST_LEVERS]), rest]
+
+
+def _saving(row: Row) -> Saving:
+    two = ", ".join(row["seen"][:2])
+    brief = row["seen"][0] if len(two) > _EVIDENCE_CELLS else two
+    said = row["lever"], row["change"], Abbreviated(row["evidence"] or "", brief, "")
+    if row.get("saved_ms") is None and "saved_share" in row:
+        return Saving(*said, "%", *(100 * row[f"saved_{n}"] for n in ("share", "least", "most")))
+    return Saving(*said, " ms", *(row.get(f"saved_{n}") for n in ("ms", "low", "high")))
+
+
+def _sentences(plan: Plan) -> Iterator[str | None]:
+    """The first is the headline."""
+    run, (cause, at) = plan.run, next(iter(plan.causes.items()), (GPU, {"is_sure": True}))
+    goal = f"{run['target_fps'] or run['fps'] or 0:.4g} FPS" + f" on {plan.to}" * bool(plan.to)
+    best = _saving(next(row for row in plan.rows if "saved_share" in row)).as_best("lever") + "."
+    lever = LEVERS[plan.rows[0]["lever"]]
+    if lead := lever.first if at["is_sure"] else lever.suspect:
+        lead += f": its busiest thread is {run['thread']}" * bool(cause == CPU and run["thread"])
+        if (cause == CPU or not at["is_sure"]) and (excess_ms := plan.excess_ms(cause)):
+            lead += f". To hold {goal}, a frame must lose {excess_ms:.1f} ms"
+        is_beside = cause == CPU or (cause == PACING and plan.spare > 0)
+        yield f"{lead}." + " GPU changes will not help with that." * bool(is_beside)
+    if plan.needed:
+        must = f"{plan.needed * plan.time_ms:.1f} of its {plan.time_ms:.1f} ms"
+        if plan.slow_ms > (1 + MISS) * plan.time_ms:
+            must += f" ({plan.needed * plan.slow_ms:.1f} of {plan.slow_ms:.1f} at its slowest)"
+        yield f"To hold {goal}, the GPU must {'also ' * (cause in plan.others)}lose {must}. {best}"
+        yield _fewest(plan) + "".join(f" See {n} too." for n in plan.others if n != cause)
+    elif not lead:
+        yield from _without_need(plan, goal, best)
+    if not plan.to and (lead or run["verdict"] == UNEVEN):
+        yield verdict_sentence(plan.tables, run)
+
+
+def _fewest(plan: Plan) -> str:
+    saved = f"{plan.together['saved_ms']:.1f} ms"
+    enough = "enough" if plan.together["saved_least"] >= plan.needed else "probably enough"
+    if len(plan.fewest) == 1:
+        return f"That is {enough} for the GPU."
+    if plan.fewest:
+        return f"It takes {' + '.join(plan.fewest)}: together they save {saved}, {enough}."
+    every = f", nor are all together ({saved})" * (len(plan.ranked) > 1)
+    scale = plan.render_scale and f"A render scale of {plan.render_scale:g} would be"
+    return f"That is not enough{every}. {scale or 'Aim for a lower rate'}."
+
+
+def _without_need(plan: Plan, goal: str, best: str) -> Iterator[str]:
+    """Only a smooth run, or a prediction that is sure, needs no fix."""
+    holds = plan.base["holds"] if plan.to else plan.run["verdict"]
+    room = f", with {plan.spare:.0%} of the GPU's time to spare" if plan.spare > 0 else ""
+    is_tight = 0 < plan.spare < 1 - BOUND_SHARE
+    if holds == UNEVEN:
+        yield f"It holds {goal} where it was seen. Capture it again, whole."
+    elif holds in (SMOOTH, YES) and is_tight:
+        yield f"It only just holds {goal}{room}. {best}"
+    elif holds in (SMOOTH, YES) or (room and not (is_tight or plan.to)):
+        yield f"{'It' if holds else 'The GPU'} needs no fix at {goal}{room}."
+        yield "The levers would save power." + " This capture cannot show dips." * (not holds)
+    elif plan.to:
+        yield f"Nothing shows that it misses {goal}{room}, but it is not sure to hold it. {best}"
+    else:
+        yield best
+
+
+def _to_give(plan: Plan) -> Iterator[str]:
+    """What would add most to the answer."""
+    run, had = plan.run, plan.run["metrics"] or ()
+    lacking = [[n for n in it.tick if n not in had] for it in LEVERS.values()]
+    names = [metrics()[n].names[0] for ids in [*filter(None, lacking)][:_MOST_LEVERS] for n in ids]
+    if names and (plan.needed or not run["verdict"]):
+        yield f"To rank more levers on an Adreno, tick {', '.join(dict.fromkeys(names))}."
+    if not run["device"] and "clocks" in had:
+        yield "Give --device for GPU time and the load on memory."
+    if not (run["fps"] or run["time_ms"] or run["cycles_per_frame"]):
+        yield "Give --fps for savings in milliseconds."
+    if run["target_source"] in (None, INFERRED):
+        yield f"The target is {run['target_source'] or 'unknown'}. --target-fps sets it."
