@@ -46,10 +46,8 @@ def run(
     if conditions.device:
         catalogue.resolve(conditions.device)
     loaded = load([file], conditions, catalogue)
-    mains = loaded.tables.runs.filter("main")["run"].implode()
-    advice = advice_on(
-        loaded.tables.where(pl.coalesce("parent", "run").is_in(mains)), catalogue, to
-    )
+    is_game = pl.coalesce("parent", "run").is_in(RUN.filter("main").implode())
+    advice = advice_on(loaded.tables.where(is_game), catalogue, to)
     return replace(advice, notes=[each for each in loaded.notes if each.code != "slowest-take"])
 
 
@@ -57,17 +55,16 @@ advise = public("advise", run)
 
 
 def advice_on(tables: Tables, catalogue: Catalogue, to: str | None = None) -> Advice:
-    """For the worst of the runs and their scenes. Of equals, that is the heaviest."""
-    order = *WORST_FIRST, -pl.col("time_ms").fill_null(0)
+    """For the worst of the runs and their scenes. Of equals, the slowest and then the heaviest."""
+    order = *WORST_FIRST, pl.col("fps_mean").round().fill_null(0), -pl.col("time_ms").fill_null(0)
     tables = tables.where(tables.runs.sort(order, maintain_order=True)["run"][0] == RUN)
     alone = tables.runs.with_columns(parent=pl.lit(None, pl.Int64), main=True, role=pl.lit("known"))
     loaded = Loaded("", "capture", replace(tables, runs=alone))
     run, counters = tables.rows[0], {id_ for id_, each in metrics().items() if each.is_counter}
     if not (run["fps"] is not None or run["time_ms"] or counters & {*(run["metrics"] or ())}):
         raise InputError(f"{run_name(run)}: no frame rate or GPU work. Capture FPS and Clocks")
-    devices = [catalogue.resolve(to)] if to else []
     if to and not catalogue.find(run["device"] or ""):
         raise InputError("--to needs a known device that the run was on. Give --device")
-    plan = Plan(tables, partial(savings, loaded.table, loaded.draws, catalogue, devices), to)
+    plan = Plan(tables, partial(savings, loaded.table, loaded.draws, catalogue, to), to)
     table = pl.DataFrame(plan.rows, ADVICE).with_row_index("rank", 1).cast({"rank": pl.Int64})
     return Advice(table=table, plan=plan)

@@ -1,28 +1,14 @@
 """`offload`: a job on the chip against the same job in the cloud."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Unpack
+from typing import Unpack
 
 import polars as pl
 
 from framecast.api.options import TextFiles
 from framecast.api.results import Result, public
-from framecast.models.compute.offload import (
-    COUNTS,
-    GIVEN,
-    INPUTS,
-    WAKING,
-    Case,
-    Input,
-    break_even_batch,
-    break_even_up_mbps,
-    find_radio,
-    flag,
-    gather,
-    in_cloud,
-    on_chip,
-    unit_of,
-)
+from framecast.models.compute import offload as model
+from framecast.models.compute.offload import INPUTS, Input, unit_of
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, warning
 from framecast.models.schemas import Schema
@@ -65,15 +51,14 @@ def run(
     A value that is needed and has neither a source nor a default raises `InputError`.
     """
     arguments = locals()
-    given = {name: Input(arguments[name], GIVEN) for name in INPUTS if arguments[name] is not None}
-    constants = find_radio(radio)
-    notes: list[Note] = []
+    given = {name: (arguments[name], model.GIVEN) for name in INPUTS if arguments[name] is not None}
+    constants, notes = model.find_radio(radio), list[Note]()
+    if trace is not None and chip_ms is not None:
+        raise InputError("give a trace or --chip-ms, not both")
     if trace is not None:
-        if chip_ms is not None:
-            raise InputError("give a trace or --chip-ms, not both")
         given["chip_ms"], notes = _time_of(trace, options.get("encoding"))
-    inputs = gather(given, constants)
-    if unused := [flag(name) for name in given if name not in inputs]:
+    inputs = model.gather(given, constants)
+    if unused := [model.flag(name) for name in given if name not in inputs]:
         text = f"{', '.join(unused)}: no effect with the other values given"
         notes.append(warning("unused-option", text))
     rows = [(constants["label"], *row) for row in _rows(inputs)]
@@ -87,35 +72,30 @@ def _time_of(trace: TraceInput, encoding: str | None) -> tuple[Input, list[Note]
     from framecast.api.timeline import load_trace
     from framecast.models.compute.summary import totals
 
-    name = as_text(name_of(trace))
-    notes: list[Note] = []
+    name, notes = as_text(name_of(trace)), list[Note]()
     values = {row.quantity: row.value for row in totals(load_trace(trace, notes, encoding)[0])}
     if span_ms := values.get("span_ms"):
-        return Input(span_ms, f"the span of {name}"), notes
+        return (span_ms, f"the span of {name}"), notes
     if kernel_ms := values.get("kernel_ms"):
         text = f"{name} has no timestamps, so the chip's time leaves out gaps and copies"
         notes.append(warning("no-timestamps", text))
-        return Input(kernel_ms, f"the kernel time of {name}"), notes
+        return (kernel_ms, f"the kernel time of {name}"), notes
     raise InputError(f"{name} times no commands. Give the chip's time with --chip-ms instead")
 
 
 def _rows(inputs: Mapping[str, Input]) -> Iterator[_Row]:
-    values: dict[str, Any] = dict.fromkeys(INPUTS, 0.0)
-    for name, entry in inputs.items():
-        values[name] = int(entry.value) if name in COUNTS else entry.value
-    case = Case(**values)
-    left_out = " or ".join(state for state in WAKING if not values[f"{state}_ms"])
+    case = dict.fromkeys(INPUTS, 0.0) | {name: value for name, (value, _) in inputs.items()}
+    left_out = " or ".join(state for state in model.WAKING if not case[f"{state}_ms"])
     bound = {("cloud", "energy_j"): f"a lower bound, with no {left_out}"} if left_out else {}
-    if not values["promotion_ms"]:
+    if not case["promotion_ms"]:
         bound["cloud", "latency_ms"] = "a lower bound, with no promotion"
-    for scenario, cost in (("chip", on_chip(case)), ("cloud", in_cloud(case))):
-        for quantity, value in vars(cost).items():
+    for scenario, cost in (("chip", model.on_chip(case)), ("cloud", model.in_cloud(case))):
+        for quantity, value in cost.items():
             yield scenario, quantity, unit_of(quantity), value, bound.get((scenario, quantity))
     for quantity, point in (
-        ("energy_up_mbps", break_even_up_mbps(case, lambda cost: cost.energy_j)),
-        ("latency_up_mbps", break_even_up_mbps(case, lambda cost: cost.latency_ms)),
-        ("energy_batch", break_even_batch(case)),
+        ("energy_up_mbps", model.break_even_up_mbps(case, "energy_j")),
+        ("latency_up_mbps", model.break_even_up_mbps(case, "latency_ms")),
+        ("energy_batch", model.break_even_batch(case)),
     ):
         yield "break_even", quantity, unit_of(quantity), point, "never" if point is None else None
-    for name, entry in inputs.items():
-        yield "input", name, unit_of(name), entry.value, entry.basis
+    yield from (("input", name, unit_of(name), *each) for name, each in inputs.items())

@@ -12,16 +12,7 @@ from framecast.models.predict.holds import YES
 from framecast.models.tables import Row
 from framecast.models.verdict import BOUND_SHARE, CPU, GPU, INFERRED, MISS, SMOOTH, UNEVEN
 from framecast.reports.ranking import Saving, ranking
-from framecast.reports.report import (
-    Abbreviated,
-    Details,
-    Headline,
-    Notes,
-    Paragraph,
-    Part,
-    Report,
-    noted,
-)
+from framecast.reports.report import Details, Headline, Notes, Paragraph, Part, Report, noted
 from framecast.reports.verdict import verdict_sentence
 
 # What fits one screen: the levers whose actions or counters are given, and a cell of evidence.
@@ -43,7 +34,7 @@ def build(advice: Advice) -> Report:
 def best_lever(advice: Advice) -> str:
     """One line, for the end of `analyze`."""
     best = _saving(advice.plan.rows[0])
-    saves = f" saves {best.amount}" if best.amount else ""
+    saves = f" saves {amount}" if (amount := best.worded[0]) else ""
     return f"Best lever: {best.name} ({best.change}{saves}). `advise` has more."
 
 
@@ -61,17 +52,18 @@ def advice_parts(advice: Advice) -> list[Part]:
 def _saving(row: Row) -> Saving:
     two = ", ".join(row["seen"][:2])
     brief = row["seen"][0] if len(two) > _EVIDENCE_CELLS else two
-    said = row["lever"], row["change"], Abbreviated(row["evidence"] or "", brief, "")
+    said = row["lever"], row["change"], row["evidence"], brief
     if row.get("saved_ms") is None and "saved_share" in row:
-        return Saving(*said, "%", *(100 * row[f"saved_{n}"] for n in ("share", "least", "most")))
-    return Saving(*said, " ms", *(row.get(f"saved_{n}") for n in ("ms", "low", "high")))
+        return Saving(*said, "%", [100 * row[f"saved_{n}"] for n in ("share", "least", "most")])
+    return Saving(*said, " ms", [row.get(f"saved_{n}") for n in ("ms", "low", "high")])
 
 
 def _sentences(plan: Plan) -> Iterator[str | None]:
     """The first is the headline."""
     run, (cause, at) = plan.run, next(iter(plan.causes.items()), (GPU, {"is_sure": True}))
     goal = f"{run['target_fps'] or run['fps'] or 0:.4g} FPS" + f" on {plan.to}" * bool(plan.to)
-    best = _saving(next(row for row in plan.rows if "saved_share" in row)).as_best("lever") + "."
+    goal = "the inferred " * (run["target_source"] == INFERRED) + goal
+    best = _saving(next(row for row in plan.rows if "saved_share" in row)).as_best("lever")
     lever = LEVERS[plan.rows[0]["lever"]]
     if lead := lever.first if at["is_sure"] else lever.suspect:
         lead += f": its busiest thread is {run['thread']}" * bool(cause == CPU and run["thread"])
@@ -84,7 +76,9 @@ def _sentences(plan: Plan) -> Iterator[str | None]:
         if plan.slow_ms > (1 + MISS) * plan.time_ms:
             must += f" ({plan.needed * plan.slow_ms:.1f} of {plan.slow_ms:.1f} at its slowest)"
         yield f"To hold {goal}, the GPU must {'also ' * (cause in plan.others)}lose {must}. {best}"
-        yield _fewest(plan) + "".join(f" See {n} too." for n in plan.others if n != cause)
+        yield _fewest(plan) + "".join(
+            f" Other misses remain: see {n}." for n in plan.others if n != cause
+        )
     elif not lead:
         yield from _without_need(plan, goal, best)
     if not plan.to and (lead or run["verdict"] == UNEVEN):
@@ -106,7 +100,7 @@ def _fewest(plan: Plan) -> str:
 def _without_need(plan: Plan, goal: str, best: str) -> Iterator[str]:
     """Only a smooth run, or a prediction that is sure, needs no fix."""
     holds = plan.base["holds"] if plan.to else plan.run["verdict"]
-    room = f", with {plan.spare:.0%} of the GPU's time to spare" if plan.spare > 0 else ""
+    room = f", with {plan.spare:.0%} of its GPU time to spare" if plan.spare > 0 else ""
     is_tight = 0 < plan.spare < 1 - BOUND_SHARE
     if holds == UNEVEN:
         yield f"It holds {goal} where it was seen. Capture it again, whole."
@@ -132,5 +126,5 @@ def _to_give(plan: Plan) -> Iterator[str]:
         yield "Give --device for GPU time and the load on memory."
     if not (run["fps"] or run["time_ms"] or run["cycles_per_frame"]):
         yield "Give --fps for savings in milliseconds."
-    if run["target_source"] in (None, INFERRED):
-        yield f"The target is {run['target_source'] or 'unknown'}. --target-fps sets it."
+    if not run["target_fps"]:
+        yield "Give --target-fps to learn how much must go."

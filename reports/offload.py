@@ -91,13 +91,10 @@ def _traffic(inputs: Mapping[str, float]) -> str:
 def _break_even(even: Mapping[str, Any]) -> Iterator[str]:
     for measure in ("energy", "latency"):
         mbps = even[f"{measure}_up_mbps"]
-        never = "never, however fast the link"
-        speed = never if mbps is None else f"from an uplink of {unprefixed(mbps)} Mbit/s"
-        yield f"on {measure} {speed}"
-    batch = even["energy_batch"]
-    never = "never, however large the batch"
-    size = never if batch is None else f"from a batch of {batch:,.0f} in a lone request"
-    yield f"on energy {size}"
+        speed = mbps and f"from an uplink of {unprefixed(mbps)} Mbit/s"
+        yield f"on {measure} {speed or 'never, however fast the link'}"
+    size = even["energy_batch"] and f"from a batch of {even['energy_batch']:,.0f} in a lone request"
+    yield f"on energy {size or 'never, however large the batch'}"
 
 
 def _left_out(inputs: Mapping[str, float]) -> list[str]:

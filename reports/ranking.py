@@ -3,37 +3,32 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from framecast.reports.report import Table
+from framecast.reports.report import Abbreviated, Table
 
 
 class Saving(NamedTuple):
-    """`unit` follows each figure as it stands, as in " ms" or "%"."""
+    """`figures` are the likeliest, the least and the most. The terminal shows `brief` evidence."""
 
     name: str
     change: str
-    evidence: object
+    evidence: str | None
+    brief: str | None
     unit: str
-    value: float | None
-    low: float | None
-    high: float | None
-
-    def figure(self, value: float | None) -> str:
-        return f"{value:z.{self.unit != '%':d}f}"
+    figures: Sequence[float | None]
 
     @property
-    def amount(self) -> str:
-        return "" if self.value is None else self.figure(self.value) + self.unit
-
-    @property
-    def range(self) -> str:
-        return self.amount and f"{self.figure(self.low)} to {self.figure(self.high)}"
+    def worded(self) -> tuple[str, str]:
+        """The amount and its range, or nothing where they are unknown."""
+        digits = int(self.unit != "%")
+        value, low, high = (f"{each or 0:z.{digits}f}" for each in self.figures)
+        return ("", "") if self.figures[0] is None else (value + self.unit, f"{low} to {high}")
 
     def as_best(self, noun: str) -> str:
-        """With no full stop, so that it can go on."""
-        saves = f"would save {self.amount} ({self.range}{self.unit})"
+        saves = "would save {} ({}{}).".format(*self.worded, self.unit)
         return f"The best {noun} is {self.name} ({self.change}), which {saves}"
 
 
 def ranking(noun: str, savings: Sequence[Saving]) -> Table:
-    rows = [(each.name, each.change, each.evidence, each.amount, each.range) for each in savings]
+    evidence = (Abbreviated(each.evidence or "", each.brief or "", "") for each in savings)
+    rows = [(s.name, s.change, seen, *s.worded) for s, seen in zip(savings, evidence, strict=True)]
     return Table((noun.title(), "change", "evidence", "saves", "range"), rows, left=3)

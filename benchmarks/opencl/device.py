@@ -1,27 +1,15 @@
 """An OpenCL device that keeps the event of every command, which makes a trace on any runtime."""
 
-import os
 import time
-import warnings
 from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
 
+from framecast.record import opencl_costs
+
 _STAMPS = ("queued", "submit", "start", "end")
 _MOST_WAITING = 0.03
-
-
-def find(text=""):
-    """The first device whose platform or name holds `text`, a GPU before others; else None."""
-    # Unpinned, PoCL's workers often wake on one core and take turns.
-    os.environ.setdefault("POCL_AFFINITY", "1")
-    try:
-        devices = [device for platform in cl.get_platforms() for device in platform.get_devices()]
-    except cl.Error:
-        return None
-    named = [d for d in devices if text.lower() in f"{d.platform.name} {d.name}".lower()]
-    return min(named, key=lambda device: not device.type & cl.device_type.GPU, default=None)
 
 
 def _waited_s():
@@ -40,64 +28,16 @@ def undisturbed(action, tries):
     return result, False
 
 
-def _asked(device, what):
-    """A device older than OpenCL 2.0 refuses the question."""
-    try:
-        return getattr(device, what)
-    except (cl.Error, AttributeError):
-        return 0
-
-
-class Device:
+class Device(opencl_costs.Device):
     def __init__(self, device, source):
-        self.context, self.cores = cl.Context([device]), device.max_compute_units
-        self.name = f"{device.name.strip()}, {device.platform.name} {device.driver_version}"
-        self.kernels, self.commands, self.queues = {}, [], []
+        super().__init__(device, Path(__file__).with_name(source))
+        self.commands, self.queues, self._aside = [], [], cl.CommandQueue(self.context)
         # Worker, first tick and last tick of each job, where the last kernel timed them.
         self.jobs = None
-        self._source = Path(__file__).with_name(source).read_text(encoding="utf-8")
-        self._build("-DCORE")
-        svm, can = _asked(device, "svm_capabilities"), cl.device_svm_capabilities
-        features = {
-            "svm": svm & can.COARSE_GRAIN_BUFFER,
-            "fine-svm": svm & can.FINE_GRAIN_BUFFER,
-            "atomics": svm & can.ATOMICS and self._builds("ATOMICS"),
-            "work-group": self._builds("WORK_GROUP"),
-            "device-enqueue": _asked(device, "max_on_device_queues") and self._builds("ENQUEUE"),
-        }
-        self.lacks = {name for name, present in features.items() if not present}
-        if "device-enqueue" not in self.lacks:
-            on = cl.command_queue_properties
-            flags = on.ON_DEVICE | on.ON_DEVICE_DEFAULT | on.OUT_OF_ORDER_EXEC_MODE_ENABLE
-            self._on_device = cl.CommandQueue(self.context, properties=flags)
-        self._aside = cl.CommandQueue(self.context)
-        # Intel's CPU runtime pins its workers to every core but the first, and lets the host's
-        # thread work too. Left free, that thread often shares a worker's core.
-        intel_cpu = device.type & cl.device_type.CPU and "Intel" in device.platform.name
-        if intel_cpu and hasattr(os, "sched_setaffinity"):
-            os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-
-    def _build(self, options):
-        with warnings.catch_warnings(action="ignore"):
-            program = cl.Program(self.context, self._source).build(options)
-        self.kernels |= {kernel.function_name: kernel for kernel in program.all_kernels()}
-
-    def _builds(self, section):
-        try:
-            self._build(f"-cl-std=CL2.0 -D{section}")
-        except cl.Error:
-            return False
-        return True
 
     def queue(self):
-        properties = cl.command_queue_properties.PROFILING_ENABLE
-        self.queues.append(cl.CommandQueue(self.context, properties=properties))
+        self.queues.append(super().queue())
         return self.queues[-1]
-
-    def buffer(self, values):
-        """Filled outside the trace, so that its pages are touched."""
-        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-        return cl.Buffer(self.context, flags, hostbuf=values)
 
     def fetch(self, buffer, dtype=np.float32):
         """A buffer's content, read outside the trace."""
@@ -120,8 +60,7 @@ class Device:
         return cl.SVM(values)
 
     def launch(self, queue, name, items, group, *args, after=None):
-        args = [np.int32(arg) if isinstance(arg, int) else arg for arg in args]
-        event = self.kernels[name](queue, (items,), group and (group,), *args, wait_for=after)
+        event = super().launch(queue, name, items, group, *args, wait_for=after)
         return self._kept(name, "kernel", queue, event)
 
     def write(self, queue, buffer, values, wait=True, after=None):

@@ -15,9 +15,10 @@ from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
-import calibrate
-from device import Device, find, undisturbed
+from device import Device, undisturbed
 from pairs import FASTER, PAIRS
+
+from framecast.record.opencl_costs import Bench, as_toml, find
 
 _COLUMNS = [
     "name",
@@ -65,7 +66,7 @@ def _run(device, pair, way):
 
 
 def record(folder, found, globs, repeats, tries, seconds):
-    device, bench, readings = Device(found, "kernels.cl"), calibrate.Bench(found), []
+    device, bench, readings = Device(found, "kernels.cl"), Bench(found), []
     pairs = {
         name: pair
         for name, pair in PAIRS.items()
@@ -88,10 +89,10 @@ def record(folder, found, globs, repeats, tries, seconds):
             if pair.what_if != FASTER and not math.isclose(*checksums, rel_tol=1e-5):
                 sys.exit(f"{name}: the two ways give different results, {checksums}")
             if n % 12 == 0:
-                readings.append(bench.readings(tries))
+                readings.append(undisturbed(bench.readings, tries)[0])
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "readings.json").write_text(json.dumps(readings), encoding="utf-8")
-    text = calibrate.as_toml(device.name, calibrate.costs(readings))
+    text = as_toml(device.name, readings)
     (folder / "costs.toml").write_text(text, encoding="utf-8")
     print(f"{quiets.count(False)} of {len(quiets)} runs had to wait for a core")
 
@@ -105,8 +106,7 @@ def main():
     parser.add_argument("--tries", type=int, default=1, help="of a run that waits for a core")
     parser.add_argument("--seconds", type=float, default=math.inf, help="no repeat starts later")
     options = parser.parse_intermixed_args()
-    if (found := find(options.device)) is None:
-        parser.error("found no such OpenCL device. clinfo lists them")
+    found = find(options.device)
     record(options.folder, found, options.globs, options.repeats, options.tries, options.seconds)
 
 

@@ -76,16 +76,17 @@ class Plan:
         carried = (PACING,) if self.base["likely_holds"] else (PACING, CPU)
         kept = {cause: at for cause, at in self.causes.items() if cause in carried}
         heating = self.base["hot_ms"] / self.time_ms if self.time_ms else 1
-        needed, is_cold = self._over_budget(heating), self._over_budget()
+        needed = self._over_budget(heating)
         shown = [CPU] * ((self.base["cpu_ms"] or 0) * (self.run["target_fps"] or 0) > 1000)
-        shown += [GPU if is_cold else HEAT] * bool(needed)
-        self.causes = dict.fromkeys(shown) | kept | {cause: {"is_sure": True} for cause in shown}
+        shown += [GPU if self._over_budget() else HEAT] * bool(needed)
+        sure: dict[str, Row] = {cause: {"is_sure": True} for cause in shown}
+        self.causes = sure | kept | sure
         self.slow_ms *= heating
         return needed
 
     @property
     def spare(self) -> float:
-        """The share of the budget that the GPU leaves, at the run's own rate if it has no target."""
+        """The share of the budget that the GPU leaves. With no target, at the run's own rate."""
         if not self.to and self.run["headroom"] is not None:
             return float(self.run["headroom"])
         budget_ms = self.budget_ms or 1000 / (self.run["fps"] or math.inf)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from framecast.models.devices.catalogue import Catalogue, Device
+from framecast.models.devices.catalogue import Catalogue
 from framecast.models.predict.estimator import Estimator
 from framecast.models.predict.hardware import DeviceIndex
 from framecast.models.predict.predictions import ask
@@ -18,7 +18,7 @@ def savings(
     source: pl.DataFrame,
     draws: pl.DataFrame | None,
     catalogue: Catalogue,
-    to: Sequence[Device],
+    to: str | None,
     changes: Sequence[Mapping[str, float]],
 ) -> pl.DataFrame:
     """A forecast for each change, of which the first is none, with what it saves.
@@ -29,7 +29,8 @@ def savings(
     index, targets = DeviceIndex(catalogue), Targets(target_fps=source["target_fps"][0])
     known = training_runs(source if is_timed else source.with_columns(time_ms=1.0), index)
     each = pl.from_dicts([{"pixel_scale": 1.0, **change} for change in changes])
-    asked = ask(known, targets, [*map(index.add, to)]).drop("pixel_scale").join(each, how="cross")
+    asked = ask(known, targets, [index.add(catalogue.resolve(to))] if to else [])
+    asked = asked.drop("pixel_scale").join(each, how="cross")
     found = Estimator(known, asked, index, targets, draws=draws).forecast(asked, targets)
     # What is unsure of the unchanged time is common to both, and so no doubt about the share.
     sides = ((_HIGH / _TIME).log() ** 2, (_TIME / _LOW).log() ** 2)

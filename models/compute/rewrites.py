@@ -6,20 +6,10 @@ from copy import deepcopy
 import numpy as np
 import polars as pl
 
-from framecast.models.compute import commands
+from framecast.models.compute import commands, simulator
 from framecast.models.compute.commands import IS_KERNEL, IS_SHARING, IS_TRANSFER, TO_DEVICE
 from framecast.models.compute.costs import ATOMICS, FINE_SVM, OVERLAP, PERSISTENT, SVM, WORK_GROUP
-from framecast.models.compute.simulator import (
-    NONE,
-    Flags,
-    Plan,
-    before_on_queue,
-    handed_over,
-    last_ended,
-    previous,
-    simulate,
-    stamps,
-)
+from framecast.models.compute.simulator import NONE, Flags, Plan, last_ended
 from framecast.models.compute.trace import SURE_PAUSE_US, Links, Scenario, Trace, rebalanced_us
 
 _BYTES_PER_MB = 1e6
@@ -51,10 +41,8 @@ def rewritten(trace: Trace, scenario: Scenario, cost: Costs) -> pl.DataFrame:
     plan.duration = timed["duration_us"].to_numpy().copy()
     if OVERLAP in wanted and FINE_SVM not in wanted:
         _use_copy_engine(plan, trace, cost)
-        engine = (
-            pl.when(pl.Series(trace.where(IS_TRANSFER))).then(pl.lit("copies")).otherwise("queue")
-        )
-        timed = timed.with_columns(queue=engine)
+        on_engine = pl.when(pl.Series(trace.where(IS_TRANSFER))).then(pl.lit("copies"))
+        timed = timed.with_columns(queue=pl.coalesce(on_engine, "queue"))
     gone = np.zeros(len(timed), dtype=bool)
     if ATOMICS in wanted:
         gone |= _keep_resident(plan, trace, scenario, cost)
@@ -65,7 +53,7 @@ def rewritten(trace: Trace, scenario: Scenario, cost: Costs) -> pl.DataFrame:
     if WORK_GROUP in wanted:
         gone |= _merge_passes(plan, trace, scenario, cost)
 
-    queued, start = simulate(plan)
+    queued, start = simulator.simulate(plan)
     timed = timed.with_columns(
         queued_us=pl.Series(np.where(np.isfinite(plan.latency), queued, np.nan)).fill_nan(None),
         submitted_us=pl.lit(None, pl.Float64),
@@ -170,25 +158,25 @@ def _use_copy_engine(plan: Plan, trace: Trace, cost: Costs) -> None:
 
     A kernel still waits for the writes before it, and a read for the kernel before it.
     """
-    queued, start, end = stamps(trace.timed)
+    queued, start, end = trace.stamps
     transfer = trace.where(IS_TRANSFER)
     guessed = pl.col("direction").is_null() & IS_KERNEL.shift(-1)
     write = transfer & trace.where((pl.col("direction") == TO_DEVICE) | guessed)
 
     # Between two kernels the next one's input goes ahead of the last one's output, if the host
     # did not wait for that output first. Otherwise one engine would leave nothing to overlap.
-    run = previous(~transfer) + 1
+    run = simulator.previous(~transfer) + 1
     early = write & ((queued < start[run]) | (cost["copy_wait"] == 0))
     plan.order = np.lexsort((np.where(transfer, ~early, 2), run))
     on_engine = plan.order[transfer[plan.order]]
     ahead = np.full(len(start), NONE)
     ahead[on_engine[1:]] = on_engine[:-1]
-    over = handed_over(start, end)
+    over = simulator.handed_over(start, end)
     apart = (over[ahead] <= start) | (over <= start[ahead])
 
     computed = last_ended(start, end, ~transfer)
     plan.behind = np.where(transfer, np.where(apart, ahead, NONE), computed)
-    plan.own = np.where(transfer, NONE, before_on_queue(trace.timed, ~transfer))
+    plan.own = np.where(transfer, NONE, simulator.before_on_queue(trace.timed, ~transfer))
     plan.beside = np.where(write, NONE, np.where(transfer, computed, last_ended(start, end, write)))
     plan.beside_gap = plan.gap + cost["event_us"]
     plan.blocking = np.where(transfer, cost["copy_wait"], cost["kernel_wait"])

@@ -7,11 +7,10 @@ import polars as pl
 from framecast.models.compute import commands
 from framecast.models.compute.commands import IS_COPY, IS_KERNEL, US_PER_MS, total_ms
 from framecast.models.compute.preconditions import NO_QUEUED, NO_TIMES, UNTRACED
-from framecast.models.compute.trace import Trace, core_loads, imbalance
+from framecast.models.compute.trace import Trace
 from framecast.models.schemas import Schema
 
 MEASURED, REPLAY, AGAINST, DEVICE = "measured", "replay", "against", "device"
-RANKING, GAIN, RANKED = "ranking", "gain_pct", "commands_ranked"
 # The quantity of a row that holds only its `basis`: an assumption, or a fact about the trace.
 NOTE = "note"
 
@@ -20,7 +19,6 @@ TIMELINE: Schema = {
     **dict.fromkeys(("value", "low", "high"), pl.Float64()),
     **dict.fromkeys(("name", "basis"), pl.String()),
 }
-UNNAMED = "(unnamed)"
 
 
 class Row(NamedTuple):
@@ -36,42 +34,32 @@ class Row(NamedTuple):
     basis: str | None = None
 
 
-def as_table(rows: list[Row]) -> pl.DataFrame:
-    return pl.DataFrame([tuple(row) for row in rows], schema=TIMELINE, orient="row")
-
-
 def totals(trace: Trace, scenario: str = MEASURED) -> list[Row]:
     """The same quantities for every trace, null with a reason where it cannot give one."""
-    table = trace.table
-
-    def rows(values: dict[str, float | None], unknown: str | None) -> list[Row]:
-        return [
-            Row(scenario, name, _unit(name), None if unknown else value, basis=unknown)
-            for name, value in values.items()
-        ]
-
-    copies = table.filter(IS_COPY)
-    untraced = None if table["copies_traced"].all() else UNTRACED
-    unsized = "the trace lacks the size of a copy" if copies["bytes"].null_count() else None
-    other = pl.col("kind").is_in([commands.MAP, commands.OTHER])
-
+    table, copies = trace.table, trace.table.filter(IS_COPY)
     span_ms, queued = commands.span_ms(trace.timed), trace.timed["queued_us"]
     concurrent_ms, host_ms, launch_ms, unexplained_ms = _overlap_and_idle_ms(trace.timed)
     idle_ms = host_ms + launch_ms + unexplained_ms
+    untraced = None if trace.copies_traced else UNTRACED
+    unsized = "the trace lacks the size of a copy" if copies["bytes"].null_count() else None
     untimed = NO_TIMES if span_ms is None else None
     unqueued = NO_QUEUED if unexplained_ms and not queued.count() else None
-    return [
-        *rows({"span_ms": span_ms, "busy_ms": (span_ms or 0) - idle_ms}, untimed),
-        *rows({"kernels": len(table.filter(IS_KERNEL))}, None),
-        *rows({"kernel_ms": total_ms(table, IS_KERNEL)}, None),
-        *rows({"copies": len(copies), "copy_ms": total_ms(table, IS_COPY)}, untraced),
-        *rows({"copy_bytes": float(copies["bytes"].cast(pl.Float64).sum())}, untraced or unsized),
-        *rows({"other_ms": total_ms(table, other)}, untraced),
-        *rows({"concurrent_ms": concurrent_ms}, untimed),
-        *rows({"idle_ms": idle_ms}, untimed),
-        *rows({"host_wait_ms": host_ms, "launch_gap_ms": launch_ms}, untimed or unqueued),
-        *rows({"unexplained_ms": unexplained_ms}, untimed),
-    ]
+    found = (
+        ("span_ms", "ms", span_ms, untimed),
+        ("busy_ms", "ms", (span_ms or 0) - idle_ms, untimed),
+        ("kernels", "count", len(table.filter(IS_KERNEL)), None),
+        ("kernel_ms", "ms", total_ms(table, IS_KERNEL), None),
+        ("copies", "count", len(copies), untraced),
+        ("copy_ms", "ms", total_ms(table, IS_COPY), untraced),
+        ("copy_bytes", "bytes", float(copies["bytes"].cast(float).sum()), untraced or unsized),
+        ("other_ms", "ms", total_ms(table, ~(IS_KERNEL | IS_COPY | commands.IS_GROUP)), untraced),
+        ("concurrent_ms", "ms", concurrent_ms, untimed),
+        ("idle_ms", "ms", idle_ms, untimed),
+        ("host_wait_ms", "ms", host_ms, untimed or unqueued),
+        ("launch_gap_ms", "ms", launch_ms, untimed or unqueued),
+        ("unexplained_ms", "ms", unexplained_ms, untimed),
+    )
+    return [Row(scenario, q, unit, None if why else x, basis=why) for q, unit, x, why in found]
 
 
 def _overlap_and_idle_ms(timed: pl.DataFrame) -> list[float]:
@@ -87,15 +75,10 @@ def _overlap_and_idle_ms(timed: pl.DataFrame) -> list[float]:
     return [timed.select(each.sum()).item() / US_PER_MS for each in parts]
 
 
-def _unit(quantity: str) -> str:
-    suffix = quantity.rpartition("_")[2]
-    return suffix if suffix in ("ms", "bytes") else "count"
-
-
 def costliest_kernels(trace: Trace, top: int) -> list[Row]:
     """Kernels by name. Where the trace names none, each launch stands alone."""
     kernels = trace.table.filter(IS_KERNEL)
-    name = pl.col("name").fill_null(UNNAMED)
+    name = pl.col("name").fill_null("(unnamed)")
     if not kernels["name"].count():
         name = pl.format("launch {}", pl.int_range(1, pl.len() + 1))
     costliest = (
@@ -114,12 +97,6 @@ def costliest_kernels(trace: Trace, top: int) -> list[Row]:
 def core_balance(trace: Trace) -> list[Row]:
     if trace.groups.is_empty():
         return [Row(MEASURED, "imbalance", "x", basis="the trace has no work-group times")]
-    loads = core_loads(trace.groups)
-    cores = loads.group_by("core").agg(pl.col("active_us").sum()).sort("core")
-    return [
-        Row(MEASURED, "imbalance", "x", imbalance(loads)),
-        *(
-            Row(MEASURED, "core_active_ms", "ms", active_us / US_PER_MS, name=str(core))
-            for core, active_us in cores.iter_rows()
-        ),
-    ]
+    cores = trace.core_loads.group_by("core").agg(pl.sum("active_us") / US_PER_MS).sort("core")
+    each = [Row(MEASURED, "core_active_ms", "ms", ms, name=str(core)) for core, ms in cores.rows()]
+    return [Row(MEASURED, "imbalance", "x", trace.imbalance), *each]

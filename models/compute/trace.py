@@ -1,37 +1,20 @@
 """A measured trace, its work-groups, and which of its commands each rewrite would touch."""
 
 import heapq
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
+from glob import escape
 
 import numpy as np
 import polars as pl
 
-from framecast.models.compute import commands
-from framecast.models.compute.commands import (
-    IS_GROUP,
-    IS_KERNEL,
-    IS_SHARING,
-    IS_TIMED,
-    IS_TRANSFER,
-    TO_HOST,
-)
+from framecast.models.compute import commands, simulator
+from framecast.models.compute.commands import IS_GROUP, IS_KERNEL, IS_SHARING, IS_TIMED, IS_TRANSFER
 from framecast.models.compute.costs import DEVICE_ENQUEUE, FINE_SVM, PERSISTENT, SVM
-from framecast.models.compute.simulator import (
-    NONE,
-    Flags,
-    Floats,
-    Ints,
-    Plan,
-    handed_over,
-    last_ended,
-    measured_plan,
-    previous,
-    stamps,
-    typical,
-)
+from framecast.models.compute.simulator import NONE, Flags, Floats, Ints, handed_over, previous
 
+JOINING = (DEVICE_ENQUEUE, PERSISTENT)
 # A read of one cache line or less between two kernels is taken as a flag that steers a loop.
 FLAG_BYTES = 64
 # The host's time between two kernels is its own work, not a round trip, when it is this long and
@@ -67,11 +50,14 @@ class Scenario:
 
     @property
     def joins_kernels(self) -> bool:
-        return PERSISTENT in self.rewrites or DEVICE_ENQUEUE in self.rewrites
+        return any(name in JOINING for name in self.rewrites)
 
     @property
     def shares_memory(self) -> bool:
         return SVM in self.rewrites or FINE_SVM in self.rewrites
+
+    def without(self, name: str) -> "Scenario":
+        return replace(self, rewrites=tuple(each for each in self.rewrites if each != name))
 
 
 @dataclass(frozen=True)
@@ -91,27 +77,32 @@ class Trace:
     def __init__(self, table: pl.DataFrame) -> None:
         self.table = table = table if "row" in table.columns else table.with_row_index("row")
         self.timed = commands.timed_commands(table)
-        self.untimed = table.filter(~commands.IS_TIMED, ~commands.IS_GROUP)
+        self.untimed = table.filter(~IS_TIMED, ~IS_GROUP)
         self.groups = work_groups(table, self.timed)
-        self._links: dict[Scenario, Links] = {}
+        self.copies_traced = table["copies_traced"].all()
+        self.links = cache(self._links)
 
     def head(self, count: int) -> "Trace":
         """Up to the start of timed command number `count`. Rows keep their numbers."""
         later = self.timed[count:]
         gone = pl.col("row").is_in(later["row"].implode())
-        gone |= commands.IS_GROUP & (pl.col("start_us") >= later["start_us"].min())
+        gone |= IS_GROUP & (pl.col("start_us") >= later["start_us"].min())
         return Trace(self.table.remove(gone))
 
     @cached_property
-    def plan(self) -> Plan:
-        return measured_plan(self.timed)
+    def plan(self) -> simulator.Plan:
+        return simulator.measured_plan(self.timed)
+
+    @cached_property
+    def stamps(self) -> tuple[Floats, Floats, Floats]:
+        return simulator.stamps(self.timed)
 
     @cached_property
     def paced_hz(self) -> int | None:
         """The frame rate at which the host comes back from its pauses, if it keeps to one."""
         if self.timed.is_empty():
             return None
-        queued, _, end = stamps(self.timed)
+        queued, _, end = self.stamps
         awaited = self.plan.behind
         resumed = np.sort(queued[(awaited != NONE) & (queued - end[awaited] > PAUSE_US)])
         if len(resumed) < _FEWEST_FRAMES:
@@ -130,7 +121,7 @@ class Trace:
     @cached_property
     def host_busy_us(self) -> Floats:
         """For each command, how much of its duration the host spent queueing others."""
-        queued, start, end = stamps(self.timed)
+        queued, start, end = self.stamps
         known = np.flatnonzero(self.plan.turn != NONE)
         if not len(known):
             return np.zeros(len(start))
@@ -141,18 +132,34 @@ class Trace:
         busy_us: Floats = np.interp(end, times, so_far) - np.interp(start, times, so_far)
         return busy_us
 
+    @cached_property
+    def core_loads(self) -> pl.DataFrame:
+        """For each kernel and core, the time `active_us` in which it held at least one group."""
+        added = pl.col("end_us") - pl.max_horizontal("start_us", pl.col("end_us").cum_max().shift())
+        return self.groups.group_by("kernel", "core").agg(active_us=added.clip(0).sum())
+
+    @property
+    def imbalance(self) -> float | None:
+        """The busiest core's time over the mean core's, each summed over the kernels."""
+        loads = self.core_loads
+        total_us = float(loads["active_us"].sum())
+        busiest_us = float(loads.group_by("kernel").max()["active_us"].sum())
+        return busiest_us * loads["core"].n_unique() / total_us if total_us else None
+
     def where(self, which: pl.Expr) -> Flags:
         return self.timed.select(which.fill_null(False)).to_series().to_numpy()
 
-    def links(self, scenario: Scenario) -> Links:
-        if scenario not in self._links:
-            self._links[scenario] = self._find_links(scenario)
-        return self._links[scenario]
+    def has(self, which: pl.Expr) -> bool:
+        return bool(self.table.select(which.any()).item())
 
-    def _find_links(self, scenario: Scenario) -> Links:
-        queued, start, end = stamps(self.timed)
+    def _links(self, scenario: Scenario) -> Links:
+        queued, start, end = self.stamps
         kernel = self.where(IS_KERNEL)
-        flag = IS_TRANSFER & (pl.col("direction") == TO_HOST) & (pl.col("bytes") <= FLAG_BYTES)
+        flag = (
+            IS_TRANSFER
+            & (pl.col("direction") == commands.TO_HOST)
+            & (pl.col("bytes") <= FLAG_BYTES)
+        )
         marker = pl.col("name").str.contains("(?i)marker|barrier") & ~IS_KERNEL
         passable = self.where(IS_SHARING if scenario.shares_memory else flag) | self.where(marker)
 
@@ -160,11 +167,11 @@ class Trace:
         follows = kernel & (before != NONE) & kernel[before]
         follows &= handed_over(start, end)[before] <= start
         # With several queues, the command that started last need not be the one that ended last.
-        awaited = last_ended(start, end, ~passable)
+        awaited = simulator.last_ended(start, end, ~passable)
         follows &= (awaited != NONE) & kernel[awaited]
         host_us = queued - end[awaited]
         round_trip = follows & (host_us >= 0)
-        longest_us = max(PAUSE_US, PAUSE_FACTOR * typical(host_us[round_trip]))
+        longest_us = max(PAUSE_US, PAUSE_FACTOR * simulator.typical(host_us[round_trip]))
         pause = round_trip & (host_us > min(longest_us, scenario.sure_pause_us))
         # Once the device launches a chain, the host is not there to queue any part of it ahead.
         gains = PERSISTENT in scenario.rewrites or (round_trip & ~pause).any()
@@ -180,16 +187,13 @@ class Trace:
         """The kernels that match the scenario's globs, in any letter case."""
         names = self.timed.filter(IS_KERNEL)["name"].drop_nulls().unique()
         globs = [glob.casefold() for glob in scenario.kernels]
-        matching = [
-            name
-            for name in names
-            if any(name.casefold() == g or fnmatchcase(name.casefold(), g) for g in globs)
-        ]
+        globs += map(escape, list(globs))  # a name may hold brackets
+        matching = [name for name in names if any(fnmatchcase(name.casefold(), g) for g in globs)]
         return self.where(IS_KERNEL & pl.col("name").is_in(matching))
 
     def requests(self, scenario: Scenario) -> Flags:
         """The named kernels that the host queued only after the named one before had ended."""
-        queued, _, end = stamps(self.timed)
+        queued, _, end = self.stamps
         named = self.named(scenario)
         before = previous(named)
         waited: Flags = named & (before != NONE) & (queued >= end[before])
@@ -209,7 +213,7 @@ class Trace:
         Passes follow each other directly, with no overlap or long pause. A series ends where the
         host stops to wait, unless it does so after every pass, and in any case after `most`.
         """
-        queued, start, end = stamps(self.timed)
+        queued, start, end = self.stamps
         named, index = self.named(scenario), np.arange(len(queued))
         gap_us = start[1:] - handed_over(start, end)[:-1]
         follows = named & np.append(False, named[:-1] & (gap_us >= 0) & (gap_us <= SURE_PAUSE_US))
@@ -233,20 +237,6 @@ def work_groups(table: pl.DataFrame, timed: pl.DataFrame) -> pl.DataFrame:
         .join_asof(kernels.select("kernel", "start_us", kernel_end_us="end_us"), on="start_us")
         .filter(pl.col("start_us") < pl.col("kernel_end_us"))
     )
-
-
-def core_loads(groups: pl.DataFrame) -> pl.DataFrame:
-    """For each kernel and core, the time `active_us` in which it held at least one group."""
-    covered = pl.col("end_us").cum_max().shift()
-    added = pl.col("end_us") - pl.max_horizontal("start_us", covered)
-    return groups.group_by("kernel", "core").agg(active_us=added.clip(lower_bound=0).sum())
-
-
-def imbalance(loads: pl.DataFrame) -> float | None:
-    """The busiest core's time over the mean core's, each summed over the kernels."""
-    mean_us = float(loads["active_us"].sum()) / loads["core"].n_unique()
-    busiest_us = float(loads.group_by("kernel").agg(pl.col("active_us").max())["active_us"].sum())
-    return busiest_us / mean_us if mean_us else None
 
 
 def rebalanced_us(durations_us: Floats, groups: pl.DataFrame, dequeue_us: float) -> Floats:

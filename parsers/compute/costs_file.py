@@ -1,4 +1,4 @@
-"""A costs file: what rewrites cost on one device, as `benchmarks/opencl/calibrate.py` writes it."""
+"""A costs file: what rewrites cost on one device, as `record/opencl_costs.py` writes it."""
 
 from collections.abc import Mapping
 from pathlib import Path

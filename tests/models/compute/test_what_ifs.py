@@ -241,7 +241,7 @@ def test_replay_puts_every_command_back(measured):
     assert shift.max() == pytest.approx(shift.min())
 
 
-@given(any_trace(), st.sets(st.sampled_from(REWRITES), min_size=1))
+@given(any_trace(), st.sets(st.sampled_from(list(REWRITES)), min_size=1))
 def test_any_combination_gives_an_ordered_range_or_a_reason(measured, what_if):
     scenario = scenarios.scenarios(sorted(what_if), None, ("*",))[-1]
     span = scenarios.predict(measured, scenario, DEFAULTS).rows[0]

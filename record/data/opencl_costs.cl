@@ -1,4 +1,4 @@
-// The micro-benchmarks of calibrate.py. Each section is built alone.
+// The micro-benchmarks of opencl_costs.py. Each section is built alone.
 
 #define LINE 16  // ints in a cache line
 #define ID ((int)get_global_id(0))
