@@ -9,8 +9,9 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -102,20 +103,16 @@ def _stamps_us(events: Sequence[Any], end: str = "end") -> Any:
 class Bench(Device):
     def __init__(self, device: Any) -> None:
         super().__init__(device, _KERNELS)
-        self.main, self.word = self.queue(), np.zeros(1, np.float32)
-        self.cells, trial = self._zeros(_LINE * self.cores), 10**5
+        self.main, self.cells, trial = self.queue(), self._zeros(_LINE * self.cores), 10**5
+        self._read = partial(cl.enqueue_copy, self.main, np.zeros(1, np.float32), self.cells)
         fastest_us = min(self._ran_us(1, "work", 1, 1, self.cells, trial) for _ in range(5))
         self.rounds = max(round(trial * _KERNEL_US / fastest_us), 1)
         self.readings()  # the first launch of a kernel compiles it
 
     def readings(self) -> Readings:
         """One reading of each cost that the device has the feature for."""
-        optional: dict[str, Callable[[], Readings]] = {
-            "svm": self._maps,
-            "atomics": self._atomics,
-            "work-group": self._work_groups,
-            "device-enqueue": self._device_launch,
-        }
+        optional = {"svm": self._maps, "atomics": self._atomics, "work-group": self._work_groups}
+        optional["device-enqueue"] = self._device_launch
         measures = [self._kernels, *(it for name, it in optional.items() if name not in self.lacks)]
         return {cost: value for measure in measures for cost, value in measure().items()}
 
@@ -133,9 +130,6 @@ class Bench(Device):
             event.wait()
             lengths_ns.append(event.profile.end - event.profile.start)
         return float(np.mean(lengths_ns)) / 1e3
-
-    def _read(self) -> Any:
-        return cl.enqueue_copy(self.main, self.word, self.cells)
 
     def _kernels(self) -> Readings:
         cores, many, work = self.cores, 1000 * _COUNT, ("work", self.cores, 1, self.cells)

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from framecast.api.advise import Advice
 from framecast.api.advise import advice_on as advice_on
-from framecast.models.advice.causes import PACING
 from framecast.models.advice.levers import LEVERS
 from framecast.models.advice.plan import Plan
 from framecast.models.metrics import metrics
 from framecast.models.predict.holds import YES
 from framecast.models.tables import Row
-from framecast.models.verdict import BOUND_SHARE, CPU, GPU, INFERRED, MISS, SMOOTH, UNEVEN
+from framecast.models.verdict import CPU, GPU, INFERRED, MISS, OVERLAPPING, SMOOTH, UNEVEN
 from framecast.reports.ranking import Saving, ranking
 from framecast.reports.report import Details, Headline, Notes, Paragraph, Part, Report, noted
 from framecast.reports.verdict import verdict_sentence
@@ -34,7 +33,7 @@ def build(advice: Advice) -> Report:
 def best_lever(advice: Advice) -> str:
     """One line, for the end of `analyze`."""
     best = _saving(advice.plan.rows[0])
-    saves = f" saves {amount}" if (amount := best.worded[0]) else ""
+    saves = best.worded[0] and f" saves {best.worded[0]}"
     return f"Best lever: {best.name} ({best.change}{saves}). `advise` has more."
 
 
@@ -69,16 +68,14 @@ def _sentences(plan: Plan) -> Iterator[str | None]:
         lead += f": its busiest thread is {run['thread']}" * bool(cause == CPU and run["thread"])
         if (cause == CPU or not at["is_sure"]) and (excess_ms := plan.excess_ms(cause)):
             lead += f". To hold {goal}, a frame must lose {excess_ms:.1f} ms"
-        is_beside = cause == CPU or (cause == PACING and plan.spare > 0)
-        yield f"{lead}." + " GPU changes will not help with that." * bool(is_beside)
+        yield f"{lead}." + " GPU changes will not help with that." * (cause == CPU)
     if plan.needed:
         must = f"{plan.needed * plan.time_ms:.1f} of its {plan.time_ms:.1f} ms"
         if plan.slow_ms > (1 + MISS) * plan.time_ms:
             must += f" ({plan.needed * plan.slow_ms:.1f} of {plan.slow_ms:.1f} at its slowest)"
         yield f"To hold {goal}, the GPU must {'also ' * (cause in plan.others)}lose {must}. {best}"
-        yield _fewest(plan) + "".join(
-            f" Other misses remain: see {n}." for n in plan.others if n != cause
-        )
+        yield _fewest(plan)
+        yield from (f"Other misses remain: see {name}." for name in plan.others if name != cause)
     elif not lead:
         yield from _without_need(plan, goal, best)
     if not plan.to and (lead or run["verdict"] == UNEVEN):
@@ -101,18 +98,17 @@ def _without_need(plan: Plan, goal: str, best: str) -> Iterator[str]:
     """Only a smooth run, or a prediction that is sure, needs no fix."""
     holds = plan.base["holds"] if plan.to else plan.run["verdict"]
     room = f", with {plan.spare:.0%} of its GPU time to spare" if plan.spare > 0 else ""
-    is_tight = 0 < plan.spare < 1 - BOUND_SHARE
+    is_bound = not plan.time_ms or (plan.run["gpu_share"] or 0) > OVERLAPPING
+    is_tight = plan.spare < 2 * MISS and not is_bound
     if holds == UNEVEN:
         yield f"It holds {goal} where it was seen. Capture it again, whole."
     elif holds in (SMOOTH, YES) and is_tight:
         yield f"It only just holds {goal}{room}. {best}"
-    elif holds in (SMOOTH, YES) or (room and not (is_tight or plan.to)):
+    elif holds in (SMOOTH, YES) or (room and not (holds or is_tight or plan.to)):
         yield f"{'It' if holds else 'The GPU'} needs no fix at {goal}{room}."
         yield "The levers would save power." + " This capture cannot show dips." * (not holds)
-    elif plan.to:
-        yield f"Nothing shows that it misses {goal}{room}, but it is not sure to hold it. {best}"
     else:
-        yield best
+        yield f"It is not sure to hold {goal}{room and ', even' + room[1:]}. " * bool(holds) + best
 
 
 def _to_give(plan: Plan) -> Iterator[str]:

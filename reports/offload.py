@@ -102,12 +102,10 @@ def _left_out(inputs: Mapping[str, float]) -> list[str]:
 
 
 def _assumed(rows: pl.DataFrame, inputs: Mapping[str, float]) -> Iterator[str]:
-    by_basis: dict[str, list[str]] = {}
-    for name, value, basis in rows.select("quantity", "value", "basis").iter_rows():
+    for (basis,), own in rows.group_by("basis", maintain_order=True):
         if basis not in (GIVEN, LEFT_OUT):
-            by_basis.setdefault(basis, []).append(f"{flag(name)}={value:g}")
-    for basis, settings in by_basis.items():
-        yield f"{'By default' if basis == DEFAULT else f'From {basis}'}: {' '.join(settings)}"
+            settings = (f"{flag(name)}={inputs[name]:g}" for name in own["quantity"])
+            yield f"{'By default' if basis == DEFAULT else f'From {basis}'}: {' '.join(settings)}"
     if left_out := _left_out(inputs):
         flags = ", ".join(flag(f"{state}_{unit}") for state in left_out for unit in ("ms", "mw"))
         yield (

@@ -37,7 +37,7 @@ def build(result: Timeline) -> Report:
     measured = {row.quantity: row.value or 0 for row in rows(scenario=MEASURED)}
     gains = [row for row in rows(quantity=GAIN) if row.value is not None]
     partly = [row.basis or "" for row in rows(quantity="commands_ranked")]
-    answers = _forecasts(result) if result.what_ifs else _best(gains, measured, result.paced_hz)
+    answers = _forecasts(result) if result.what_ifs else _best(gains, measured, result)
     scores = [row.value for row in rows(unit="%") if row.quantity.endswith("error_pct")]
     scored = [_score(row, *scores) for row in rows(scenario=AGAINST, quantity="span_ms")]
 
@@ -52,7 +52,7 @@ def build(result: Timeline) -> Report:
         Table(("Time", "count", "ms", "of span"), [*_times(rows(scenario=MEASURED), measured)]),
         Table(("Kernel", "launches", "ms", "of kernels"), top),
         Table(("By clpeak", "peak", "measured"), peaks, left=2),
-        *([] if gains else [charged]),
+        *[charged] * (not gains),
     ]
     remarks = [*_remarks(rows(scenario=MEASURED), measured), *_assumed(result, rows(quantity=GAIN))]
     parts: list[Part] = [
@@ -88,7 +88,7 @@ def _finding(measured: Figures) -> str:
     return f"{kernels} of a {_ms(measured['span_ms'])} span. The device is {idle}."
 
 
-def _best(gains: Sequence[Row], measured: Figures, paced_hz: int | None) -> Iterator[str]:
+def _best(gains: Sequence[Row], measured: Figures, result: Timeline) -> Iterator[str]:
     unexplained = measured["unexplained_ms"] / (measured["span_ms"] or 1)
     blind = 100 * unexplained > _WORTH_PCT
     if not gains:
@@ -98,9 +98,11 @@ def _best(gains: Sequence[Row], measured: Figures, paced_hz: int | None) -> Iter
         most = f"at best, {name} could save {high:.0f}%" if high >= 1 else "none could save 1%"
         yield f"No rewrite {'that the trace can judge ' * blind}is likely to gain much: {most}."
     else:
-        yield _saving(best).as_best("rewrite") + " It could be slower." * ((best.low or 0) < 0)
-        if paced_hz:
-            yield f"The host resumes {paced_hz} times a second. If it is paced, nothing is saved."
+        risk = ", but could be slower" * ((best.low or 0) < 0)
+        takes = f"That leaves {_ms(result.simulated.rows[0].value)}{risk}."
+        yield f"{_saving(best).as_best('rewrite')} {takes}"
+        if hz := result.paced_hz:
+            yield f"The host resumes {hz} times a second. If it is paced, nothing is saved."
     if blind:
         yield f"Queued times could show a gain in the unexplained {unexplained:.0%} of the span."
 

@@ -1,6 +1,5 @@
 """What keeps a run from its target: the verdict's causes, and what to suspect where it has none."""
 
-import math
 from collections.abc import Iterator
 
 import polars as pl
@@ -26,7 +25,7 @@ def causes_of(tables: Tables) -> dict[str, Row]:
 
 
 def _causes(tables: Tables, run: Row) -> Iterator[tuple[str, Row, bool]]:
-    is_over = run["limited_by"] != CPU and (run["time_ms"] or 0) > (run["budget_ms"] or math.inf)
+    is_over = run["limited_by"] != CPU and 0 < (run["budget_ms"] or 0) < (run["time_ms"] or 0)
     limit = GPU if is_over else run["limited_by"]
     whole = {**run, "cause": limit, "fps_mean": run["fps_mean"] or run["fps"] or 0}
     has_low_cap = 0 < (run["fps_cap"] or 0) < (run["target_fps"] or 0)

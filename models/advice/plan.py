@@ -1,6 +1,5 @@
 """A run's levers in the order to try them, and the fewest that reach its target."""
 
-import math
 from collections.abc import Callable
 from itertools import combinations
 
@@ -9,7 +8,7 @@ import polars as pl
 from framecast.models.advice.causes import PACING, causes_of
 from framecast.models.advice.levers import LEVERS, described, readings
 from framecast.models.tables import Row, Tables
-from framecast.models.verdict import CPU, GPU, HEAT
+from framecast.models.verdict import CPU, GPU, HEAT, SMOOTH
 
 # Where no set of the stated changes is enough, these are tried alone.
 _RENDER_SCALES = (0.8, 0.75, 0.7, 0.65, 0.6, 0.55, 0.5)
@@ -62,14 +61,15 @@ class Plan:
 
     def _need_as_measured(self) -> float:
         """The verdict has the last word on whether a run needs anything."""
-        dip = self.causes.get(GPU) or self.causes.get(HEAT) or {}
+        dip, is_measured = self.causes.get(GPU, {}), self.run["time_ms"] or self.run["gpu_load"]
         if not dip.get("is_sure"):
-            return self._over_budget() if self.run["fps"] is None else 0
-        if self._over_budget() or "frames_lost" not in dip:
+            is_open = self.run["fps"] is None or (HEAT in self.causes and is_measured)
+            return self._over_budget() if is_open and self.run["verdict"] != SMOOTH else 0
+        if self._over_budget() or not self.time_ms:
             return self._over_budget()
         # A dip may be too short to show in the slowest 5%, or have no GPU time over the budget.
         self.slow_ms = max(dip["time_ms"] or 0, self.slow_ms)
-        return self._over_budget() or float(1 - dip["fps_mean"] / dip["target_fps"])
+        return self._over_budget() or float(max(1 - dip["fps_mean"] / dip["target_fps"], 0))
 
     def _need_elsewhere(self) -> float:
         """Once that device is hot. It has the source's stalls too, but not its heat."""
@@ -89,7 +89,7 @@ class Plan:
         """The share of the budget that the GPU leaves. With no target, at the run's own rate."""
         if not self.to and self.run["headroom"] is not None:
             return float(self.run["headroom"])
-        budget_ms = self.budget_ms or 1000 / (self.run["fps"] or math.inf)
+        budget_ms = self.budget_ms or (1000 / self.run["fps"] if self.run["fps"] else 0)
         return 1 - self.slow_ms / budget_ms if self.slow_ms and budget_ms > 0 else 0
 
     def excess_ms(self, cause: str) -> float | None:

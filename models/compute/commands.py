@@ -46,9 +46,8 @@ def timed_commands(table: pl.DataFrame) -> pl.DataFrame:
 
 def span_ms(timed: pl.DataFrame) -> float | None:
     """From the first start to the last end."""
-    span: float | None = timed.select(
-        (pl.col("end_us").max() - pl.col("start_us").min()) / US_PER_MS
-    ).item()
+    span_us = pl.col("end_us").max() - pl.col("start_us").min()
+    span: float | None = timed.select(span_us / US_PER_MS).item()
     return span
 
 

@@ -9,8 +9,9 @@ import polars as pl
 from framecast.models.compute import commands, simulator
 from framecast.models.compute.commands import IS_KERNEL, IS_SHARING, IS_TRANSFER, TO_DEVICE
 from framecast.models.compute.costs import ATOMICS, FINE_SVM, OVERLAP, PERSISTENT, SVM, WORK_GROUP
-from framecast.models.compute.simulator import NONE, Flags, Plan, last_ended
+from framecast.models.compute.simulator import NONE, Plan, last_ended
 from framecast.models.compute.trace import SURE_PAUSE_US, Links, Scenario, Trace, rebalanced_us
+from framecast.models.runs import Mask
 
 _BYTES_PER_MB = 1e6
 # Each pass of a reduction has half the items of the one before, and those of a scan all have the
@@ -21,7 +22,7 @@ Costs = Mapping[str, float]
 
 
 def rewritten(trace: Trace, scenario: Scenario, cost: Costs) -> pl.DataFrame:
-    """The commands of the rewritten program. Those that had no times still have none."""
+    """The rewritten program's commands, at the `cost`s of its rewrites. Untimed ones stay so."""
     wanted = scenario.rewrites
     untimed = trace.untimed.filter(~IS_SHARING) if FINE_SVM in wanted else trace.untimed
     untimed = _with_new_durations(untimed, scenario, cost)
@@ -65,11 +66,8 @@ def rewritten(trace: Trace, scenario: Scenario, cost: Costs) -> pl.DataFrame:
 
 
 def _with_new_durations(table: pl.DataFrame, scenario: Scenario, cost: Costs) -> pl.DataFrame:
-    factor = 1 / (scenario.speedup or 1)
-    if PERSISTENT in scenario.rewrites:
-        factor *= cost["persistent_kernel_factor"]
-    if scenario.shares_memory:
-        factor *= cost["svm_kernel_factor"]
+    factor = cost.get("persistent_kernel_factor", 1) * cost.get("svm_kernel_factor", 1)
+    factor /= scenario.speedup or 1
     if SVM in scenario.rewrites:
         # A map keeps the copy's launch and the host's wait for it: the data must still be ready.
         megabytes = pl.col("bytes").fill_null(0) / _BYTES_PER_MB
@@ -83,20 +81,20 @@ def _with_new_durations(table: pl.DataFrame, scenario: Scenario, cost: Costs) ->
     return table.with_columns(pl.col("duration_us") * scale)
 
 
-def _without_launch(plan: Plan, which: Flags) -> None:
+def _without_launch(plan: Plan, which: Mask) -> None:
     for times in (plan.gap, plan.beside_gap, plan.excess):
         times[which] = 0
     plan.latency[which] = -np.inf
 
 
-def _without_host(plan: Plan, which: Flags) -> None:
+def _without_host(plan: Plan, which: Mask) -> None:
     """The host neither queues these commands nor waits before them."""
     _without_launch(plan, which)
     plan.step[which] = plan.after[which] = 0
     plan.waiter[np.isin(plan.waiter, plan.turn[which])] = NONE
 
 
-def _skip_calls(plan: Plan, which: Flags, call_us: float) -> Flags:
+def _skip_calls(plan: Plan, which: Mask, call_us: float) -> Mask:
     """The commands go, and their calls. The host's waits and its own work stay."""
     _without_launch(plan, which)
     plan.duration[which] = 0
@@ -105,7 +103,7 @@ def _skip_calls(plan: Plan, which: Flags, call_us: float) -> Flags:
     return which
 
 
-def _join(plan: Plan, links: Links, persistent: bool, cost: Costs) -> Flags:
+def _join(plan: Plan, links: Links, persistent: bool, cost: Costs) -> Mask:
     """Lets each joined kernel follow the one before it with no word from the host."""
     joined = links.joined
     _without_host(plan, joined | links.dropped)
@@ -120,7 +118,7 @@ def _join(plan: Plan, links: Links, persistent: bool, cost: Costs) -> Flags:
     return links.dropped
 
 
-def _keep_resident(plan: Plan, trace: Trace, scenario: Scenario, cost: Costs) -> Flags:
+def _keep_resident(plan: Plan, trace: Trace, scenario: Scenario, cost: Costs) -> Mask:
     """The named kernels stay running, and trade requests and answers through shared memory."""
     named = trace.named(scenario)
     copies = trace.beside(named)
@@ -135,10 +133,10 @@ def _keep_resident(plan: Plan, trace: Trace, scenario: Scenario, cost: Costs) ->
     return copies
 
 
-def _merge_passes(plan: Plan, trace: Trace, scenario: Scenario, cost: Costs) -> Flags:
+def _merge_passes(plan: Plan, trace: Trace, scenario: Scenario, cost: Costs) -> Mask:
     """Each series of passes becomes its first, at the cost of a work-group function."""
     first = trace.passes(scenario, cost["passes"])
-    later: Flags = (first != NONE) & (first != np.arange(len(first)))
+    later: Mask = (first != NONE) & (first != np.arange(len(first)))
     heads, extra = np.unique(first[later], return_counts=True)
     if len(heads):
         reduces = np.median(plan.duration[heads + extra] - _SHRINKS * plan.duration[heads]) < 0

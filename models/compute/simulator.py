@@ -18,12 +18,10 @@ from array import array
 from dataclasses import dataclass
 
 import numpy as np
-import numpy.typing as npt
 import polars as pl
 
-Floats = npt.NDArray[np.float64]
-Ints = npt.NDArray[np.int64]
-Flags = npt.NDArray[np.bool_]
+from framecast.models.predict.arrays import Ints
+from framecast.models.runs import Floats, Mask
 
 # As an index, this reaches a spare last element, which is why the simulator needs no branch for it.
 NONE = -1
@@ -106,13 +104,13 @@ def handed_over(start: Floats, end: Floats) -> Floats:
     return np.append(np.where(slight, start[1:], end[:-1]), end[-1])
 
 
-def previous(which: Flags) -> Ints:
+def previous(which: Mask) -> Ints:
     """For each element, the index of the nearest earlier one in `which`, or NONE."""
     marks = np.where(which, np.arange(len(which)), NONE)
     return np.append(NONE, np.maximum.accumulate(marks)[:-1])
 
 
-def last_ended(start: Floats, end: Floats, which: Flags) -> Ints:
+def last_ended(start: Floats, end: Floats, which: Mask) -> Ints:
     """For each command, the one of `which` that ended last before it started, or NONE."""
     # Starts and ends alternate, so a stable sort keeps a command of no length from awaiting itself.
     events = np.argsort(np.column_stack((start, handed_over(start, end))).ravel(), kind="stable")
@@ -121,7 +119,7 @@ def last_ended(start: Floats, end: Floats, which: Flags) -> Ints:
     return np.where(latest == NONE, NONE, command[latest])
 
 
-def before_on_queue(timed: pl.DataFrame, which: Flags) -> Ints:
+def before_on_queue(timed: pl.DataFrame, which: Mask) -> Ints:
     """For each command, the last of `which` on its queue, if that ended before it started."""
     _, start, end = stamps(timed)
     rows = timed.select("queue", row=pl.when(pl.Series(which)).then(pl.int_range(pl.len())))

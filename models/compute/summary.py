@@ -81,13 +81,9 @@ def costliest_kernels(trace: Trace, top: int) -> list[Row]:
     name = pl.col("name").fill_null("(unnamed)")
     if not kernels["name"].count():
         name = pl.format("launch {}", pl.int_range(1, pl.len() + 1))
-    costliest = (
-        kernels.group_by(name.alias("name"), maintain_order=True)
-        .agg(total_ms=pl.col("duration_us").sum() / US_PER_MS, launches=pl.len())
-        .sort("total_ms", descending=True, maintain_order=True)
-        .head(min(top, len(kernels)))
-    )
-    rows = []
+    each = kernels.group_by(name.alias("name"), maintain_order=True)
+    costliest = each.agg(ms=pl.sum("duration_us") / US_PER_MS, launches=pl.len())
+    rows, costliest = [], costliest.sort("ms", descending=True, maintain_order=True)[:top]
     for kernel, time_ms, launches in costliest.iter_rows():
         rows.append(Row(MEASURED, "top_kernel_ms", "ms", time_ms, name=kernel))
         rows.append(Row(MEASURED, "top_kernel_launches", "count", launches, name=kernel))

@@ -12,7 +12,9 @@ import polars as pl
 from framecast.models.compute import commands, simulator
 from framecast.models.compute.commands import IS_GROUP, IS_KERNEL, IS_SHARING, IS_TIMED, IS_TRANSFER
 from framecast.models.compute.costs import DEVICE_ENQUEUE, FINE_SVM, PERSISTENT, SVM
-from framecast.models.compute.simulator import NONE, Flags, Floats, Ints, handed_over, previous
+from framecast.models.compute.simulator import NONE, handed_over, previous
+from framecast.models.predict.arrays import Ints
+from framecast.models.runs import Floats, Mask
 
 JOINING = (DEVICE_ENQUEUE, PERSISTENT)
 # A read of one cache line or less between two kernels is taken as a flag that steers a loop.
@@ -64,8 +66,8 @@ class Scenario:
 class Links:
     """Where the device can go from one kernel to the next without the host."""
 
-    joined: Flags  # the kernels that follow so
-    dropped: Flags  # the commands that lay between
+    joined: Mask  # the kernels that follow so
+    dropped: Mask  # the commands that lay between
     awaited: Ints  # for each command, the last to end before it of those that cannot be dropped
     pauses: int  # the gaps that stay, as the host's own work
     doubtful: int  # the joined gaps that are long enough to be pauses too
@@ -78,7 +80,7 @@ class Trace:
         self.table = table = table if "row" in table.columns else table.with_row_index("row")
         self.timed = commands.timed_commands(table)
         self.untimed = table.filter(~IS_TIMED, ~IS_GROUP)
-        self.groups = work_groups(table, self.timed)
+        self.groups = _work_groups(table, self.timed)
         self.copies_traced = table["copies_traced"].all()
         self.links = cache(self._links)
 
@@ -105,9 +107,7 @@ class Trace:
         queued, _, end = self.stamps
         awaited = self.plan.behind
         resumed = np.sort(queued[(awaited != NONE) & (queued - end[awaited] > PAUSE_US)])
-        if len(resumed) < _FEWEST_FRAMES:
-            return None
-        period_s = np.median(np.diff(resumed)) / 1e6
+        period_s = np.median(np.diff(resumed)) / 1e6 if len(resumed) >= _FEWEST_FRAMES else 0
         return next((hz for hz in _FRAME_RATES_HZ if abs(hz * period_s - 1) <= _SAME_RATE), None)
 
     @cached_property
@@ -129,8 +129,7 @@ class Trace:
         spent_us = np.maximum(self.plan.step, self.plan.after)[by_turn]
         times = np.column_stack((queued[by_turn] - spent_us, queued[by_turn])).ravel()
         so_far = np.column_stack((spent_us.cumsum() - spent_us, spent_us.cumsum())).ravel()
-        busy_us: Floats = np.interp(end, times, so_far) - np.interp(start, times, so_far)
-        return busy_us
+        return np.asarray(np.interp(end, times, so_far) - np.interp(start, times, so_far))
 
     @cached_property
     def core_loads(self) -> pl.DataFrame:
@@ -146,7 +145,7 @@ class Trace:
         busiest_us = float(loads.group_by("kernel").max()["active_us"].sum())
         return busiest_us * loads["core"].n_unique() / total_us if total_us else None
 
-    def where(self, which: pl.Expr) -> Flags:
+    def where(self, which: pl.Expr) -> Mask:
         return self.timed.select(which.fill_null(False)).to_series().to_numpy()
 
     def has(self, which: pl.Expr) -> bool:
@@ -155,11 +154,8 @@ class Trace:
     def _links(self, scenario: Scenario) -> Links:
         queued, start, end = self.stamps
         kernel = self.where(IS_KERNEL)
-        flag = (
-            IS_TRANSFER
-            & (pl.col("direction") == commands.TO_HOST)
-            & (pl.col("bytes") <= FLAG_BYTES)
-        )
+        is_small = pl.col("bytes") <= FLAG_BYTES
+        flag = IS_TRANSFER & (pl.col("direction") == commands.TO_HOST) & is_small
         marker = pl.col("name").str.contains("(?i)marker|barrier") & ~IS_KERNEL
         passable = self.where(IS_SHARING if scenario.shares_memory else flag) | self.where(marker)
 
@@ -183,7 +179,7 @@ class Trace:
         doubtful = int((joined & (host_us > PAUSE_US)).sum())
         return Links(joined, passable & bridged[before], awaited, int(pause.sum()), doubtful)
 
-    def named(self, scenario: Scenario) -> Flags:
+    def named(self, scenario: Scenario) -> Mask:
         """The kernels that match the scenario's globs, in any letter case."""
         names = self.timed.filter(IS_KERNEL)["name"].drop_nulls().unique()
         globs = [glob.casefold() for glob in scenario.kernels]
@@ -191,21 +187,19 @@ class Trace:
         matching = [name for name in names if any(fnmatchcase(name.casefold(), g) for g in globs)]
         return self.where(IS_KERNEL & pl.col("name").is_in(matching))
 
-    def requests(self, scenario: Scenario) -> Flags:
+    def requests(self, scenario: Scenario) -> Mask:
         """The named kernels that the host queued only after the named one before had ended."""
         queued, _, end = self.stamps
         named = self.named(scenario)
         before = previous(named)
-        waited: Flags = named & (before != NONE) & (queued >= end[before])
-        return waited
+        return np.asarray(named & (before != NONE) & (queued >= end[before]))
 
-    def beside(self, kernels: Flags) -> Flags:
+    def beside(self, kernels: Mask) -> Mask:
         """The copies and maps that lead up to one of `kernels`, or follow one."""
         sharing = self.where(IS_SHARING)
         following = np.append(kernels, False)[previous(~sharing)]
         leading = np.append(kernels[::-1], False)[previous(~sharing[::-1])][::-1]
-        found: Flags = sharing & (following | leading)
-        return found
+        return np.asarray(sharing & (following | leading))
 
     def passes(self, scenario: Scenario, most: float) -> Ints:
         """For each named kernel, the first pass of its reduction or scan; else NONE.
@@ -227,7 +221,7 @@ class Trace:
         return np.where(named, index - (index - first) % max(int(most), 1), NONE)
 
 
-def work_groups(table: pl.DataFrame, timed: pl.DataFrame) -> pl.DataFrame:
+def _work_groups(table: pl.DataFrame, timed: pl.DataFrame) -> pl.DataFrame:
     """The groups in start order, each with its kernel's row number in `timed` as `kernel`."""
     kernels = timed.with_row_index("kernel").filter(IS_KERNEL)
     return (

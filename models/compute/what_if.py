@@ -1,7 +1,8 @@
 """The span after each rewrite with its bounds, the rewrites' ranking, and a prediction's error."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -25,8 +26,7 @@ _LEAST_OF_KERNELS = 0.95
 MOST_COMMANDS = 100_000
 
 
-@dataclass(frozen=True)
-class Prediction:
+class Prediction(NamedTuple):
     """`rows` starts with the span. `commands` is the likeliest timeline, if there is one."""
 
     rows: list[Row]

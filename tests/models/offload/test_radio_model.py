@@ -13,26 +13,26 @@ from framecast.models.compute.offload import (
 
 # Round figures: a job is 1 s and 2 J on the chip. Its upload is 1 s at 1.8 W, its wait 0.1 s at
 # 0.5 W and its download 0.1 s at 1.8 W; a promotion is 0.2 J and a tail 5 J.
-CASE = dict(
-    chip_ms=1000,
-    chip_w=2,
-    up_kb=1000,
-    down_kb=200,
-    up_mbps=8,
-    down_mbps=16,
-    wait_ms=100,
-    server_ms=0,
-    batch=1,
-    requests=1,
-    interval_s=0,
-    base_mw=1000,
-    up_mw_per_mbps=100,
-    down_mw_per_mbps=50,
-    promotion_mw=1000,
-    promotion_ms=200,
-    tail_mw=500,
-    tail_ms=10_000,
-)
+CASE = {
+    "chip_ms": 1000,
+    "chip_w": 2,
+    "up_kb": 1000,
+    "down_kb": 200,
+    "up_mbps": 8,
+    "down_mbps": 16,
+    "wait_ms": 100,
+    "server_ms": 0,
+    "batch": 1,
+    "requests": 1,
+    "interval_s": 0,
+    "base_mw": 1000,
+    "up_mw_per_mbps": 100,
+    "down_mw_per_mbps": 50,
+    "promotion_mw": 1000,
+    "promotion_ms": 200,
+    "tail_mw": 500,
+    "tail_ms": 10_000,
+}
 
 
 def test_one_request():
