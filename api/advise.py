@@ -14,12 +14,11 @@ from framecast.models.advice.savings import savings
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.metrics import metrics
-from framecast.models.schemas import Schema
 from framecast.models.tables import RUN, Tables, run_name
 from framecast.models.verdict import WORST_FIRST
 from framecast.parsers.io.inputs import Input
 
-ADVICE: Schema = {
+ADVICE = {
     **dict.fromkeys(("lever", "change"), pl.String()),
     **dict.fromkeys(("saved_ms", "saved_low", "saved_high"), pl.Float64()),
     "enough": pl.Boolean(),

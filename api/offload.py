@@ -8,21 +8,19 @@ import polars as pl
 from framecast.api.options import TextFiles
 from framecast.api.results import Result, public
 from framecast.models.compute import offload as model
-from framecast.models.compute.offload import INPUTS, Input, unit_of
+from framecast.models.compute.offload import INPUTS, unit_of
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, warning
 from framecast.models.schemas import Schema
 from framecast.models.text import as_text
-from framecast.parsers.io.inputs import Input as TraceInput
-from framecast.parsers.io.inputs import name_of
+from framecast.parsers.io.inputs import Input, name_of
 
 OFFLOAD: Schema = dict.fromkeys(("radio", "scenario", "quantity", "unit"), pl.String())
 OFFLOAD |= {"value": pl.Float64(), "basis": pl.String()}
-_Row = tuple[str, str, str, float | None, str | None]
 
 
 def run(
-    trace: TraceInput | None = None,
+    trace: Input | None = None,
     *,
     chip_ms: float | None = None,
     chip_w: float | None = None,
@@ -68,7 +66,7 @@ def run(
 offload = public("offload", run)
 
 
-def _time_of(trace: TraceInput, encoding: str | None) -> tuple[Input, list[Note]]:
+def _time_of(trace: Input, encoding: str | None) -> tuple[model.Input, list[Note]]:
     from framecast.api.timeline import load_trace
     from framecast.models.compute.summary import totals
 
@@ -83,7 +81,7 @@ def _time_of(trace: TraceInput, encoding: str | None) -> tuple[Input, list[Note]
     raise InputError(f"{name} times no commands. Give the chip's time with --chip-ms instead")
 
 
-def _rows(inputs: Mapping[str, Input]) -> Iterator[_Row]:
+def _rows(inputs: Mapping[str, model.Input]) -> Iterator[tuple[object, ...]]:
     case = dict.fromkeys(INPUTS, 0.0) | {name: value for name, (value, _) in inputs.items()}
     left_out = " or ".join(state for state in model.WAKING if not case[f"{state}_ms"])
     bound = {("cloud", "energy_j"): f"a lower bound, with no {left_out}"} if left_out else {}

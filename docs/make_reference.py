@@ -45,6 +45,7 @@ def tables() -> dict[str, list[pl.DataFrame]]:
             fc.analyze("exports/vrapi.log", follow=True),
         ],
         "analyze --by stretch": [fc.analyze("headset.log", by="stretch")],
+        "advise": [fc.advise("capture.csv", **phone)],
         "predict": [
             fc.predict("capture.csv", **phone, target_fps=60, solve="pixel-scale"),
             fc.predict("capture.csv", **phone, to_file="players.csv"),

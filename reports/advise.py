@@ -41,7 +41,7 @@ def advice_parts(advice: Advice) -> list[Part]:
     """The ranking, and what to try. Only a page has room for all the evidence and actions."""
     rows, urgent = advice.plan.rows, (*advice.plan.causes, *advice.plan.fewest)
     actions = [
-        f"{row['lever']}: {row['action']}" + f" Most is in {row['where']}." * bool(row["where"])
+        f"{row['lever']}: {row['action']}" + f" Look at {row['where']}." * bool(row["where"])
         for row in (rows[0], *sorted(rows[1:], key=lambda row: row["lever"] not in urgent))
     ]
     rest = Details(lambda: [Notes(actions[_MOST_LEVERS:])])

@@ -13,8 +13,8 @@ from framecast.models.schemas import LOADS
 from framecast.models.tables import Row, Tables
 
 _SHARE = pl.col("share")
-# Slices are named until they hold this share of a lever's work, but no more than this many.
-_MOST_OF_THE_WORK, _MOST_NAMED = 0.5, 3
+# Slices are named until they hold half of a lever's work: so many at most, with this share each.
+_MOST_NAMED, _LEAST_SHARE = 3, 0.05
 
 
 class Lever(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -42,7 +42,7 @@ class Lever(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 work = pl.col(column).fill_null(0) * (_SHARE if column in LOADS else 1)
                 own = own.select(SLICE_NAMES[kind][0], share=work / work.sum()).drop_nulls()
                 own = own.sort(_SHARE, descending=True, maintain_order=True).head(_MOST_NAMED)
-                own = own.filter(_SHARE.cum_sum() - _SHARE < _MOST_OF_THE_WORK, _SHARE > 0)
+                own = own.filter(_SHARE.cum_sum() - _SHARE < 1 / 2, _SHARE >= _LEAST_SHARE)
                 named += [f"{kind} {name} ({share:.0%})" for name, share in own.iter_rows()]
         return ", ".join(named) or None
 
@@ -70,6 +70,13 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 _DATA = msgspec.toml.decode((files("framecast.models") / "data" / "advice.toml").read_bytes())
 LEVERS = msgspec.convert(_DATA["levers"], dict[str, Lever])
 RULES = msgspec.convert(_DATA["rules"], list[Rule])
+
+
+def what_if(change: tuple[str, ...] | float) -> dict[str, float]:
+    """Some levers together, or a render scale alone, as the estimator takes them."""
+    if isinstance(change, float):
+        return {"pixel_scale": change**2}
+    return {"pixel_scale": 1.0} | {k: v for n in change for k, v in LEVERS[n].what_if.items()}
 
 
 def readings(tables: Tables) -> Row:

@@ -1,9 +1,8 @@
 """A run's levers in the order to try them, and the fewest that reach its target."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import combinations
-
-import polars as pl
+from typing import Any
 
 from framecast.models.advice.causes import PACING, causes_of
 from framecast.models.advice.levers import LEVERS, described, readings
@@ -12,6 +11,8 @@ from framecast.models.verdict import CPU, GPU, HEAT, SMOOTH
 
 # Where no set of the stated changes is enough, these are tried alone.
 _RENDER_SCALES = (0.8, 0.75, 0.7, 0.65, 0.6, 0.55, 0.5)
+# Each draw is predicted for each set of levers. With more, levers are only added best first.
+_MANY_DRAWS = 50
 
 
 class Plan:
@@ -21,15 +22,14 @@ class Plan:
     `budget_ms`. `needed` is the share of both that must go.
     """
 
-    def __init__(self, tables: Tables, savings: Callable[..., pl.DataFrame], to: str | None):
+    def __init__(self, tables: Tables, savings: Callable[..., dict[Any, Row]], to: str | None):
         self.tables, self.run, self.to = tables, tables.rows[0], to
         self._values, self.causes = readings(tables), causes_of(tables)
         self.ranked = [name for name, it in LEVERS.items() if it.can_be_ranked(self._values)]
         sets = [s for size in range(len(LEVERS)) for s in combinations(self.ranked, size + 1)]
-        changes = [{k: v for name in s for k, v in LEVERS[name].what_if.items()} for s in sets]
-        smaller = [{"pixel_scale": scale**2} for scale in _RENDER_SCALES]
-        self.base, *found = savings([{}, *changes, *smaller]).to_dicts()
-        self.saved = dict(zip([*sets, *_RENDER_SCALES], found, strict=True))
+        later = sets[len(self.ranked) : -1] if tables.slices.height > _MANY_DRAWS else []
+        self.saved = savings([(), *(s for s in sets if s not in later), *_RENDER_SCALES])
+        self.base = self.saved[()]
         self.ranked.sort(key=lambda name: -self.saved[name,]["saved_share"])
 
         self.time_ms: float = self.base["time_ms.predicted"] or 0
@@ -39,16 +39,21 @@ class Plan:
         self.budget_ms = self.base["budget_ms"] if to else self.run["budget_ms"]
         self.needed = self._need_elsewhere() if to else self._need_as_measured()
 
-        shares = {change: each["saved_share"] for change, each in self.saved.items()}
-        enough = [each for each in sets if 0 < self.needed <= shares[each]]
-        self.fewest = min(enough, key=lambda each: (len(each), -shares[each]), default=())
-        self.render_scale = next((s for s in _RENDER_SCALES if self.needed <= shares[s]), None)
+        if later and not self._enough(sets[:-1]) and self._enough(sets[-1:]):
+            self.saved |= savings([(), *(s for s in later if {*s} == {*self.ranked[: len(s)]})])
+        enough = sorted(self._enough(sets), key=lambda each: -self.saved[each]["saved_share"])
+        self.fewest = min(enough, key=len, default=())
+        self.render_scale = max(self._enough(_RENDER_SCALES), default=None)
         self.together = self.saved[self.fewest or sets[-1]]
         # What the GPU's levers would leave as it is.
         self.others = [cause for cause in self.causes if cause not in (GPU, HEAT)]
         names = [n for c in (*self.causes, GPU) for n in (self.ranked if c == GPU else [c])]
         located = [name for name, lever in LEVERS.items() if lever.where(tables.slices)]
         self.rows = [self._row(name) for name in dict.fromkeys(names + located)]
+
+    def _enough(self, changes: Sequence[Any]) -> list[Any]:
+        tried = (each for each in changes if each in self.saved)
+        return [each for each in tried if 0 < self.needed <= self.saved[each]["saved_share"]]
 
     def _over_budget(self, heating: float = 1) -> float:
         """A GPU that sets the rate may yet idle for part of each frame, so the rate counts too."""
@@ -103,7 +108,7 @@ class Plan:
         row = described(name, {**self._values, **self.causes.get(name, {})}, self.tables.slices)
         if name not in self.ranked:
             return row | {"needed_ms": self.excess_ms(CPU) if name == CPU else None}
-        row |= self.saved[name,] | {"in_plan": name in self.fewest}
+        row |= {**self.saved[name,], "in_plan": name in self.fewest}
         if self.needed or self.others:
             row["enough"] = row["saved_share"] >= self.needed and not self.others
         return row | {"needed_ms": self.needed * self.time_ms or None}

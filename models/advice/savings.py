@@ -1,15 +1,18 @@
 """What changes to a frame would save, by the estimator of `predict`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
+from framecast.models.advice.levers import what_if
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.predict.estimator import Estimator
 from framecast.models.predict.hardware import DeviceIndex
 from framecast.models.predict.predictions import ask
 from framecast.models.predict.targets import Targets
 from framecast.models.predict.training import TIMED, timed, training_runs
+from framecast.models.tables import Row
 
 _TIME, _LOW, _HIGH = (pl.col(f"time_ms.{end}") for end in ("predicted", "low", "high"))
 
@@ -19,8 +22,8 @@ def savings(
     draws: pl.DataFrame | None,
     catalogue: Catalogue,
     to: str | None,
-    changes: Sequence[Mapping[str, float]],
-) -> pl.DataFrame:
+    changes: Sequence[Any],
+) -> dict[Any, Row]:
     """A forecast for each change, of which the first is none, with what it saves.
 
     `source` is one row of RUNS. With no GPU time, its loads still give the shares.
@@ -28,7 +31,7 @@ def savings(
     is_timed = timed(source)["timing"][0] == TIMED
     index, targets = DeviceIndex(catalogue), Targets(target_fps=source["target_fps"][0])
     known = training_runs(source if is_timed else source.with_columns(time_ms=1.0), index)
-    each = pl.from_dicts([{"pixel_scale": 1.0, **change} for change in changes])
+    each = pl.from_dicts([*map(what_if, changes)], infer_schema_length=None)
     asked = ask(known, targets, [index.add(catalogue.resolve(to))] if to else [])
     asked = asked.drop("pixel_scale").join(each, how="cross")
     found = Estimator(known, asked, index, targets, draws=draws).forecast(asked, targets)
@@ -43,4 +46,5 @@ def savings(
         saved_ms=_TIME.first() - _TIME, saved_low=least * low_ms, saved_high=most * high_ms
     )
     shares = found.select(saved_share=1 - left, saved_least=least, saved_most=most)
-    return found.select(pl.when(is_timed).then(pl.all())).hstack(shares)
+    rows = found.select(pl.when(is_timed).then(pl.all())).hstack(shares).to_dicts()
+    return dict(zip(changes, rows, strict=True))

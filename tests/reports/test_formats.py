@@ -28,6 +28,7 @@ CAPTURE = SAMPLES / "synthetic-capture.csv", "--device", "Snapdragon 865"
 TREX = SAMPLES / "gfxbench-trex.csv"
 COMMANDS = [
     ("analyze", *CAPTURE),
+    ("advise", *CAPTURE),
     ("predict", *CAPTURE),
     ("validate", TREX),
     ("calibrate", "sheet.csv"),

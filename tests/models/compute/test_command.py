@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from framecast import InputError, timeline
 from framecast.api.timeline import is_timeline
 from framecast.models.compute.costs import DEFAULTS
 from support import ROOT, SAMPLES, refusal, rows, run
@@ -63,6 +64,8 @@ def test_export_loses_nothing(trace, tmp_path):
     assert "no copies" in refusal("timeline", path, "--what-if", "svm", "--export", page)
     assert "--output" in refusal("timeline", path, "--export", page, "-o", page)
     assert not page.exists()
+    with pytest.raises(InputError, match="replace an input"):
+        timeline(SAMPLE, against=path, export=path)
 
 
 @pytest.mark.parametrize("cost", ["barrier_us", "barrier_us=fast", "barrier_us=1:2"])

@@ -143,3 +143,14 @@ def test_a_trace_recorded_on_pocl_now(ask, tmp_path):
     assert [found.row(name, "against")["value"] for name in ("kernels", "copies")] == [150, 0]
     assert found.row("error_pct", "svm")["value"] is not None
     assert "Portable" in found.table.filter(name="map_us")["basis"].item()
+
+
+def test_the_shipped_script_writes_costs_that_timeline_reads(ask, tmp_path):
+    pytest.importorskip("pyopencl", reason="needs pyopencl")
+    if not any(Path("/etc/OpenCL/vendors").glob("pocl*")):
+        pytest.skip("needs PoCL (on Debian, pocl-opencl-icd)")
+    script, costs = [sys.executable, "-m", "framecast.record.opencl_costs"], tmp_path / "costs.toml"
+    subprocess.run([*script, costs, "--device", "portable", "--rounds", "3"], check=True)
+    found = ask(SAMPLES / "pocl-steps.log", what_if="persistent", costs=costs)
+    barrier = found.table.filter(name="barrier_us").row(0, named=True)
+    assert "Portable" in barrier["basis"] and barrier["value"] > 0
