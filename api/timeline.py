@@ -85,8 +85,7 @@ def run(
 
     trace, remarks = load_trace(path, notes, encoding)
     predictions = [predict(trace, scenario, charged) for scenario in asked]
-    whole = predictions[-1]
-    ranking, best = ([], whole) if asked[1:] else rank(trace, asked[0].kernels, charged)
+    ranking, best = ([], predictions[-1]) if asked[1:] else rank(trace, asked[0].kernels, charged)
     rows = summary.totals(trace) + summary.costliest_kernels(trace, top)
     rows += [*summary.core_balance(trace), *(Row(MEASURED, NOTE, basis=n.text) for n in remarks)]
     for name, unit in charges.PEAK_UNITS.items():
@@ -98,9 +97,9 @@ def run(
         if not (after_ms := span_ms(rewrite.timed)):
             raise InputError(f"{name_of(against)} has no span. Give a trace with time stamps")
         rows += summary.totals(rewrite, AGAINST)
-        rows += errors(whole.rows[0], span_ms(trace.timed), after_ms)
+        rows += errors(predictions[-1].rows[0], span_ms(trace.timed), after_ms)
     if export is not None:
-        _export(whole, Path(export))
+        _export(predictions[-1], Path(export))
     return Timeline(
         table=pl.DataFrame([*map(tuple, rows)], TIMELINE, orient="row"),
         notes=notes,

@@ -60,8 +60,8 @@ def _saving(row: Row) -> Saving:
 def _sentences(plan: Plan) -> Iterator[str | None]:
     """The first is the headline."""
     run, (cause, at) = plan.run, next(iter(plan.causes.items()), (GPU, {"is_sure": True}))
-    goal = f"{run['target_fps'] or run['fps'] or 0:.4g} FPS" + f" on {plan.to}" * bool(plan.to)
-    goal = "the inferred " * (run["target_source"] == INFERRED) + goal
+    rate = f"{run['target_fps'] or run['fps'] or 0:.4g} FPS" + f" on {plan.to}" * bool(plan.to)
+    goal = "the inferred " * (run["target_source"] == INFERRED) + rate
     best = _saving(next(row for row in plan.rows if "saved_share" in row)).as_best("lever")
     lever = LEVERS[plan.rows[0]["lever"]]
     if lead := lever.first if at["is_sure"] else lever.suspect:

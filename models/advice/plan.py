@@ -57,7 +57,7 @@ class Plan:
 
     def _over_budget(self, heating: float = 1) -> float:
         """A GPU that sets the rate may yet idle for part of each frame, so the rate counts too."""
-        if not self.time_ms or self.budget_ms is None:
+        if self.base["time_ms.low"] is None or self.budget_ms is None:
             return 0.0
         fits = [max(self.budget_ms, 0) / self.slow_ms]
         if self.base["room_limited_by"] == GPU:
@@ -66,9 +66,8 @@ class Plan:
 
     def _need_as_measured(self) -> float:
         """The verdict has the last word on whether a run needs anything."""
-        dip, is_measured = self.causes.get(GPU, {}), self.run["time_ms"] or self.run["gpu_load"]
-        if not dip.get("is_sure"):
-            is_open = self.run["fps"] is None or (HEAT in self.causes and is_measured)
+        if not (dip := self.causes.get(GPU, {})).get("is_sure"):
+            is_open = self.run["fps"] is None or HEAT in self.causes
             return self._over_budget() if is_open and self.run["verdict"] != SMOOTH else 0
         if self._over_budget() or not self.time_ms:
             return self._over_budget()
@@ -77,15 +76,18 @@ class Plan:
         return self._over_budget() or float(max(1 - dip["fps_mean"] / dip["target_fps"], 0))
 
     def _need_elsewhere(self) -> float:
-        """Once that device is hot. It has the source's stalls too, but not its heat."""
+        """Once it is hot, and with the source's stalls. A bare FPS shows neither processor."""
         carried = (PACING,) if self.base["likely_holds"] else (PACING, CPU)
         kept = {cause: at for cause, at in self.causes.items() if cause in carried}
-        heating = self.base["hot_ms"] / self.time_ms if self.time_ms else 1
+        is_bare = self.time_ms and self.base["time_ms.low"] is None
+        heating = self.base["hot_ms"] / self.time_ms if self.time_ms and not is_bare else 1
         needed = self._over_budget(heating)
         shown = [CPU] * ((self.base["cpu_ms"] or 0) * (self.run["target_fps"] or 0) > 1000)
         shown += [GPU if self._over_budget() else HEAT] * bool(needed)
-        sure: dict[str, Row] = {cause: {"is_sure": True} for cause in shown}
-        self.causes = sure | kept | sure
+        found: dict[str, Row] = {cause: {"is_sure": True} for cause in shown}
+        if is_bare and self.budget_ms and not self.base["likely_holds"]:
+            found = {GPU: {"is_sure": False}, CPU: {"is_sure": False}}
+        self.causes = found | kept | found
         self.slow_ms *= heating
         return needed
 
@@ -100,8 +102,9 @@ class Plan:
     def excess_ms(self, cause: str) -> float | None:
         """What a frame must lose: of its CPU time where that is the cause, else of all of it."""
         at = self.base if self.to else self.causes[cause]
-        frame_ms = (cause == CPU and at["cpu_ms"]) or (at.get("fps_mean") and 1000 / at["fps_mean"])
-        excess_ms = (frame_ms or 0) - 1000 / self.run["target_fps"]
+        fps = at["fps_sustained.predicted" if self.to else "fps_mean"]
+        frame_ms = (cause == CPU and at["cpu_ms"]) or (1000 / fps if fps else 0)
+        excess_ms = frame_ms - 1000 / self.run["target_fps"]
         return excess_ms if excess_ms > 0 else None
 
     def _row(self, name: str) -> Row:

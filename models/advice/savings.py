@@ -39,8 +39,8 @@ def savings(
     sides = ((_HIGH / _TIME).log() ** 2, (_TIME / _LOW).log() ** 2)
     spread = pl.max_horizontal(0, *(side - side.first() for side in sides)).sqrt().exp()
     left = _TIME / _TIME.first()
-    least, most = (1 - left * spread).clip(0), 1 - left / spread
-    # On another device the time itself is a prediction.
+    least, most = (1 - left * spread).clip(0) * _LOW.is_not_null(), 1 - left / spread
+    # A bare FPS has no low end: it may be the CPU's. On another device the time is unsure too.
     low_ms, high_ms = (pl.coalesce(end if to else None, _TIME).first() for end in (_LOW, _HIGH))
     found = found.fill_nan(None).with_columns(
         saved_ms=_TIME.first() - _TIME, saved_low=least * low_ms, saved_high=most * high_ms

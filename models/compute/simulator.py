@@ -140,8 +140,7 @@ def measured_plan(timed: pl.DataFrame) -> Plan:
     given the trace's typical cost, as far as the measured start allows.
     """
     queued, start, end = stamps(timed)
-    count, known = len(start), ~np.isnan(queued)
-    every = np.ones(count, dtype=bool)
+    count, known, every = len(start), ~np.isnan(queued), np.ones(len(start), dtype=bool)
     behind, own = last_ended(start, end, every), before_on_queue(timed, every)
 
     ends = np.append(end, -np.inf)

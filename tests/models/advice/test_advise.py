@@ -259,3 +259,9 @@ def test_every_gpu_counter_in_the_corpus_has_an_id(shared):
     }
     spellings = {name for metric in metrics().values() for name in metric.names}
     assert {*pl.read_csv(corpus / "perfetto/adreno660-counter-ids.csv")["name"]} <= spellings
+
+
+def test_a_bare_frame_rate_blames_neither_processor_of_another_device(frames):
+    found = by_lever(frames("frame_ms", (600, "19")), device="Mi 10", to="Snapdragon 665")
+    assert list(found) == ["pixels", "cpu"] and found["cpu"]["needed_ms"] > 19 - 1000 / 60
+    assert [found["pixels"][name] for name in ("saved_low", "needed_ms")] == [0, None]
