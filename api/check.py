@@ -12,27 +12,21 @@ from framecast.api.gates import games, load_for_gate
 from framecast.api.load import IS_WHOLE, Loaded, setting_of
 from framecast.api.options import Capture
 from framecast.api.results import Result, public
-from framecast.models.compare.budget import Limit, Rule, limits_of
-from framecast.models.compare.check import (
-    MIN_FPS,
-    PREDICTED,
-    Forecast,
-    Outcome,
-    figure_for,
-    measured,
-    predicted,
-)
-from framecast.models.compare.figures import figures_of, joined
+from framecast.models.compare import check as judged
+from framecast.models.compare.budget import RULES, Limit, Rule, limits_of
+from framecast.models.compare.check import MIN_FPS, PREDICTED, Forecast, Outcome
+from framecast.models.compare.figures import figures_of, joined, lacks_mean
+from framecast.models.compare.matching import SAME_CLOCK
 from framecast.models.compare.outcomes import EXIT_CODES, MISSING, shown
 from framecast.models.devices.catalogue import ALL, Catalogue
-from framecast.models.devices.names import folded, folded_glob, is_glob
+from framecast.models.devices.names import folded, folded_glob
 from framecast.models.errors import InputError
 from framecast.models.gfxbench import canonical_test
 from framecast.models.measure.windows import matching
 from framecast.models.notes import log_warnings
 from framecast.models.schemas import RUNS, Schema
 from framecast.models.tables import Row, Tables, clock_mhz, for_prediction
-from framecast.models.text import listed
+from framecast.models.text import as_text, listed
 from framecast.models.verdict import judge
 from framecast.parsers.io.inputs import Input
 from framecast.parsers.io.toml import read_toml
@@ -45,11 +39,10 @@ CHECK: Schema = {
     "scene": pl.String(),
     "exit_code": pl.Int64(),
 }
-# A run this close to a limit's clock was measured at it.
-_SAME_CLOCK = 0.01
 
 # A workload on a device.
 Case = tuple[str | None, str | None]
+_Judged = tuple[Case, Rule, Outcome]
 
 
 def run(
@@ -72,9 +65,12 @@ def run(
     loaded = load_for_gate(file, conditions, catalogue)
     rows: list[dict[str, Any]] = []
     for path, limit in limits:
+        name = f"{Path(path).name}, {limit.name}" if paths[1:] else limit.name
         try:
-            name = f"{Path(path).name}, {limit.name}" if paths[1:] else limit.name
-            rows += [row | {"name": name} for row in _rows(limit, loaded, catalogue)]
+            for case, rule, found in _outcomes(limit, loaded, catalogue):
+                threshold = limit.thresholds.get(rule, limit.thresholds.get(MIN_FPS))
+                row = _row(case, rule, found, loaded.name)
+                rows.append(row | {"name": name, "limit": threshold})
         except InputError as error:
             raise InputError(f"{path}: {limit.name}: {error}") from None
     return Result(table=pl.DataFrame(rows, schema=CHECK), notes=loaded.own_notes)
@@ -83,63 +79,49 @@ def run(
 check = public("check", run)
 
 
-def _rows(limit: Limit, loaded: Loaded, catalogue: Catalogue) -> Iterator[dict[str, Any]]:
-    every = games(loaded.tables)
-    own = [
-        *every.runs["device"].unique(maintain_order=True),
-        *(each["device"] for each in loaded.unread),
-    ]
-    named = [name for pattern in limit.devices for name in _devices(pattern, own, catalogue)]
-    _refuse_slips(named, own, loaded.name, catalogue)
-    had = {
-        name: every.runs[name].drop_nulls().unique(maintain_order=True).to_list()
-        for name in ("workload", "scene")
-    }
-    topics = {pattern: _workloads(pattern, had["workload"]) for pattern in limit.workloads}
-    scenes = {pattern: matching(pattern, had["scene"]) for pattern in limit.scenes}
-    for name, found in (("workload", topics), ("scene", scenes)):
+def _outcomes(limit: Limit, loaded: Loaded, catalogue: Catalogue) -> Iterator[_Judged]:
+    """What the limit names and no run has, then each run or prediction, then the unread files."""
+    tables = games(loaded.tables)
+    own = [*tables.runs["device"], *(each["device"] for each in loaded.unread)]
+    devices = _devices(limit, list(dict.fromkeys(filter(None, own))), loaded.name, catalogue)
+    asked: dict[str, list[str]] = {"workload": [], "scene": []}
+    for column, patterns in (("workload", limit.workloads), ("scene", limit.scenes)):
+        had = tables.runs[column].drop_nulls().unique(maintain_order=True).to_list()
         absent = Outcome(
-            MISSING, f"no run of this {name}; there are runs of {listed(had[name]) or 'none'}"
+            MISSING, f"no run of this {column}; there are runs of {listed(had) or 'none'}"
         )
-        for pattern in (pattern for pattern, names in found.items() if not names):
-            yield from (
-                _row(limit, (pattern, ", ".join(limit.devices) or None), rule, absent)
-                for rule in limit.thresholds
-            )
+        for pattern in patterns:
+            asked[column] += (names := _matching(pattern, had))
+            case = pattern, ", ".join(limit.devices) or None
+            yield from ((case, rule, absent) for rule in limit.thresholds if not names)
 
-    wanted = [name for names in topics.values() for name in names]
-    hardware = {_hardware(device, catalogue) for device in named}
-    for lost in loaded.unread:
-        is_covered = (
-            not named or not lost["device"] or _hardware(lost["device"], catalogue) in hardware
-        )
-        if is_covered and (
-            not topics
-            or not lost["workload"]
-            or any(_workloads(p, [lost["workload"]]) for p in topics)
-        ):
-            unread = Outcome(MISSING, f"fleet could not read {lost['file']}", file=lost["file"])
-            yield from (
-                _row(limit, (lost["workload"], lost["device"]), rule, unread)
-                for rule in limit.thresholds
-            )
+    lost = [file for file in loaded.unread if _may_cover(limit, devices, file, catalogue)]
+    workloads = asked["workload"] if limit.workloads else None
+    for scene in dict.fromkeys(asked["scene"]) if limit.scenes else [None]:
+        of_scene = tables.where(IS_WHOLE if scene is None else pl.col("scene") == scene)
+        yield from _of_runs(limit, of_scene, workloads, devices, lost, catalogue)
+    for file in lost:
+        unread = Outcome(MISSING, f"fleet could not read {file['file']}", file=file["file"])
+        yield from (((file["workload"], file["device"]), rule, unread) for rule in limit.thresholds)
 
-    for scene in (
-        list(dict.fromkeys(name for names in scenes.values() for name in names))
-        if scenes
-        else [None]
-    ):
-        tables = every.where(IS_WHOLE if scene is None else pl.col("scene") == scene)
-        yield from _of_runs(limit, tables, wanted if topics else None, named, catalogue)
+
+def _may_cover(limit: Limit, devices: list[str], file: Row, catalogue: Catalogue) -> bool:
+    """Whether the limit is for an unread file, as far as its path tells."""
+    hardware = {_hardware(device, catalogue) for device in devices}
+    if hardware and file["device"] and _hardware(file["device"], catalogue) not in hardware:
+        return False
+    patterns = limit.workloads if file["workload"] else []
+    return not patterns or any(_matching(each, [file["workload"]]) for each in patterns)
 
 
 def _of_runs(
     limit: Limit,
     tables: Tables,
     wanted: list[str] | None,
-    named: Sequence[str],
+    devices: list[str],
+    lost: list[Row],
     catalogue: Catalogue,
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[_Judged]:
     figures, min_fps = figures_of(tables), limit.thresholds.get(MIN_FPS)
     tables = judge(tables, min_fps) if min_fps else tables
     workloads: dict[str | None, list[Row]] = {}
@@ -149,79 +131,75 @@ def _of_runs(
         (workload, device): _measurements(limit, runs, device, catalogue)
         for workload, runs in workloads.items()
         if wanted is None or workload in wanted
-        for device in named or dict.fromkeys(run["device"] for run in runs)
+        for device in devices or dict.fromkeys(run["device"] for run in runs)
     }
-    forecasts, reason = _forecasts(
-        limit, [case for case, runs in cases.items() if not runs], tables, catalogue
-    )
+    # No prediction takes the place of a capture that failed.
+    failed = {(file["workload"], file["device"]) for file in lost}
+    cases = {c: runs for c, runs in cases.items() if runs or failed.isdisjoint([c, (None, c[1])])}
+    unmeasured = [case for case, runs in cases.items() if not runs]
+    forecasts, reason = _forecasts(limit, unmeasured, tables, catalogue)
     for case, runs in cases.items():
-        for rule, threshold in limit.thresholds.items():
-            # A scope that never has the quantity, such as a counter log's beside VrApi's, is left out.
-            scopes = {run["scope"] for run in runs if figure_for(rule, figures[run["run"]])}
+        thresholds = dict(limit.thresholds)
+        if min_fps and any(map(lacks_mean, runs)):  # a median alone cannot show a pass
+            thresholds.setdefault(RULES["min_fps_mean"], min_fps)
+        for rule, threshold in thresholds.items():
+            # A scope that never has the quantity, such as a counter log's, is left out.
+            scopes = {run["scope"] for run in runs if judged.figure_for(rule, figures[run["run"]])}
             able = [run for run in runs if run["scope"] in scopes or not scopes]
-            found = [measured(rule, threshold, run, figures[run["run"]]) for run in able]
+            found = [judged.measured(rule, threshold, run, figures[run["run"]]) for run in able]
             found += [
-                predicted(limit, rule, forecast, workloads[case[0]])._replace(run=sized)
+                judged.predicted(limit, rule, forecast, workloads[case[0]])._replace(run=sized)
                 for sized, forecast in forecasts.get(case, ())
             ]
             for each in found or [Outcome(MISSING, f"no measurement, and no prediction: {reason}")]:
-                yield _row(limit, case, rule, each)
+                yield case, rule, each
 
 
-def _row(limit: Limit, case: Case, rule: Rule, found: Outcome) -> dict[str, Any]:
-    figures = {"value": found.value, "low": found.low, "high": found.high}
-    run, is_measured = found.run or {}, found.run and found.evidence != PREDICTED
-    elsewhere = is_measured and run["device"] != case[1]
-    return {
-        **{"workload": case[0], "device": case[1], "limit": limit.thresholds[rule]},
-        **{"quantity": rule.quantity, "unit": rule.unit, "bound": rule.bound},
-        **{name: each and each / rule.scale for name, each in figures.items()},
-        **{"verdict": shown(found.verdict), "exit_code": EXIT_CODES[found.verdict]},
-        **{"evidence": found.evidence, "file": found.file},
-        **{
-            name: run.get(name)
-            for name in ("width", "height", "scene", *["take"] * bool(is_measured))
-        },
-        "basis": joined(
-            [found.basis, f"measured on {run['device']}, the same hardware" if elsewhere else None]
-        ),
-    }
-
-
-def _refuse_slips(named: list[str], own: list[str | None], file: str, catalogue: Catalogue) -> None:
-    """A misspelt device's runs would go unjudged, and a prediction would take their place."""
-    devices = [found for name in named if (found := catalogue.find(name))]
-    for name in dict.fromkeys(own):
-        if devices and name and name not in named and (meant := catalogue.near_miss(name, devices)):
-            raise InputError(
-                f'{file} has runs on the unknown device "{name}". Did you mean {meant.name}? If it '
-                "is another device, add it with --devices FILE, or name it in this limit"
-            )
+def _row(case: Case, rule: Rule, found: Outcome, source: str) -> dict[str, Any]:
+    row: dict[str, Any] = {"workload": case[0], "device": case[1], "evidence": found.evidence}
+    row |= {"quantity": rule.quantity, "unit": rule.unit, "bound": rule.bound}
+    row |= {"verdict": shown(found.verdict), "exit_code": EXIT_CODES[found.verdict]}
+    row |= {"file": found.file, "basis": found.basis}
+    for name, value in (("value", found.value), ("low", found.low), ("high", found.high)):
+        row[name] = value and value / rule.scale
+    if run := found.run:
+        row |= {name: run[name] for name in ("width", "height", "scene")}
+    if run and found.evidence != PREDICTED:
+        row |= {"take": run.get("take"), "file": found.file or as_text(source)}
+        if run["device"] != case[1] and found.evidence:
+            row["basis"] = joined([found.basis, f"measured on {run['device']}, the same hardware"])
+    return row
 
 
 def _topic(workload: str | None) -> str:
     return canonical_test(workload or "") or (workload or "").casefold()
 
 
-def _workloads(pattern: str, names: list[str]) -> list[str]:
+def _matching(pattern: str, names: list[str]) -> list[str]:
     return [name for name in names if _topic(name) == _topic(pattern)] or matching(pattern, names)
 
 
-def _devices(pattern: str, own: list[str | None], catalogue: Catalogue) -> list[str]:
-    """The catalogue's devices that match, and those that only the runs define."""
-    glob = "*" if folded(pattern) == ALL else folded_glob(pattern) if is_glob(pattern) else None
-    found = [
-        name
-        for name in dict.fromkeys(own)
-        if name and catalogue.find(name) is None
-        if folded(name) == folded(pattern) or (glob and fnmatchcase(folded(name), glob))
-    ]
-    try:
-        return [*(device.name for device in catalogue.select([pattern])), *found]
-    except InputError:
-        if not found:
-            raise
-        return found
+def _devices(limit: Limit, own: list[str], file: str, catalogue: Catalogue) -> list[str]:
+    """Those that the limit names: the catalogue's, and those that only the runs define."""
+    unknown, named = [name for name in own if catalogue.find(name) is None], []
+    for pattern in limit.devices:
+        glob = "*" if folded(pattern) == ALL else folded_glob(pattern)
+        found = [name for name in unknown if fnmatchcase(folded(name), glob)]
+        try:
+            named += [device.name for device in catalogue.select([pattern])]
+        except InputError:
+            if not found:
+                raise
+        named += found
+    # A misspelt device's runs would go unjudged, and a prediction would take their place.
+    known = [device for name in named if (device := catalogue.find(name))]
+    for name in own:
+        if known and name not in named and (meant := catalogue.near_miss(name, known)):
+            raise InputError(
+                f'{file} has runs on the unknown device "{name}". Did you mean {meant.name}? If it '
+                "is another device, add it with --devices FILE, or name it in this limit"
+            )
+    return named
 
 
 def _measurements(
@@ -231,26 +209,22 @@ def _measurements(
 
     A limit on a chip holds for every phone that has it.
     """
-
-    def mhz(run: Row) -> float:
-        found = catalogue.find(run["device"]) if run["device"] else None
-        return clock_mhz(run) or (found.max_mhz if found else None) or 0.0
-
-    fitting = [
-        run
-        for run in runs
-        if limit.pixel_scale in (None, 1)
-        and (
-            limit.fps_cap in (None, run["fps_cap"] or 0)
-            or (limit.fps_cap == 0 and run["cap_source"] is None)
-        )
-        and (limit.gpu_mhz is None or abs(mhz(run) / limit.gpu_mhz - 1) <= _SAME_CLOCK)
-    ]
+    fitting = [run for run in runs if _has_conditions(limit, run, catalogue)]
     found = catalogue.find(device) if device and limit.devices else None
     is_chip = found and found.name in (found.soc, found.gpu)
     own = [run for run in fitting if run["device"] == device and not is_chip]
     hardware = _hardware(device, catalogue)
     return own or [run for run in fitting if _hardware(run["device"], catalogue) == hardware]
+
+
+def _has_conditions(limit: Limit, run: Row, catalogue: Catalogue) -> bool:
+    if limit.pixel_scale not in (None, 1) or limit.fps_cap not in (None, run["fps_cap"] or 0):
+        return False
+    if limit.gpu_mhz is None:
+        return True
+    device = catalogue.find(run["device"]) if run["device"] else None
+    mhz = clock_mhz(run) or (device.max_mhz if device else None) or 0.0
+    return abs(mhz / limit.gpu_mhz - 1) <= SAME_CLOCK
 
 
 def _hardware(device: str | None, catalogue: Catalogue) -> str | None:
@@ -271,9 +245,8 @@ def _forecasts(
     from framecast.models.predict.targets import Targets
 
     min_fps, cap = limit.thresholds.get(MIN_FPS), limit.fps_cap
-    targets = Targets(
-        to, limit.gpu_mhz, to_fps_cap=cap, pixel_scale=limit.pixel_scale, target_fps=min_fps
-    )
+    scale, mhz = limit.pixel_scale, limit.gpu_mhz
+    targets = Targets(to, mhz, to_fps_cap=cap, pixel_scale=scale, target_fps=min_fps)
     wanted = {(_topic(case[0]), case[1]): case for case in cases}
     found: dict[Case, list[tuple[Row, Forecast]]] = {}
     for firsts, runs in _each_setting(known, by_device=not to):
@@ -282,14 +255,12 @@ def _forecasts(
         except InputError as error:
             return {}, str(error)
         log_warnings(rows.notes)
-        for (workload, device, _), own in rows.table.group_by(
-            "workload", "device", "scope", maintain_order=True
-        ):
+        scopes = rows.table.group_by("workload", "device", "scope", maintain_order=True)
+        for (workload, device, _), own in scopes:
             first = firsts.get((_topic(workload), None if to else device))
             if first and (case := wanted.get((_topic(workload), device))):
-                found.setdefault(case, []).append(
-                    (first, {row["quantity"]: row for row in own.to_dicts()})
-                )
+                forecast = {row["quantity"]: row for row in own.to_dicts()}
+                found.setdefault(case, []).append((first, forecast))
     return found, reason
 
 
@@ -299,11 +270,11 @@ def _each_setting(
     """A prediction has the size and cap of its workload's first run. Each gets a turn at that."""
     setting = ("width", "height", "fps_cap")
     runs = runs.sort(*setting, "device", "file", "fps").with_columns(role=pl.lit("known"))
-    table, settings = for_prediction(runs)[list(RUNS)], dict[Case, dict[tuple[float, ...], int]]()
+    table = for_prediction(runs)[list(RUNS)]
+    settings: dict[Case, dict[tuple[float, ...], int]] = {}
     for at, (workload, device, *own) in enumerate(runs["workload", "device", *setting].iter_rows()):
-        settings.setdefault((_topic(workload), device if by_device else None), {}).setdefault(
-            tuple(own), at
-        )
+        case = _topic(workload), device if by_device else None
+        settings.setdefault(case, {}).setdefault(tuple(own), at)
     for turn in zip_longest(*(each.values() for each in settings.values())):
         firsts = {case: at for case, at in zip(settings, turn, strict=True) if at is not None}
         order = dict.fromkeys([*firsts.values(), *range(runs.height)])

@@ -1,53 +1,37 @@
 """`diff`: whether one build runs worse than another."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from statistics import median_high
 from typing import Unpack
 
 import polars as pl
 
+from framecast.api import gates
 from framecast.api.diff_traces import compare_traces, traces_in
-from framecast.api.gates import at_targets, by_scene, games, load_for_gate
 from framecast.api.load import SNAPSHOT_BYTES, Loaded, mixes_snapshots, setting_of, window_of
 from framecast.api.options import Capture
-from framecast.api.results import Result, public
-from framecast.models.compare.changes import Change
-from framecast.models.compare.diff import (
-    OWN_COLUMNS,
-    SCENE,
-    Comparison,
-    compare,
-    diff_table,
-    grouped,
-    matched,
-)
+from framecast.api.results import public
+from framecast.models.compare.diff import OWN_COLUMNS, Group, compare, diff_table, groups_in
 from framecast.models.compare.figures import Figures, figures_of
-from framecast.models.compare.gate import RUN_ITSELF, tolerance_for
+from framecast.models.compare.matching import SCENE, phone_in
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, warning, warnings_in
 from framecast.models.runs import Conditions
-from framecast.models.tables import Row, Tables, concat
+from framecast.models.tables import Tables, concat
 from framecast.parsers.io.inputs import Input, name_of
 from framecast.parsers.io.source import STDIN
 
-DEFAULT_BY = ("device", "workload")
 # `START:END` in seconds, or the two as a pair. Either may be left open.
 Window = str | tuple[float | None, float | None]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Diff(Result):
-    """`groups` hold the runs behind `table`, whose samples are in `tables`."""
-
+class Diff(gates.Compared[Group]):
     before: str
     after: str
-    groups: list[Comparison]
-    max_regression: float | None
     tables: Tables = field(default_factory=Tables)
     figures: Figures = field(default_factory=dict)
-    # The files after that a fleet could not read.
-    unread: Sequence[Row] = ()
 
 
 def run(
@@ -69,83 +53,49 @@ def run(
     missing for each group's GPU time, mean frame rate and stutter.
     """
     conditions, catalogue = setting_of(options, target_fps)
-    first, second = name_of(before), name_of(after)
-    tolerance_pct = tolerance_for(max_regression)
-    if first == second == STDIN:
+    gates.check_limit(max_regression)
+    if name_of(before) == name_of(after) == STDIN:
         raise InputError("standard input can be read only once. Name a file for the other side")
     asked = [_within(conditions, window) for window in (before_window, after_window)]
+    notes: list[Note] = []
     if traces_in(before) or traces_in(after):
-        encoding = asked[0].encoding
-        if paired or by or asked != [Conditions(encoding=encoding)] * 2:
+        if paired or by or asked != [Conditions(encoding=conditions.encoding)] * 2:
             raise InputError("compute traces take no --paired, --by, window or capture option")
-        notes: list[Note] = []
-        group = replace(compare_traces(before, after, notes, encoding), tolerance_pct=tolerance_pct)
-        return Diff(
-            table=diff_table([group], max_regression),
-            notes=notes,
-            before=first,
-            after=second,
-            groups=[group],
-            max_regression=max_regression,
-        )
-
-    old, new = (
-        load_for_gate(p, own, catalogue) for p, own in zip((before, after), asked, strict=True)
-    )
-    tables, start = _both(old, new)
-    # The new runs are judged against the earlier ones' target.
-    kinds = (
-        sides
-        for g in _groups(old, new, tables, start, by)
-        for sides in matched(g.before, g.after).values()
-    )
-    targets = {
-        run["run"]: median_high(aims)
-        for earlier, later in kinds
-        if (aims := [run["target_fps"] for run in earlier if run["target_fps"]])
-        for run in later
-    }
-    tables = at_targets(tables, targets)
-    groups, figures = _groups(old, new, tables, start, by), figures_of(tables, counters=True)
-    notes = warnings_in([*old.own_notes, *new.own_notes])
-    for group in groups:
-        group.tolerance_pct, named = tolerance_pct, f"{group.name}: " * (len(groups) > 1)
-        try:
-            compare(
-                group,
-                tables,
-                figures,
-                paired=paired,
-                same_length=not (before_window or after_window),
-            )
-        except InputError as error:
-            raise InputError(f"{named}{error}") from None
-        apps = [{run["app"] for run in side if run["app"]} for side in (group.before, group.after)]
-        if (
-            "capture" in (old.kind, new.kind)
-            and all(apps)
-            and apps[0].isdisjoint(apps[1])
-            and not paired
-        ):
-            why = f"the apps differ, {min(apps[0])} and then {min(apps[1])}. If they are one game, give --paired or a run sheet"
-            group.parts.append(("", Change(RUN_ITSELF, None, None, basis=why)))
-            group.notes.append(warning("other-app", why))
-        notes += [replace(each, text=named + each.text) for each in warnings_in(group.notes)]
-    if mixes_snapshots(tables.runs.with_columns(workload=pl.lit(""))):
-        notes.append(SNAPSHOT_BYTES)
-    if not any(group.before and group.after for group in groups):
-        text = "no group is on both sides. --by chooses the columns that must match"
-        notes.append(warning("no-common-group", text))
+        groups = [compare_traces(before, after, max_regression, notes, conditions.encoding)]
+        tables, figures = Tables(), Figures()
+    else:
+        old = gates.load_for_gate(before, asked[0], catalogue)
+        new = gates.load_for_gate(after, asked[1], catalogue)
+        tables, groups = _groups(old, new, by, max_regression)
+        sets = ((was, was + now) for group in groups for was, now in group.kinds.values())
+        tables = gates.at_earlier_targets(tables, sets)
+        figures = figures_of(tables, counters=True)
+        notes += warnings_in([*old.own_notes, *new.own_notes])
+        asked_s = _asked_s(before_window, after_window)
+        for group in groups:
+            named = f"{group.name}: " if groups[1:] else ""
+            try:
+                compare(group, figures, phone_in(tables.labels), paired=paired, asked_s=asked_s)
+            except InputError as error:
+                raise InputError(f"{named}{error}") from None
+            if not group.kinds:
+                group.gaps.append(f"no run in {new.name if group.before else old.name}")
+            notes += [replace(each, text=named + each.text) for each in warnings_in(group.notes)]
+        gates.add_unread(groups, new.unread)
+        if mixes_snapshots(tables.runs.with_columns(workload=pl.lit(""))):
+            notes.append(SNAPSHOT_BYTES)
+        if not any(group.kinds for group in groups):
+            text = "no group is on both sides. --by chooses the columns that must match"
+            notes.append(warning("no-common-group", text))
     return Diff(
-        table=diff_table(groups, max_regression),
-        notes=notes,
-        before=old.name,
-        after=new.name,
+        table=diff_table(groups),
+        notes=[*notes, *gates.gap_warnings(groups)],
         groups=groups,
         max_regression=max_regression,
+        before=name_of(before),
+        after=name_of(after),
         tables=tables,
         figures=figures,
-        unread=new.unread,
     )
 
 
@@ -159,56 +109,52 @@ def _within(conditions: Conditions, window: Window | None) -> Conditions:
     return replace(conditions, start_s=None, end_s=None, windows=(window_of(window),))
 
 
-def _both(old: Loaded, new: Loaded) -> tuple[Tables, int]:
-    """The same game's runs on each side, and the number from which they are those after."""
-    before = games(old.tables)
-    sides = before, games(new.tables, before.runs["app"].unique())
-    has_scenes = all(side.runs["parent"].count() for side in sides)
-    before, after = (by_scene(side, has_scenes) for side in sides)
-    start = max(before.runs["run"]) + 1
-    # An app that was followed is the workload still, whichever is the busiest now.
-    if new.kind == "capture":
-        after = replace(
-            after, runs=after.runs.with_columns(workload=pl.coalesce("app", "workload"))
-        )
-    return concat(
-        [before, after.renumbered({run: start + run for run in after.runs["run"]})]
-    ), start
+def _asked_s(before: Window | None, after: Window | None) -> float:
+    """Chosen windows may differ in length, but the new run must still fill its own."""
+    if not (before or after):
+        return math.inf
+    start_s, end_s = window_of(after or ":")
+    return 0 if end_s == math.inf else end_s - max(start_s, 0)
 
 
 def _groups(
-    old: Loaded, new: Loaded, tables: Tables, start: int, by: Sequence[str] | str | None
-) -> list[Comparison]:
-    before, after = (
-        [run for run in tables.rows if (run["run"] >= start) == side] for side in (0, 1)
-    )
-    scenes = [SCENE] * all(any(run[SCENE] for run in side) for side in (before, after))
+    old: Loaded, new: Loaded, by: Sequence[str] | str | None, max_pct: float | None
+) -> tuple[Tables, list[Group]]:
+    """The same game's runs on each side, together and in groups."""
+    before = gates.games(old.tables)
+    after = gates.games(new.tables, before.runs["app"].unique())
+    has_scenes = all(side.runs["parent"].count() for side in (before, after))
+    before, after = (gates.by_scene(side, has_scenes) for side in (before, after))
+    columns = [SCENE] if before.runs[SCENE].count() and after.runs[SCENE].count() else []
+    labels = {}
     if "capture" not in (old.kind, new.kind):
-        return grouped(before, after, _columns(by or [*DEFAULT_BY, *scenes], old, new))
-    for side, runs in ((old, before), (new, after)):
-        if side.kind != "capture" and len({run["capture"] for run in runs}) > 1:
-            raise InputError(
-                f"{side.name} holds {len(runs)} runs, and the other side is one capture. "
-                "Give two captures, or two fleet outputs, run sheets or results files"
-            )
-    if by:
+        columns = _columns(by, old, new) if by else ["device", "workload", *columns]
+    elif by:
         raise InputError("--by groups fleet outputs, run sheets or results; a capture is one run")
-    labels = {
-        "device": before[0]["device"] or after[0]["device"],
-        "workload": before[0]["workload"],
-    }
-    takes = [{run.get("take") for run in side} for side in (before, after)]
-    # The takes may be of different scenes.
-    groups = grouped(before, after, [*scenes, *["take"] * (takes[0] == takes[1] != {None})])
-    return [replace(group, labels=labels | group.labels) for group in groups]
+    else:
+        for side, runs in ((old, before.runs), (new, after.runs)):
+            if runs["capture"].n_unique() > 1:
+                raise InputError(
+                    f"{side.name} holds {runs.height} runs, and the other side is one capture. "
+                    "Give two captures, or two fleet outputs, run sheets or results files"
+                )
+        first, second = before.rows[0], after.rows[0]
+        labels = {"device": first["device"] or second["device"], "workload": first["workload"]}
+        # Equally many takes may be of different scenes.
+        if {r.get("take") for r in before.rows} == {r.get("take") for r in after.rows} != {None}:
+            columns.append("take")
+    start = max(before.runs["run"]) + 1
+    tables = concat([before, after.renumbered({run: start + run for run in after.runs["run"]})])
+    phone = phone_in(tables.labels)
+    groups = groups_in(tables.rows, lambda run: run["run"] >= start, columns, phone, max_pct)
+    return tables, [replace(group, labels=labels | group.labels) for group in groups]
 
 
 def _columns(by: Sequence[str] | str, old: Loaded, new: Loaded) -> list[str]:
     shared = sorted({*old.tables.labels} & {*new.tables.labels})
     known = {name.casefold(): name for name in (*OWN_COLUMNS, *shared)}
     asked = [name.strip() for name in (by.split(",") if isinstance(by, str) else by)]
-    for name in (name for name in asked if name.casefold() not in known):
-        raise InputError(
-            f'--by: no column "{name}" on both sides. They have {", ".join(known.values())}'
-        )
+    if unknown := [name for name in asked if name.casefold() not in known]:
+        had = ", ".join(known.values())
+        raise InputError(f'--by: no column "{unknown[0]}" on both sides. They have {had}')
     return list(dict.fromkeys(known[name.casefold()] for name in asked))

@@ -1,101 +1,151 @@
 """The runs that a gate judges, from a capture, a results file, a run sheet or a fleet output."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median_high
+from typing import Generic, TypeVar
 
 import polars as pl
 
 from framecast.api.load import IS_WHOLE, Loaded, load
+from framecast.api.results import Result
+from framecast.models.compare.gate import Comparison
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
-from framecast.models.notes import Note, warning
+from framecast.models.notes import Note, basis, warning
+from framecast.models.packages import is_system
 from framecast.models.runs import Conditions
-from framecast.models.tables import RUN, Tables
-from framecast.models.text import counted
-from framecast.models.verdict import judge
-from framecast.parsers.fleet_output import WARNING, FleetOutput, is_fleet_output, read_output
+from framecast.models.tables import RUN, Row, Tables, run_name
+from framecast.models.text import as_text, counted
+from framecast.models.verdict import MISS, judge
+from framecast.parsers.fleet_output import WARNING, is_fleet_output, read_output
 from framecast.parsers.io.inputs import Input, is_path
+
+_Group = TypeVar("_Group", bound=Comparison, covariant=True)
+_OWN_RATE = basis("hitch_ms_per_s", "against the run's own rate, as the earlier one was off target")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compared(Result, Generic[_Group]):
+    """Of `diff` or `trend`. `groups` hold the runs behind `table`."""
+
+    groups: Sequence[_Group]
+    max_regression: float | None
+    # The build that is gated, with its label.
+    newest: str = ""
+
+
+def check_limit(max_regression: float | None) -> None:
+    if max_regression is not None and not 0 <= max_regression < math.inf:
+        raise InputError(f"--max-regression: expected a number from 0 up, got {max_regression:g}")
 
 
 def load_for_gate(path: Input, conditions: Conditions, catalogue: Catalogue) -> Loaded:
     """Every run has a workload, and a known device has the catalogue's spelling."""
     if is_path(path) and is_fleet_output(path):
-        if conditions != Conditions(target_fps=conditions.target_fps):
-            raise InputError(
-                f"{path} is a fleet output, whose captures are already measured. Give the "
-                "device, clock, process and window to `framecast fleet`"
-            )
-        output = read_output(path)
-        notes = [each.about(path) for each in _fleet_warnings(output)]
-        unread = output.unread.to_dicts() if output.unread is not None else []
-        loaded = Loaded(
-            str(path), "fleet", judge(output.tables, conditions.target_fps), notes, unread=unread
-        )
+        loaded = _fleet(path, conditions)
     else:
-        if conditions.device:
-            catalogue.resolve(conditions.device)
-        try:
-            loaded = load([path], conditions, catalogue)
-        except InputError as error:
-            hint = ". For a folder of captures, run `framecast fleet` and give its output"
-            raise InputError(f"{error}{hint * (is_path(path) and Path(path).is_dir())}") from None
-        # Every take is judged here, and not the slowest alone.
-        notes = [
-            each
-            for each in (*loaded.notes, *loaded.slips(catalogue))
-            if each.code != "slowest-take"
-        ]
-        loaded = replace(loaded, own_notes=notes)
+        loaded = _files(path, conditions, catalogue)
     runs = loaded.tables.runs
     if runs.is_empty():
         raise InputError(f"{loaded.name}: it holds no runs")
-    typed = {
-        *runs["device"].drop_nulls(),
-        *(each["device"] for each in loaded.unread if each["device"]),
-    }
-    spelled = {name: device.name for name in typed if (device := catalogue.find(name))}
-    workload = pl.coalesce("workload", "app", "file")
-    if loaded.kind == "capture":
-        workload = pl.coalesce(pl.col("app").first(), pl.lit(Path(runs["file"][0]).name))
-    runs = runs.with_columns(pl.col("device").replace(spelled), workload=workload)
-    unread = [
-        {**each, "device": spelled.get(each["device"], each["device"])} for each in loaded.unread
-    ]
+    typed = {*runs["device"], *(each["device"] for each in loaded.unread)}
+    spelled = {name: device.name for name in typed if name and (device := catalogue.find(name))}
+    # The system's own process stands for a workload only where the user asked for it.
+    unasked = [app for app in runs["app"].unique() if is_system(app) and not conditions.process]
+    app = pl.when(~pl.col("app").is_in(unasked)).then("app")
+    file = pl.lit(as_text(Path(loaded.name).name)) if loaded.kind == "capture" else "file"
+    runs = runs.with_columns(pl.col("device").replace(spelled), pl.coalesce("workload", app, file))
+    unread = [{**r, "device": spelled.get(r["device"], r["device"])} for r in loaded.unread]
     return replace(loaded, tables=replace(loaded.tables, runs=runs), unread=unread)
 
 
-def _fleet_warnings(output: FleetOutput) -> Iterator[Note]:
-    """Its files' warnings, the first of each kind."""
-    warned = output.messages.filter(
-        pl.col("file").is_in(output.runs["file"].implode()), level=WARNING
-    )
+def _files(path: Input, conditions: Conditions, catalogue: Catalogue) -> Loaded:
+    if conditions.device:
+        catalogue.resolve(conditions.device)
+    try:
+        loaded = load([path], conditions, catalogue)
+    except InputError as error:
+        if is_path(path) and Path(path).is_dir():
+            hint = "For a folder of captures, run `framecast fleet` and give its output"
+            raise InputError(f"{error}. {hint}") from None
+        raise
+    # Every take is judged here, and not the slowest alone.
+    notes = [each for each in loaded.notes if each.code != "slowest-take"]
+    return replace(loaded, own_notes=[*notes, *loaded.slips(catalogue)])
+
+
+def _fleet(path: Path | str, conditions: Conditions) -> Loaded:
+    """Its notes are its files' warnings, the first of each kind."""
+    if conditions != Conditions(target_fps=conditions.target_fps):
+        raise InputError(
+            f"{path} is a fleet output, whose captures are already measured. Give the "
+            "device, clock, process and window to `framecast fleet`"
+        )
+    output, notes = read_output(path), []
+    is_read = pl.col("file").is_in(output.runs["file"].implode())
+    warned = output.messages.filter(is_read, level=WARNING)
     for (code,), alike in warned.group_by("code", maintain_order=True):
         others = alike["file"].n_unique() - 1
         more = f" (and {counted(others, 'other file')} like it)" if others else ""
-        yield warning(code, alike["message"][0]).about(alike["file"][0] + more)
+        notes.append(warning(code, alike["message"][0]).about(f"{path}: {alike['file'][0]}{more}"))
+    tables = judge(output.tables, conditions.target_fps)
+    if not conditions.target_fps:  # what was stored is finer than an old output's percentiles
+        missed_pct = output.runs["missed_pct"].fill_null(tables.runs["missed_pct"])
+        tables = replace(tables, runs=tables.runs.with_columns(missed_pct))
+    unread = [] if output.unread is None else output.unread.to_dicts()
+    return Loaded(str(path), "fleet", tables, notes, unread=unread)
 
 
 def games(tables: Tables, apps: Collection[str | None] = ()) -> Tables:
-    """One process of each take, with its scenes: one of `apps` if it is there, else the main one."""
-    runs, take = tables.runs, ["capture", *{"take"} & {*tables.labels}]
+    """One process of each take, with its scenes: one of `apps` if it is there, or the main one."""
+    take = ["capture", "take"] if "take" in tables.labels else ["capture"]
     is_known = pl.col("app").is_in([app for app in apps if app]).fill_null(False)
     is_first = is_known & (is_known.cum_sum().over(take) == 1)
-    chosen = runs.filter(IS_WHOLE).filter(
-        pl.when(is_known.any().over(take)).then(is_first).otherwise("main")
-    )
+    is_chosen = pl.when(is_known.any().over(take)).then(is_first).otherwise("main")
+    chosen = tables.runs.filter(IS_WHOLE).filter(is_chosen)
     return tables.where(pl.coalesce("parent", "run").is_in(chosen["run"].implode()))
 
 
-def by_scene(tables: Tables, is_wanted: bool = True) -> Tables:
+def by_scene(tables: Tables, is_wanted: bool) -> Tables:
     """Each scene in place of its whole run, or else only the whole runs."""
     parents = tables.runs["parent"].drop_nulls().implode()
     return tables.where(~RUN.is_in(parents) if is_wanted else IS_WHOLE)
 
 
-def at_targets(tables: Tables, targets: dict[int, float | None]) -> Tables:
-    """The runs, some of them judged against the target of an earlier run."""
-    own = dict(tables.runs["run", "target_fps"].iter_rows())
-    if not (others := {run: fps for run, fps in targets.items() if fps and fps != own[run]}):
-        return tables
-    return judge(tables, RUN.replace_strict(others, default=None, return_dtype=pl.Float64))
+def at_earlier_targets(tables: Tables, sets: Iterable[tuple[list[Row], list[Row]]]) -> Tables:
+    """Each set is some earlier runs, and all those to be judged against their target.
+
+    Where they ran below it, every frame is late, and that would drown a new hitch. Hitches are
+    then counted against the rate that the run had, or the earlier one if that is lower.
+    """
+    targets, rates = dict[int, float](), dict[int, float]()
+    for earlier, runs in sets:
+        if aimed := [run for run in earlier if run["target_fps"]]:
+            target = median_high(run["target_fps"] for run in aimed)
+            targets |= {run["run"]: target for run in runs if run["target_fps"] != target}
+            if 0 < (fps := median_high(run["fps"] or 0 for run in aimed)) < target * (1 - MISS):
+                rates |= {run["run"]: min(run["fps"] or fps, fps) for run in runs if run["frames"]}
+    if targets:
+        tables = judge(tables, RUN.replace_strict(targets, default=None))
+    if rates:
+        hitches = judge(tables, RUN.replace_strict(rates, default=None)).runs["hitch_ms_per_s"]
+        tables = replace(tables, runs=tables.runs.with_columns(hitches))
+    return tables.noting((run, _OWN_RATE) for run in rates)
+
+
+def add_unread(groups: Sequence[Comparison], unread: Iterable[Row]) -> None:
+    """A run that could not be judged is a gap in each group that it may be of, or else in all."""
+    for run in unread:
+        own = [g for g in groups if all(run.get(n) in (None, v) for n, v in g.labels.items())]
+        for group in own or groups:
+            group.gaps.append(f"{run_name(run)} could not be judged")
+
+
+def gap_warnings(groups: Iterable[Comparison]) -> Iterator[Note]:
+    """With no gate, nothing else would say that a run was not seen whole."""
+    for group in groups:
+        if group.max_pct is None and group.before and group.after:
+            yield from (warning("not-seen", each) for each in group.gaps)

@@ -1,30 +1,39 @@
-"""How often the gates find a change in synthetic series: false alarms with none, power with one.
+"""How often the gates stop a good build, and how often they find a bad one.
 
-python benchmarks/gates.py [TRIALS] [diff|mean_fps|trend]
-python benchmarks/gates.py takes CAPTURE...    real takes of one build, in every order
+python benchmarks/gates.py [TRIALS] [intervals|diff|trend]    seeded synthetic series
+python benchmarks/gates.py takes CAPTURE...    VrApi logs of one build, from 120 to 540 s
+
+A gate stops a build with exit 1, where it is sure, or 3. Every gate here is at 5%.
 """
 
+import logging
 import math
+import re
 import sys
-from dataclasses import replace
+import tempfile
 from itertools import permutations, product
+from pathlib import Path
 
 import numpy as np
+import polars as pl
 
-from framecast.api import analyze
-from framecast.models.compare.changes import TOLERANCE_PCT, estimate
-from framecast.models.compare.figures import CYCLES, MEAN_FPS, TIME, Figure
-from framecast.models.compare.history import judge
+import framecast
+from framecast.models.compare.changes import estimate
+from framecast.models.compare.figures import CYCLES, Figure
 from framecast.models.compare.pairing import pair
-from framecast.models.compare.trend import Series
-from framecast.models.compare.trend import judge as judge_series
 from framecast.models.runs import median
 
-NOISE = 0.05
+NOISE, GATE_PCT, WINDOW = 0.05, 5, {"start": 120, "end": 540}
 LENGTHS = ((30, 30), (60, 60), (60, 240), (240, 240), (1000, 1000))
 # The correlation of neighbours in the drift, and the drift's share of the variance.
 KINDS = ((0, 1), (0.5, 1), (0.8, 1), (0.9, 1), (0.95, 1), (0.98, 1), (0.95, 0.5))
 HEADERS = [f"{persistence:g}{' + noise' * (share < 1)}" for persistence, share in KINDS]
+
+
+def show(title, headers, rows):
+    print(f"\n{title}")
+    for row in (headers, *rows):
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
 def series(random, size, persistence, share=1.0):
@@ -36,113 +45,117 @@ def series(random, size, persistence, share=1.0):
     return np.exp(NOISE * (math.sqrt(share) * drift + math.sqrt(1 - share) * white))
 
 
-def intervals(trials, lengths, kind, paired=False):
+def bounds(trials, lengths, kind, paired=False):
     """Each trial's bounds on after / before, where nothing changed."""
     random = np.random.default_rng([*lengths, *(round(100 * each) for each in kind)])
-    bounds = []
+    found = []
     for _ in range(trials):
         samples = [series(random, size, *kind) for size in lengths]
         old, new = (Figure(median(each), each) for each in samples)
         before_s, after_s = (np.arange(float(size)) for size in lengths)
         pairs = [(old, new, pair(before_s, samples[0], after_s, samples[1]))] if paired else []
-        bounds.append(estimate(CYCLES, [old], [new], pairs).interval_pct)
-    return 1 + np.array(bounds).T / 100
+        found.append(estimate(CYCLES, [old], [new], pairs).interval_pct)
+    return 1 + np.array(found).T / 100
 
 
-def false_alarms(low, high):
-    """Intervals that leave out zero. Some of them would be called `same`, so this errs high."""
-    return np.mean((low > 1) | (high < 1))
-
-
-def power(low, high):
+def intervals(trials):
     """A slowdown scales both bounds, so the same trials show how often 10% is found."""
-    return np.mean(1.1 * low > 1)
+    cases = {f"{a} and {b}": ((a, b), False) for a, b in LENGTHS} | {"60, paired": ((60, 60), True)}
+    found = {
+        name: [bounds(trials, lengths, kind, paired) for kind in KINDS]
+        for name, (lengths, paired) in cases.items()
+    }
+    for title, is_found in (
+        ("Intervals that leave out zero with no change", lambda low, high: (low > 1) | (high < 1)),
+        ("Intervals above zero after a 10% slowdown", lambda low, _: 1.1 * low > 1),
+    ):
+        rows = [
+            [name, *(f"{100 * np.mean(is_found(*each)):.1f}" for each in cells)]
+            for name, cells in found.items()
+        ]
+        show(f"{title}, % of {trials} trials", ["Samples", *HEADERS], rows)
 
 
-def mean_fps(trials):
-    """One uncapped take a side, of 240 samples, with a 5% gate."""
-    print(f"\nmean FPS fails a 5% gate, % of {trials} trials\n| Fall | {' | '.join(HEADERS)} |")
-    changes = []
-    for kind in KINDS:
-        random = np.random.default_rng([round(100 * each) for each in kind])
-        takes = (series(random, 240, *kind) for _ in range(2 * trials))
-        sides = [[Figure(each.mean(), each)] for each in takes]
-        changes.append([estimate(MEAN_FPS, *sides[at : at + 2]) for at in range(0, len(sides), 2)])
-    for fall_pct in (0, 10, 50):
-        # The interval rests on the take before, so the same trials serve for every fall.
-        fall = math.log(1 - fall_pct / 100)
-        gates = [[replace(c, log_ratio=c.log_ratio + fall).gate(5) for c in own] for own in changes]
-        cells = " | ".join(f"{100 * each.count('fail') / trials:.1f}" for each in gates)
-        print(f"| {fall_pct}% | {cells} |")
+def stops(tables):
+    """The shares of the groups that exit 1 and that exit 3."""
+    codes = pl.concat([each.filter(quantity="time_ms")["exit_code"] for each in tables])
+    return " + ".join(f"{100 * (codes == code).mean():.1f}" for code in (1, 3))
 
 
-def newest(values):
-    """The newest build's point, and its 5% gate."""
-    points = judge(CYCLES, {str(at): Figure(v) for at, v in enumerate(values)}, TOLERANCE_PCT)
-    return points[-1], Series({}, {}, {CYCLES: points}).findings(5)[0].verdict
-
-
-def trend(trials):
-    """Builds are independent and log-normal. A step is of 10%, in the last one or three."""
-    print(f"\ntrend, % of {trials} trials")
-    print("| Scatter | Earlier builds | False `worse` | False `fail` | Named at once |", end="")
-    print(" Fails at once | Named by the third | Fails by the third |")
-    for scatter_pct, earlier in product((1, 2, 4), (3, 5, 10, 30)):
-        random, counts = np.random.default_rng([scatter_pct, earlier]), np.zeros(6)
-        for _ in range(trials):
-            values = np.exp(scatter_pct / 100 * random.standard_normal(earlier + 3))
-            point, gate = newest(values[: earlier + 1])
-            found = [point.verdict == "worse", gate == "fail"]
-            values[earlier:] *= 1.1
-            for point, gate in (newest(values[: earlier + 1]), newest(values)):
-                found += [point.verdict == "worse" and point.step == str(earlier), gate == "fail"]
-            counts += found
-        cells = " | ".join(f"{100 * each / trials:.1f}" for each in counts)
-        print(f"| {scatter_pct}% | {earlier} | {cells} |")
-
-
-def slower(run, factor):
-    """Only its GPU time, times `factor`."""
-    values, samples = ({CYCLES[0]: each[CYCLES[0]] * factor} for each in (run.values, run.series))
-    return replace(run, values=values | {"gpu_mhz": run.clock_mhz}, series=samples)
-
-
-def takes(files):
-    """Each order of the takes is a history. The step is of 10%, in the last two."""
-    runs = [analyze.run(file).runs[0] for file in files]
-    orders, start = list(permutations(runs)), len(runs) - 2
-    print(f"% of {len(orders)} orders\n| Samples | False step | False `fail` | Named | Fails |")
-    for name, timed in (("used", True), ("ignored", False)):
-        counts = np.zeros(4)
-        for order in orders:
-            found = []
-            for factor in (1, 1.1):
-                own = [slower(run, factor if at >= start else 1) for at, run in enumerate(order)]
-                builds = {str(at): [replace(run, timed=timed)] for at, run in enumerate(own)}
-                judge_series(history := Series({}, builds), TOLERANCE_PCT)
-                steps = {each.step for each in history.points[TIME]} - {None}
-                found += [bool(steps) if factor == 1 else steps == {str(start)}]
-                found += [history.findings(5)[0].verdict == "fail"]
-            counts += found
-        print(f"| {name} | {' | '.join(f'{100 * each / len(orders):.1f}' for each in counts)} |")
+def sheet(times_ms):
+    """Typed results: a workload for each row of `times_ms`, and a build for each column."""
+    workloads, builds = np.indices(times_ms.shape).reshape(2, -1).astype(str)
+    columns = {"workload": workloads, "build": builds, "time_ms": times_ms.ravel()}
+    return pl.DataFrame(columns).with_columns(device=pl.lit("Quest 3"))
 
 
 def diff(trials):
-    rows = {f"{a} and {b}": ((a, b), False) for a, b in LENGTHS} | {"60, paired": ((60, 60), True)}
-    found = {
-        name: [intervals(trials, lengths, kind, paired) for kind in KINDS]
-        for name, (lengths, paired) in rows.items()
-    }
-    for measure in (false_alarms, power):
-        print(f"\n{measure.__name__}, % of {trials} trials\n| Samples | {' | '.join(HEADERS)} |")
-        for name, cells in found.items():
-            print(f"| {name} | {' | '.join(f'{100 * measure(*each):.1f}' for each in cells)} |")
+    """Runs are independent and log-normal, with the scatter given."""
+    rows = []
+    for scatter_pct, repeats in product((1, 2, 4), (1, 3, 5)):
+        random = np.random.default_rng([scatter_pct, repeats])
+        old, new = 10 * np.exp(random.normal(0, scatter_pct / 100, (2, trials, repeats)))
+        cells = (
+            framecast.diff(sheet(old), sheet(new * factor), max_regression=GATE_PCT)
+            for factor in (1, 1.1)
+        )
+        rows.append([f"{scatter_pct}%", repeats, *(stops([each]) for each in cells)])
+    headers = ["Scatter", "Runs a side", "No change", "10% slower"]
+    show(f"diff exits 1 + exits 3, % of {trials} trials", headers, rows)
+
+
+def trend(trials):
+    """Builds are independent and log-normal. The newest one may be 10% slower."""
+    rows = []
+    for scatter_pct, earlier in product((1, 2, 4), (3, 5, 10, 30)):
+        random, cells = np.random.default_rng([scatter_pct, earlier]), []
+        times_ms = 10 * np.exp(random.normal(0, scatter_pct / 100, (trials, earlier + 1)))
+        for factor in (1, 1.1):
+            times_ms[:, -1] *= factor
+            table = framecast.trend(sheet(times_ms), by="build", max_regression=GATE_PCT)
+            newest = table.filter(build=str(earlier))
+            cells += [stops([newest]), f"{100 * (newest['verdict'] == 'worse').mean():.1f}"]
+        rows.append([f"{scatter_pct}%", earlier, *cells])
+    headers = [
+        "Scatter",
+        "Earlier builds",
+        "No change",
+        "called worse",
+        "10% slower",
+        "called worse",
+    ]
+    show(f"trend exits 1 + exits 3, % of {trials} trials", headers, rows)
+
+
+def takes(files):
+    """Every ordered pair of the takes, and a history that ends in each such pair."""
+    gate, rows = {"max_regression": GATE_PCT, **WINDOW}, {}
+    with tempfile.TemporaryDirectory() as folder:
+        for factor in (1, 1.1):
+            new = {file: Path(folder, f"{at}.log") for at, file in enumerate(files)}
+            for file, copy in new.items():
+                pieces = re.split(r"(?<=App=)([\d.]+)", file.read_text(errors="replace"))
+                pieces[1::2] = [f"{float(time_ms) * factor:.2f}" for time_ms in pieces[1::2]]
+                copy.write_text("".join(pieces))
+            found = {"diff": [], "diff --paired": [], "trend": []}
+            for old, last in permutations(files, 2):
+                found["diff"].append(framecast.diff(old, new[last], **gate))
+                found["diff --paired"].append(framecast.diff(old, new[last], paired=True, **gate))
+                builds = [*(each for each in files if each not in (old, last)), old, new[last]]
+                lines = [f"w,Quest 3,{at},{each}" for at, each in enumerate(builds)]
+                Path(folder, "a.csv").write_text("\n".join(["workload,device,build,file", *lines]))
+                found["trend"].append(framecast.trend(Path(folder, "a.csv"), by="build", **gate))
+            for name, tables in found.items():
+                rows.setdefault(name, [name]).append(stops(tables))
+    headers = ["Gate", "As they are", "10% more GPU time"]
+    show(f"exits 1 + exits 3, % of {len(found['diff'])} pairs", headers, rows.values())
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     if sys.argv[1:2] == ["takes"]:
-        takes(sys.argv[2:])
+        takes([Path(each).resolve() for each in sys.argv[2:]])
     else:
-        for part in (diff, mean_fps, trend):
+        for part in (intervals, diff, trend):
             if sys.argv[2:] in ([], [part.__name__]):
                 part(int(sys.argv[1]) if sys.argv[1:] else 1000)

@@ -10,7 +10,17 @@ from framecast.models.compare.budget import MIN
 from framecast.models.compare.check import MEASURED, PREDICTED
 from framecast.models.compare.outcomes import FAIL, MISSING, PASS, UNDECIDED, UNSETTLED
 from framecast.reports.formatting import number as rounded
-from framecast.reports.report import Case, Columns, Headline, Report, Row, Table, Verdict, noted
+from framecast.reports.report import (
+    MOST_ROWS,
+    Case,
+    Columns,
+    Headline,
+    Report,
+    Row,
+    Table,
+    Verdict,
+    noted,
+)
 
 # Any other quantity goes by its id, which carries its unit.
 _LABELS = {"fps": "FPS", "time_ms": "GPU", "cycles_per_frame": "GPU"}
@@ -19,19 +29,22 @@ _COUNTED = {FAIL: "failed", MISSING: "not evaluated", UNDECIDED: "undecided", PA
 
 def build(result: Result) -> Report:
     table = _told_apart(result.table)
-    worst_first = pl.col("verdict").cast(pl.Enum(list(_COUNTED)))
-    ordered = table.sort(worst_first, maintain_order=True)
+    ordered = table.sort(pl.col("verdict").cast(pl.Enum(list(_COUNTED))), maintain_order=True)
     columns: Columns = {
         "verdict": lambda row: Verdict(row["verdict"]),
-        **{"workload": "workload", "device": "where", "limit": limit},
+        **{"workload": "workload", "device": "where", "limit": _limit},
         "found": lambda row: _found(row) or None,
         **{"evidence": "evidence", "name": "name"},
     }
-    listed = Table.of(
-        ordered, columns, table.height, left=len(columns), split_by=("name", "workload")
-    )
-    notes = noted(result.notes, *remarks(ordered.to_dicts()))
-    return Report("check", [Headline(headline(table)), listed, *notes], cases=cases(table))
+    counts = Counter(table["verdict"])
+    lead = "Over budget" if counts[FAIL] else "Not shown to be within budget"
+    lead = "Within budget" if counts[PASS] == table.height else lead
+    tally = ", ".join(f"{counts[each]} {word}" for each, word in _COUNTED.items() if counts[each])
+    # Only passes are ever left out.
+    brief, split_by = max(MOST_ROWS, table.height - counts[PASS]), ("name", "workload")
+    rows = Table.of(ordered, columns, table.height, left=7, split_by=split_by, brief=brief)
+    parts = [Headline(f"{lead}: {tally}."), rows, *noted(result.notes, *_remarks(ordered))]
+    return Report("check", parts, cases=gate_cases(result))
 
 
 def _told_apart(table: pl.DataFrame) -> pl.DataFrame:
@@ -39,58 +52,38 @@ def _told_apart(table: pl.DataFrame) -> pl.DataFrame:
 
     `which` is the file, where only that tells the run from others.
     """
-    size = pl.format(
-        "{}x{}", *(pl.col(name).cast(pl.Int64, strict=False) for name in ("width", "height"))
-    )
-    sizes = pl.when(size.drop_nulls().n_unique().over("workload", "device") > 1).then(size)
-    takes = pl.when(pl.col("take").n_unique().over("workload", "device", "file") > 1)
-    where = pl.concat_str(
-        "device",
-        "scene",
-        sizes,
-        takes.then("take " + pl.col("take")),
-        separator=", ",
-        ignore_nulls=True,
-    )
+    width, height = (pl.col(name).cast(pl.Int64, strict=False) for name in ("width", "height"))
+    size = pl.format("{}x{}", width, height)
+    size = pl.when(size.drop_nulls().n_unique().over("workload", "device") > 1).then(size)
+    takes = pl.col("take").n_unique().over("workload", "device", "file")
+    take = pl.when(takes > 1).then("take " + pl.col("take"))
+    where = pl.concat_str("device", "scene", size, take, separator=", ", ignore_nulls=True)
     table = table.with_columns(where=where.replace("", None))
     files = pl.col("file").filter(evidence=MEASURED).n_unique().over("workload", "where")
     return table.with_columns(which=pl.when(files > 1, evidence=MEASURED).then("file"))
 
 
 def gate_cases(result: Result) -> Iterator[Case]:
-    return cases(result.table)
-
-
-def cases(table: pl.DataFrame) -> Iterator[Case]:
-    for row in _told_apart(table).iter_rows(named=True):
-        name, details = f"{case(row)}: {limit(row)}", (row["file"], row["basis"])
+    for row in _told_apart(result.table).iter_rows(named=True):
+        name, details = f"{_case(row)}: {_limit(row)}", (row["file"], row["basis"])
         verdict = UNSETTLED if row["verdict"] == UNDECIDED and row["exit_code"] else row["verdict"]
-        yield Case(row["name"], name, verdict, sentence(row), details)
+        yield Case(row["name"], name, verdict, _sentence(row), details)
 
 
-def headline(table: pl.DataFrame) -> str:
-    counts = Counter(table["verdict"])
-    lead = "Over budget" if counts[FAIL] else "Not shown to be within budget"
-    if counts[PASS] == table.height:
-        lead = "Within budget"
-    listed = ", ".join(f"{counts[each]} {word}" for each, word in _COUNTED.items() if counts[each])
-    return f"{lead}: {listed}."
-
-
-def remarks(rows: list[Row]) -> list[str]:
+def _remarks(table: pl.DataFrame) -> Iterator[str]:
     """Which runs failed, what the figures rest on, and why there is none."""
-    lines = [f"{sentence(row)}." for row in rows if row["which"] and row["verdict"] != PASS]
-    lines += [f"{case(row)}: {row['basis']}." for row in rows if row["basis"]]
-    if any(row["evidence"] == PREDICTED for row in rows):
-        lines.append("A prediction passes or fails only if all of its 90% range does.")
-    return list(dict.fromkeys(lines))
+    named = table.filter(pl.col("which").is_not_null(), pl.col("verdict") != PASS)
+    yield from (f"{_sentence(row)}." for row in named.to_dicts())
+    yield from (f"{_case(row)}: {row['basis']}." for row in table.drop_nulls("basis").to_dicts())
+    if PREDICTED in table["evidence"]:
+        yield "A prediction passes or fails only if all of its 90% range does."
 
 
-def case(row: Row) -> str:
+def _case(row: Row) -> str:
     return (" on " if row["device"] else ", ").join(filter(None, (row["workload"], row["where"])))
 
 
-def limit(row: Row) -> str:
+def _limit(row: Row) -> str:
     quantity, unit = row["quantity"], row["unit"]
     label = quantity.removeprefix("memory_") if unit == "GB/s" else _LABELS.get(quantity, quantity)
     value = f"{row['limit']:g}" if row["limit"] < 1e4 else rounded(row["limit"])
@@ -98,26 +91,20 @@ def limit(row: Row) -> str:
     return f"{label} {'>=' if row['bound'] == MIN else '<='} {value}{unit}"
 
 
-def sentence(row: Row) -> str:
+def _sentence(row: Row) -> str:
     if row["verdict"] == MISSING:
-        return f"{case(row)}: {limit(row)} cannot be evaluated: {row['basis']}"
-    doubt = ", which cannot tell" if row["verdict"] == UNDECIDED else ""
-    if doubt and row["exit_code"]:
-        doubt += (
-            ". Measure it on this device" if row["evidence"] == PREDICTED else f": {row['basis']}"
-        )
-    elif (
-        row["verdict"] == FAIL
-        and row["quantity"] == "fps"
-        and row["evidence"] == MEASURED
-        and row["basis"]
-    ):
-        doubt = f" ({row['basis']})"
+        return f"{_case(row)}: {_limit(row)} cannot be evaluated: {row['basis']}"
     found = f"{row['evidence']} {_found(row)}" + (f" in {row['which']}" if row["which"] else "")
-    is_held = row["evidence"] == PREDICTED and (row["low"] or 0) >= row["limit"]
-    if is_held and row["bound"] == MIN and row["verdict"] != PASS:
-        found += " for the median frame only"
-    return f"{case(row)}: {limit(row)} is asked; {found}{doubt}"
+    is_predicted = row["evidence"] == PREDICTED
+    if is_predicted and row["bound"] == MIN and row["verdict"] != PASS:
+        found += " for the median frame only" if (row["low"] or 0) >= row["limit"] else ""
+    if row["verdict"] == UNDECIDED:
+        found += ", which cannot tell"
+    if row["exit_code"] and not is_predicted and row["basis"]:
+        found += f" ({row['basis']})"
+    elif row["exit_code"] and row["verdict"] == UNDECIDED:
+        found += ". Measure it on this device"
+    return f"{_case(row)}: {_limit(row)} is asked; {found}"
 
 
 def _found(row: Row) -> str:

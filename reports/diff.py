@@ -1,37 +1,19 @@
 """The report of `diff`."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from framecast.api.diff import Diff
 from framecast.models.compare.changes import Change
-from framecast.models.compare.diff import Comparison
-from framecast.models.compare.figures import BUSY, CYCLES, FPS, MEAN_FPS, TIME, WHOLE
-from framecast.models.compare.outcomes import (
-    EXIT_CODES,
-    FAIL,
-    MISSING,
-    SAME,
-    UNDECIDED,
-    WORSE,
-    shown,
-)
-from framecast.models.notes import remarks_in, warnings_in
-from framecast.reports.changes import (
-    AS_GATE,
-    GATE_SAYS,
-    INTERVAL,
-    SUBJECTS,
-    amount,
-    capitalized,
-    clause,
-    interval,
-    is_relative,
-    message,
-    size,
-    title,
-    unread_cases,
-)
+from framecast.models.compare.diff import Group
+from framecast.models.compare.figures import BUSY, CYCLES, FPS, MEAN_FPS, TIME, WHOLE, per_frame
+from framecast.models.compare.outcomes import UNDECIDED, WORSE
+from framecast.models.findings.units import UNIT_NAMES
+from framecast.models.metrics import metrics
+from framecast.models.notes import remarks_in
+from framecast.models.text import counted, listed
+from framecast.reports import changes as words
+from framecast.reports.changes import INTERVAL, interval, is_relative, size, title
+from framecast.reports.changes import gate_cases as gate_cases
 from framecast.reports.charts import (
     SPIKES,
     Level,
@@ -42,116 +24,107 @@ from framecast.reports.charts import (
     TimeChart,
     colour_of,
 )
+from framecast.reports.formatting import number
 from framecast.reports.report import (
-    Case,
+    MOST_ROWS,
     Chart,
     Details,
     Headline,
-    Notes,
     Paragraph,
     Part,
     Report,
     Table,
     Verdict,
-    Warnings,
+    noted,
 )
 
 _SHORT = {CYCLES: ("cycles", "1/frame")}
-_MOST_DRAWN = 3
+_MOST_DRAWN, _MOST_NAMED = 3, 5
 _FIGURES = ("before", "after", "change", INTERVAL, "verdict")
+# The kinds of work that a headline may name, each with the unit that does it.
+_WORK = {
+    "fragment": ("fragments", None),
+    "vertex": ("vertices", "geometry"),
+    "primitive": ("polygons", "geometry"),
+    "texture": ("texels", "texture"),
+    "alu": ("ALU work", "alu"),
+    "fragment_alu_full": ("full-precision instructions", "alu"),
+    "fragment_alu_half": ("half-precision instructions", "alu"),
+    "efu": ("special functions", "efu"),
+    "memory_read": ("reads", "memory"),
+    "texture_read_bytes": ("texture reads", "memory"),
+    "vertex_read_bytes": ("vertex reads", "memory"),
+    "memory_write": ("writes", "memory"),
+}
+# Counters that only repeat a quantity.
+_REPEATS = ("clocks", "read_bytes", "write_bytes", "vertices", "fragments", "polygons")
 
 
 def build(found: Diff) -> Report:
-    groups = sorted(found.groups, key=_worst_first)
+    groups = words.ranked(found.groups)
     parts, lines = _groups(found, groups) if groups[1:] else _one_group(found, groups[0])
     parts += [
         Details(lambda: _over_time(found, groups)),
-        Warnings([each.text for each in warnings_in(found.notes)]),
-        Notes([*lines, *_advice(found)]),
+        *noted(found.notes, *lines, *_advice(found)),
     ]
-    cases = gate_cases(found) if found.max_regression is not None else map(_case, groups)
+    cases = words.cases(found, lambda group: " ".join(_opening(group)))
     return Report("diff", parts, f"{found.before} against {found.after}", cases)
 
 
-def gate_cases(found: Diff) -> Iterator[Case]:
-    """What the exit code rests on: the gate of each group, and the groups that a side lacks."""
-    limit_pct = found.max_regression
-    name = "change" if limit_pct is None else f"regression <= {limit_pct:g}%"
-    yield from unread_cases(found.unread if limit_pct is not None else (), name)
-    for group in found.groups:
-        where = f"{group.name}: " if group.name else ""
-        if not (group.before and group.after):
-            lacking = found.after if group.before else found.before
-            yield Case(group.name, name, MISSING, f"{where}no run in {lacking}")
-        elif limit_pct is not None:
-            gated = group.findings(limit_pct)
-            yield Case(group.name, name, gated[0].verdict, where + message(gated, limit_pct))
+def _opening(group: Group) -> Iterator[str]:
+    """The headline, then what it would hide: the rest of what is gated, and what else is worse."""
+    for key in dict.fromkeys([group.leading, *group.gated]):
+        if key in (group.leading, TIME, CYCLES, MEAN_FPS):
+            yield words.sentence(group.changes[key], group.verdict(key), group.tolerance_pct)
+        if key == next(iter(group.gated), group.leading):
+            yield from _explanation(group)
+    others = (key for key in WHOLE if key in group.changes and key not in (MEAN_FPS, group.leading))
+    if worse := [key[0] for key in others if group.verdict(key) == WORSE]:
+        yield f"Worse over the whole run: {', '.join(worse)}."
 
 
-def _case(group: Comparison) -> Case:
-    return Case(group.name, "change", AS_GATE[_verdict(group)], headline(group))
+def _explanation(group: Group) -> Iterator[str]:
+    """The cause and its work, and apart from that, the work that merely changed with it."""
+    work = [group.changes[key] for key in map(per_frame, _WORK) if key in group.changes]
+    moved = [each for each in work if each.has_moved(group.tolerance_pct)]
+    moved.sort(key=lambda each: -abs(each.log_ratio or 0))
+    unit, share = group.cause or (None, None)
+    own = [each for each in moved if unit and _WORK[each.key[0]][1] == unit]
+    if unit and share:
+        why = f"its own time per frame moved by {share:.0%} of the change"
+        yield f"The {UNIT_NAMES[unit]} unit explains it: {why}."
+    elif unit:
+        why = "its work kept pace with the time, though its load was not measured"
+        yield f"The {UNIT_NAMES[unit]} unit is the likely cause: {why}."
+    if own:
+        yield f"Its work per frame: {_named(own)}."
+    if others := [each for each in moved if each not in own]:
+        unproven = ", though none is shown to be the cause" if group.cause else ""
+        lead = "Other changes" if own else "The largest changes"
+        yield f"{lead} in work per frame{unproven}: {_named(others)}."
+    elif group.cause and not unit:
+        why = "no counted work changed" if work else "no unit's work was counted on both sides"
+        yield f"The cause is unknown: {why}."
 
 
-def headline(group: Comparison, change: Change | None = None) -> str:
-    change = change or _leading(group)
-    otherwise = f"With no GPU time per frame to compare, {change.key[0]}"
-    subject = capitalized(SUBJECTS.get(change.key, otherwise))
-    verdict = change.verdict(group.tolerance_pct)
-    if verdict == MISSING:
-        return f"There is nothing to compare: {change.basis}."
-    if change.error is None and verdict == UNDECIDED:
-        return f"{subject} changed by {amount(change)}, which may be chance."
-    if verdict == UNDECIDED:
-        return f"{subject} is undecided: {amount(change)}."
-    if verdict == SAME:
-        return f"{subject} is the same, within {group.tolerance_pct:g}%: {amount(change)}."
-    return f"{subject} is {verdict}: {amount(change)}."
+def _named(changes: list[Change]) -> str:
+    """Traffic has its size too, since a small stream can double and cost nothing."""
+    named = []
+    for each in changes[:_MOST_NAMED]:
+        traffic = f" ({'+' if each.rise > 0 else ''}{number(each.rise)}B)"
+        is_traffic = each.key[1].startswith("bytes")
+        named.append(
+            f"{_WORK[each.key[0]][0]} {each.change_pct:+.0f}%{traffic if is_traffic else ''}"
+        )
+    return ", ".join(named)
 
 
-def _leading(group: Comparison) -> Change:
-    """GPU time, unless only the frame rate is worse."""
-    work = next((each for each in group.changes if each.key not in (FPS, *WHOLE)), None)
-    rate = group.rate if group.rate and group.rate.verdict() != MISSING else None
-    choices = [each for each in (group.time or work, rate) if each] or group.changes
-    return next((c for c in choices if c.verdict(group.tolerance_pct) == WORSE), choices[0])
-
-
-def _also(group: Comparison) -> Iterator[str]:
-    """What the headline would hide: the other of time and frame rate, and what else is worse."""
-    lead, tolerance_pct = _leading(group), group.tolerance_pct
-    for change in (group.time, group.rate):
-        if change and change is not lead and (change is group.time or change.key == MEAN_FPS):
-            yield from [headline(group, change)] * (change.verdict() != MISSING)
-    worse = [c for c in group.changes if c.key in WHOLE and c.verdict(tolerance_pct) == WORSE]
-    if names := ", ".join(each.key[0] for each in worse if each.key != MEAN_FPS):
-        yield f"Worse over the whole run: {names}."
-
-
-def _hidden(group: Comparison, limit_pct: float | None) -> list[str]:
-    """The phone, size or run that fails where the group as a whole does not."""
-    limit_pct = group.tolerance_pct if limit_pct is None else limit_pct
-    found = [each for each in group.findings(limit_pct) if each.part and each.verdict == FAIL]
-    return [f"{capitalized(clause(each, limit_pct))}." for each in found]
-
-
-def _verdict(group: Comparison) -> str:
-    return _leading(group).verdict(group.tolerance_pct)
-
-
-def _worst_first(group: Comparison) -> tuple[int, float]:
-    return list(AS_GATE).index(_verdict(group)), -_leading(group).loss_pct
-
-
-def _unit(change: Change) -> str:
-    return "FPS" if change.key in (FPS, MEAN_FPS) else change.key[1]
-
-
-def _figures(change: Change, group: Comparison) -> list[object]:
-    verdict = Verdict(change.verdict(group.tolerance_pct))
+def _figures(change: Change, group: Group) -> list[object]:
+    verdict = Verdict(group.verdict(change.key))
     return [change.before, change.after, size(change), interval(change), verdict]
 
 
-def _mark(name: str, change: Change, group: Comparison) -> Mark:
+def _mark(name: str, change: Change, group: Group) -> Mark:
     low, high = change.interval_pct or (None, None)
     return Mark(name, change.change_pct, low, high, colour_of(change.verdict(group.tolerance_pct)))
 
@@ -165,107 +138,91 @@ def _chart(of: str, marks: list[Mark], table: Table, limit_pct: float | None) ->
     return Chart(f"Change in each {of}", plot, table, caption)
 
 
-def _one_group(found: Diff, group: Comparison) -> tuple[list[Part], list[str]]:
-    parts: list[Part] = [Headline(headline(group))]
-    said = [*([group.cause.sentence] if group.cause else []), *_also(group)]
-    if group.cause and _leading(group) is not group.time:
-        said.insert(1, said.pop(0))  # the cause follows the sentence on GPU time
-    parts += map(Paragraph, [*said, *_hidden(group, None) * (found.max_regression is None)])
-    if (limit_pct := found.max_regression) is not None:
-        gated = group.findings(limit_pct)
-        why = f": {message(gated, limit_pct)}" * bool(EXIT_CODES[gated[0].verdict])
-        parts.append(
-            Paragraph(f"The {limit_pct:g}% gate {GATE_SAYS[gated[0].verdict]}{why}.", strong=True)
-        )
-    rows = [[*_SHORT.get(each.key, each.key), *_figures(each, group)] for each in group.changes]
+def _one_group(found: Diff, group: Group) -> tuple[list[Part], list[str]]:
+    headline, *more = _opening(group)
+    parts = [Headline(headline), *map(Paragraph, more), *words.gate_parts(found, [group])]
+    counters = {name for name, metric in metrics().items() if metric.is_counter}
+    changes = [each for each in group.changes.values() if each.key[0] not in counters]
+    rows = [[*_SHORT.get(each.key, each.key), *_figures(each, group)] for each in changes]
     # A figure that may start from zero has no percentage to draw.
-    marks = [_mark(each.key[0], each, group) for each in group.changes if is_relative(each)]
+    marks = [_mark(each.key[0], each, group) for each in changes if is_relative(each)]
     table = Table(["quantity", "unit", *_FIGURES], rows, left=2)
+    parts.append(_chart("quantity", marks, table, found.max_regression))
+    # More of a counter need not be worse, so these have no verdict.
+    others = counters.difference(_REPEATS)
+    rows = [
+        [*k, *_figures(each, group)[:-1]] for k, each in group.changes.items() if k[0] in others
+    ]
+    parts += [Table(["counter", "unit", *_FIGURES[:-1]], rows, left=2)] if rows else []
     # A capture with no process name goes by its file's, which the next line gives.
-    sides = [] if found.before.endswith(group.name) else [f"Compared: {group.name}."]
-    for side, name, runs in (
-        ("Before", found.before, group.before),
-        ("After", found.after, group.after),
-    ):
-        extent = f"{len(runs)} run{'s' * (len(runs) != 1)}"
+    lines = [] if found.before.endswith(group.name) else [f"Compared: {group.name}."]
+    sides = {f"Before: {found.before}": group.before, f"After: {found.after}": group.after}
+    for side, runs in sides.items():
+        extent = counted(len(runs), "run")
         if len(runs) == 1 and runs[0].get("timed"):
             extent = f"{runs[0]['start_s']:.0f} to {runs[0]['end_s']:.0f} s"
-        sides.append(f"{side}: {name}, {extent}.")
-    return [*parts, _chart("quantity", marks, table, limit_pct)], [*sides, *_remarks(group)]
+        lines.append(f"{side}, {extent}.")
+    return parts, [*lines, *_remarks(group)]
 
 
-def _groups(found: Diff, groups: list[Comparison]) -> tuple[list[Part], list[str]]:
-    counts = ", ".join(f"{count} {each}" for each, count in Counter(map(_verdict, groups)).items())
-    kinds = {_leading(group).key for group in groups}
-    subject = "GPU time per frame" if kinds <= {TIME, CYCLES} else "The change"
-    parts: list[Part] = [Headline(f"{subject} in {len(groups)} groups: {counts}.")]
-    if (limit_pct := found.max_regression) is not None:
-        gates = Counter(shown(group.findings(limit_pct)[0].verdict) for group in groups)
-        listed = ", ".join(f"{count} {each}" for each, count in gates.items())
-        parts.append(Paragraph(f"The {limit_pct:g}% gate: {listed}.", strong=True))
-    hidden = [f"{group.name}: {line}" for group in groups for line in _hidden(group, limit_pct)]
-    parts.append(Notes(hidden, "Within the groups", brief=5))
-    rows = [
-        [
-            group.name or None,
-            f"{len(group.before)}/{len(group.after)}",
-            _unit(_leading(group)),
-            *_figures(_leading(group), group),
-        ]
-        for group in groups
-    ]
-    marks = [_mark(group.name or "-", _leading(group), group) for group in groups]
+def _groups(found: Diff, groups: list[Group]) -> tuple[list[Part], list[str]]:
+    is_time = {group.leading for group in groups} <= {TIME, CYCLES}
+    counts = words.tally(group.lead_verdict for group in groups)
+    headline = (
+        f"{'GPU time per frame' if is_time else 'The change'} in {len(groups)} groups: {counts}."
+    )
+    rows, marks, owners = [], [], dict[str, list[str]]()
+    for group in groups:
+        change, runs = group.changes[group.leading], f"{len(group.before)}/{len(group.after)}"
+        unit = "FPS" if change.key in (FPS, MEAN_FPS) else change.key[1]
+        rows.append([group.name or None, runs, unit, *_figures(change, group)])
+        marks.append(_mark(group.name or "-", change, group))
+        for line in (*(_explanation(group) if group.cause else ()), *_remarks(group)):
+            owners.setdefault(line, []).append(group.name)
     # A lost phone's group is named by more columns than the others.
     heading = ", ".join(dict.fromkeys(name for group in found.groups for name in group.labels))
-    table = Table([heading, "runs", "unit", *_FIGURES], rows, left=3)
-    owners: dict[str, list[str]] = {}
-    for group in groups:
-        for line in (*([group.cause.sentence] if group.cause else []), *_remarks(group)):
-            owners.setdefault(line, []).append(group.name)
+    table = Table([heading, "runs", "unit", *_FIGURES], rows, left=3, brief=MOST_ROWS)
+    chart = _chart("group", marks, table, found.max_regression)
     lines = [
-        f"{names[0] if len(names) == 1 else f'{len(names)} groups'}: {line}"
+        f"{f'{len(names)} groups' if names[1:] else names[0]}: {line}"
         for line, names in owners.items()
     ]
     lines.append("--format csv lists every quantity of every group.")
-    return [*parts, _chart("group", marks, table, limit_pct)], lines
+    return [Headline(headline), *words.gate_parts(found, groups), chart], lines
 
 
-def _remarks(group: Comparison) -> list[str]:
+def _remarks(group: Group) -> Iterator[str]:
+    yield from (each.text for each in remarks_in(group.notes))
     named: dict[str, list[str]] = {}
-    for change in group.changes if group.before and group.after else ():
+    for (name, _), change in group.changes.items() if group.before and group.after else ():
         for basis in change.basis.split("; ") if change.basis else ():
-            named.setdefault(basis, []).append(change.key[0])
-    every = len(group.changes)
-    bases = [
-        f"{'Every quantity' if len(names) == every > 1 else ', '.join(names)}: {basis}."
-        for basis, names in named.items()
-    ]
-    return list(dict.fromkeys([*(each.text for each in remarks_in(group.notes)), *bases]))
+            named.setdefault(basis, []).append(name)
+    for basis, names in named.items():
+        is_all = len(names) == len(group.changes) > 1
+        yield f"{'Every quantity' if is_all else listed(names)}: {basis}."
 
 
-def _advice(found: Diff) -> list[str]:
-    doubted = [
-        group for group in found.groups if _leading(group).error and _verdict(group) == UNDECIDED
-    ]
-    if not doubted:
-        return []
-    if not any(run.get("samples") for group in doubted for run in (*group.before, *group.after)):
-        return ["More runs on each side narrow the interval."]
-    replays = "" if any(group.pairings for group in doubted) else ", as does --paired on replays"
-    return [f"A longer or steadier window narrows the interval{replays}."]
+def _advice(found: Diff) -> Iterator[str]:
+    for group in found.groups:
+        if group.lead_verdict == UNDECIDED and group.changes[group.leading].error:
+            replays = "" if group.pairings else ", as does --paired on replays"
+            if any(run.get("samples") for run in group.before):
+                yield f"A longer or steadier window narrows the interval{replays}."
+            else:
+                yield "More runs on each side narrow the interval."
 
 
-def _over_time(found: Diff, groups: list[Comparison]) -> Iterator[Chart]:
+def _over_time(found: Diff, groups: list[Group]) -> Iterator[Chart]:
     """The first run of each side, for the worst groups."""
     for group in [each for each in groups if each.before and each.after and found.figures][
         :_MOST_DRAWN
     ]:
         runs = group.before[0], group.after[0]
         sampled = [
-            {k: f.samples for k, f in found.figures[run["run"]].items() if f.samples is not None}
+            {k: f.samples for k, f in found.figures[run["run"]].items() if f.samples.size}
             for run in runs
         ]
-        shared = [each.key for each in group.changes if all(each.key in side for side in sampled)]
+        shared = [key for key in group.changes if all(key in side for side in sampled)]
         keys = [key for key in (CYCLES, TIME, BUSY) if key in shared][:1]
         keys += [key for key in shared if key == FPS or key[0] in ("memory_read", "memory_write")]
         if not keys or (timed := runs[0]["timed"]) != runs[1]["timed"]:

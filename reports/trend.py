@@ -1,7 +1,7 @@
 """The report of `trend`."""
 
-from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -9,26 +9,14 @@ from framecast.api.trend import Trend
 from framecast.models.compare.changes import log_of
 from framecast.models.compare.figures import Key
 from framecast.models.compare.history import LEAST_HISTORY, Point
-from framecast.models.compare.outcomes import BETTER, FAIL, MISSING, SAME, UNDECIDED, WORSE, shown
+from framecast.models.compare.outcomes import BETTER, UNDECIDED, WORSE
 from framecast.models.compare.trend import Series
 from framecast.models.text import counted
+from framecast.reports import changes as words
 from framecast.reports import charts
-from framecast.reports.changes import (
-    AS_GATE,
-    GATE_SAYS,
-    INTERVAL,
-    SUBJECTS,
-    amount,
-    capitalized,
-    clause,
-    interval,
-    message,
-    size,
-    title,
-    unread_cases,
-)
+from framecast.reports.changes import INTERVAL, SUBJECTS, capitalized, interval, size, title
+from framecast.reports.changes import gate_cases as gate_cases
 from framecast.reports.report import (
-    Case,
     Chart,
     Details,
     Headline,
@@ -41,114 +29,41 @@ from framecast.reports.report import (
     noted,
 )
 
-_MOST_BUILDS = 12
-_MOST_CHARTED = 40
-_MOST_PAST = 3
+_MOST_BUILDS, _MOST_CHARTED, _MOST_PAST = 12, 40, 3
 
 
 def build(found: Trend) -> Report:
-    ranked = sorted(found.series, key=_worst_first)
-    first, *others = ranked
-    steps = [
-        (f"{each.name}: " if others else "") + line
-        for each in ranked
-        for line in _steps(found, each)
-    ]
-    parts: list[Part] = [Headline(_of_all(found) if others else _headline(found, first))]
-    if not others:
-        parts += [Paragraph(line) for line in steps if line != _headline(found, first)]
-    if (limit_pct := found.max_regression) is not None:
-        gates = Counter(each.findings(limit_pct)[0].verdict for each in ranked)
-        listed = ", ".join(f"{count} {shown(verdict)}" for verdict, count in gates.items())
-        says = f": {listed}" if others else f" {GATE_SAYS[next(iter(gates))]}"
-        gate = f"The {limit_pct:g}% gate on {found.label} {found.builds[-1]}{says}."
-        parts.append(Paragraph(gate, strong=True))
-    if others:
-        parts += [_newest(ranked), Notes(steps, "Steps", brief=6)]
+    ranked = words.ranked(found.groups)
+    gate, parts = words.gate_parts(found, ranked), list[Part]()
+    if ranked[1:]:
+        counts = words.tally(series.lead_verdict for series in ranked)
+        headline = f"{capitalized(found.newest)} in {len(ranked)} series: {counts}."
+        steps = [f"{each.name}: {line}" for each in ranked for line in _steps(found, each)]
+        parts += [Headline(headline), *gate, _newest(ranked), Notes(steps, "Steps", brief=6)]
     else:
-        parts.append(_builds(found, first))
+        headline = _sentence(found, ranked[0])
+        steps = [line for line in _steps(found, ranked[0]) if line != headline]
+        parts += [Headline(headline), *map(Paragraph, steps), *gate, _builds(found, ranked[0])]
     parts += [Details(lambda: _charts(found, ranked)), *noted(found.notes, *_remarks(found))]
-    cases = gate_cases(found) if limit_pct is not None else (_case(found, s) for s in ranked)
-    return Report("trend", parts, found.source, cases)
+    return Report("trend", parts, found.source, words.cases(found, partial(_sentence, found)))
 
 
-def gate_cases(found: Trend) -> Iterator[Case]:
-    """What the exit code rests on: each series' gate, and those that the newest build lacks."""
-    limit_pct, newest = found.max_regression, f"{found.label} {found.builds[-1]}"
-    name = "change" if limit_pct is None else f"regression <= {limit_pct:g}%"
-    yield from unread_cases(found.unseen if limit_pct is not None else (), name)
-    for series in found.series:
-        if not series.runs[found.builds[-1]]:
-            yield Case(series.name, name, MISSING, f"{series.name}: no run of {newest}")
-        elif limit_pct is not None:
-            gated = series.findings(limit_pct)
-            point = series.points.get(gated[0].change.key, [None])[-1]
-            said = message(gated, limit_pct)
-            if point and gated[0].verdict == UNDECIDED and not point.change.error:
-                said = f"too short a history; it takes {LEAST_HISTORY} earlier builds"
-            elif point and point.step and gated[0].verdict == FAIL:
-                said += f", since {found.label} {point.step}"
-            yield Case(series.name, name, gated[0].verdict, f"{series.name}, {newest}: {said}")
-
-
-def _case(found: Trend, series: Series) -> Case:
-    return Case(series.name, "change", AS_GATE[_leading(series).verdict], _headline(found, series))
-
-
-def _leading(series: Series) -> Point:
-    """The newest build's GPU time, unless only something else is worse."""
-    newest = [series.points[key][-1] for key in (*series.gated, *series.points)]
-    known = [each for each in newest if each.verdict != MISSING] or newest
-    return next((each for each in known if each.verdict == WORSE), known[0])
-
-
-def _worst_first(series: Series) -> tuple[int, float]:
-    point = _leading(series)
-    return list(AS_GATE).index(point.verdict), -point.change.loss_pct
-
-
-def _sentence(found: Trend, point: Point) -> str:
-    key, build = point.change.key, f"{found.label} {point.build}"
-    subject = capitalized(SUBJECTS[key]) if key in SUBJECTS else key[0]
-    if point.verdict == MISSING:
-        return f"There is no figure for {build}."
-    if not point.change.error:
-        return f"Too short a history to judge {build}: it takes {LEAST_HISTORY} earlier builds."
-    if point.verdict in (WORSE, BETTER):
-        return (
-            f"{subject} is {point.verdict} in {build}"
-            + f", and has been since {point.step}" * (point.step != point.build)
-            + ": "
-            + f"{amount(point.pooled or point.change)}."
-        )
-    if point.verdict == SAME:
-        return f"{subject} is the same in {build} as before it: {amount(point.change)}."
-    return f"{subject} shows no sure step at {build}: {amount(point.change)}."
-
-
-def _headline(found: Trend, series: Series) -> str:
-    return _sentence(found, _leading(series))
-
-
-def _of_all(found: Trend) -> str:
-    counts = Counter(_leading(each).verdict for each in found.series)
-    listed = ", ".join(f"{counts[each]} {each}" for each in AS_GATE if counts[each])
-    return f"{capitalized(found.label)} {found.builds[-1]} in {len(found.series)} series: {listed}."
+def _sentence(found: Trend, series: Series, key: Key | None = None) -> str:
+    point, where = series.points[key or series.leading][-1], f" in {found.newest}"
+    change = point.change
+    if point.verdict in (WORSE, BETTER) and point.step != point.build:
+        change, where = point.pooled or change, f"{where}, and has been since {point.step}"
+    return words.sentence(change, point.verdict, series.tolerance_pct, where)
 
 
 def _steps(found: Trend, series: Series) -> Iterator[str]:
-    """The steps that last, a bad run among the newest, and then the steps that are over."""
-    keys = dict.fromkeys([_leading(series).change.key, *series.gated])
-    for key in keys:
-        if series.points[key][-1].verdict in (WORSE, BETTER):
-            yield _sentence(found, series.points[key][-1])
-    others = [(k, each[-1]) for k, each in series.points.items() if k not in (*keys, *SUBJECTS)]
-    if worse := [f"{key[0]} since {each.step}" for key, each in others if each.verdict == WORSE]:
+    """The steps that last, and then those that are over."""
+    for key in series.gated:
+        if series.verdict(key) in (WORSE, BETTER):
+            yield _sentence(found, series, key)
+    others = {key[0]: each[-1] for key, each in series.points.items() if key not in SUBJECTS}
+    if worse := [f"{name} since {p.step}" for name, p in others.items() if p.verdict == WORSE]:
         yield f"Also worse: {', '.join(worse)}."
-    limit_pct = found.max_regression
-    for each in () if limit_pct is None else series.findings(limit_pct):
-        if limit_pct is not None and each.part and each.verdict == FAIL:
-            yield f"{capitalized(clause(each, limit_pct))}."
     for key in series.gated:
         points = series.points[key]
         past = {p.step: p for p in points if p.step and p.step != points[-1].step}
@@ -163,29 +78,20 @@ def _steps(found: Trend, series: Series) -> Iterator[str]:
 
 
 def _builds(found: Trend, series: Series) -> Table:
-    keys = list(dict.fromkeys([*series.gated[:2], _leading(series).change.key]))
-    keys = [keys[0], keys[-1]] if keys[1:] else keys
-    headers = [name for key in keys for name in (title(key), "change", "verdict")]
-    rows = [
-        [
-            points[0].build,
-            *(
-                cell
-                for p in points
-                for cell in (p.change.after, size(p.change), Verdict(p.verdict))
-            ),
-        ]
-        for points in zip(*(series.points[key] for key in keys), strict=True)
-    ]
+    """There is room for two quantities."""
+    keys = list(dict.fromkeys([*series.gated[:1], series.leading, *series.gated]))[:2]
+    headers, rows = [found.label], [list[object]([build]) for build in series.runs]
+    for key in keys:
+        headers += [title(key), "change", "verdict"]
+        for row, point in zip(rows, series.points[key], strict=True):
+            row += _figures(point)[1:]
     last = f", the last {_MOST_BUILDS} of {len(rows)}" if rows[_MOST_BUILDS:] else ""
-    return Table([found.label, *headers], rows[-_MOST_BUILDS:], title=series.name + last)
+    return Table(headers, rows[-_MOST_BUILDS:], title=series.name + last)
 
 
 def _newest(ranked: list[Series]) -> Table:
-    rows = [
-        [series.name, title(point.change.key), *_figures(point), point.step]
-        for series, point in zip(ranked, map(_leading, ranked), strict=True)
-    ]
+    points = [(series, series.points[series.leading][-1]) for series in ranked]
+    rows = [[series.name, title(series.leading), *_figures(p), p.step] for series, p in points]
     headers = ["series", "", "baseline", "value", "change", "verdict", "since"]
     return Table(headers, rows, left=2, brief=20)
 
@@ -195,20 +101,20 @@ def _figures(point: Point) -> list[object]:
 
 
 def _remarks(found: Trend) -> Iterator[str]:
-    first, last = found.builds[0], found.builds[-1]
-    yield f"{counted(len(found.builds), 'build')}, from {first} to {last}."
+    yield f"{counted(len(found.builds), 'build')}, from {found.builds[0]} to {found.builds[-1]}."
+    verdicts = {series.lead_verdict for series in found.groups}
     yield "--format csv lists every quantity of every build."
-    if any(p.change.error and p.verdict == UNDECIDED for p in map(_leading, found.series)):
+    if UNDECIDED in verdicts:
         yield "More builds narrow the interval, as does one steady window for all of them."
-    if any(_leading(each).verdict == WORSE for each in found.series):
+    if WORSE in verdicts:
         yield "To accept a step, start the history at its first build with --since."
-    if len(found.series) > _MOST_CHARTED:
+    if len(found.groups) > _MOST_CHARTED:
         yield f"A page charts the worst {_MOST_CHARTED} series."
 
 
 def _charts(found: Trend, ranked: list[Series]) -> Iterator[Chart]:
     for series in ranked[:_MOST_CHARTED]:
-        for key in dict.fromkeys([_leading(series).change.key, *series.gated[:2]]):
+        for key in dict.fromkeys([series.leading, *series.gated[:2]]):
             if any(point.change.after is not None for point in series.points[key]):
                 yield _chart(found, series, key)
 

@@ -1,10 +1,10 @@
 """The order of builds. By their names, it is only ever one that no other reading would change."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
-from os.path import commonprefix
+from itertools import pairwise, product
 from typing import Any
 
 from packaging.version import Version
@@ -16,92 +16,89 @@ from framecast.models.text import listed
 LABEL, ROWS, TIME = ORDERS = ("label", "rows", "time")
 # A commit's hash may follow a number or a version, and says nothing of the order.
 _HASH = re.compile(r"[-_+. ]g?(?=\d*[a-f])[0-9a-f]{7,40}$")
-# 1.05 may be a decimal, and 1.0b may follow 1.0. A version that starts with its year has no doubt.
-_VERSION = re.compile(
-    r"(?:\d{4}(?:\.\d+)+|\d+(?:\.(?:0|[1-9]\d*))+)(?:[-_.]?[a-z]+[-_.]?\d+|-\d+)*"
-)
+_ISO_DATE = r"(?<!\d)20\d\d-?\d\d-?\d\d(?:[t_ -]\d\d(?::?\d\d){1,2}(?:z|[+-]\d\d:\d\d)?)?(?!\d)"
+# A whole number is a version too. A stage needs its number, since 1.0b may follow 1.0.
+_VERSION = r"v?\d+(?:(?:\.\d+)+(?:[-_.]?(?:a|b|rc|alpha|beta|preview|pre|dev|post)[-_.]?\d+)*)?"
+# 1.05 may be a decimal, and 01.12 or 0112 a day with no year. 2026.01 is in no doubt.
+_PADDED, _DAY = re.compile(r"^(?!20\d\d\.)(0\d\.|.*\.0\d)"), re.compile(r"[0-3]\d[0-3]\d")
 # Dates that would pass for a number or a version.
 _DATES = [
-    f"{a}{dot}{b}{dot}{y}"
-    for a, b in (("%d", "%m"), ("%m", "%d"))
-    for dot in ("", ".")
-    for y in ("%Y", "%y")
+    dot.join([*first, year])
+    for first, dot, year in product((("%d", "%m"), ("%m", "%d")), ("", "."), ("%Y", "%y"))
 ]
 
 
 def in_order(runs: Sequence[Row], label: str, order: str, since: str | None) -> list[str]:
     """The builds of `runs`, oldest first, from `since` on."""
+    runs = [run for run in runs if run.get(label)]
     names = list(dict.fromkeys(run[label] for run in runs))
     builds = _by_name(names) if order == LABEL else _by_column(runs, label, order)
+    if not builds:
+        raise InputError(
+            f"names such as {listed(names, most=3)} have no one order. Give --order rows for the "
+            "sheet's order, or --order time for when each was captured; or name builds by a "
+            "number, a version or a date such as 2026-12-31"
+        )
     if since is None:
         return builds
     first = next((each for each in builds if each.casefold() == since.casefold()), since)
-    with suppress(InputError):  # it may be a build that is gone, or a day that had none
-        placed = builds if first in builds or order != LABEL else _by_name([*names, first])
-        if first in placed and (kept := [b for b in placed[placed.index(first) :] if b in builds]):
-            return kept
+    # It may be a build that is gone, or a day that had none.
+    placed = builds if first in builds or order != LABEL else _by_name([*names, first])
+    if first in placed and (kept := [b for b in placed[placed.index(first) :] if b in builds]):
+        return kept
     raise InputError(f'no build is "{since}" or later. They run from {builds[0]} to {builds[-1]}')
 
 
 def _by_column(runs: Sequence[Row], label: str, order: str) -> list[str]:
-    """A build is as old as its first run. A capture's own clock wins over its file's date."""
+    """A build is as old as its first run. A capture's own clock wins over its file's date.
+
+    Files that were written within a second of each other were copied, and not captured, then.
+    """
+    count = len({run[label] for run in runs})
     for column in ("line",) if order == ROWS else ("captured_s", "modified_s"):
-        firsts: dict[str, Any] = {}
-        for run in (each for each in runs if each.get(column) is not None):
-            firsts[run[label]] = min(firsts.setdefault(run[label], run[column]), run[column])
-        if len(set(firsts.values())) == len({run[label] for run in runs}):
-            return sorted(firsts, key=lambda build: firsts[build])
-    needs = (
-        "a run sheet's rows" if order == ROWS else "a capture of each build, each from another time"
-    )
+        firsts: dict[str, float] = {}
+        for when, build in sorted((r[column], r[label]) for r in runs if r.get(column) is not None):
+            firsts.setdefault(build, when)
+        if len(firsts) == count and all(new - old >= 1 for old, new in pairwise(firsts.values())):
+            return list(firsts)
+    needs = "a run sheet" if order == ROWS else "a capture of each build, each from another time"
     raise InputError(f"--order {order} needs {needs}")
 
 
 def _by_name(names: list[str]) -> list[str]:
-    for keys in _readings([_HASH.sub("", name.casefold().strip()) for name in names]):
-        orders = {
-            tuple(sorted(names, key=dict(zip(names, each, strict=True)).__getitem__))
-            for each in keys
-        }
-        if len(set(keys[0])) == len(names) and len(orders) == 1:
-            return list(orders.pop())
-        break
+    """Empty unless the names differ in just one date or version."""
     if not names[1:]:
         return names
-    raise InputError(
-        f"names such as {listed(names, most=3)} have no one order. Give --order rows for the "
-        "sheet's order, or --order time for when each was captured; or name builds by a number, "
-        "a version or a date such as 2026-12-31"
-    )
+    plain = [_HASH.sub("", name.casefold().strip()) for name in names]
+    if order := _sorted(names, _varying(plain, _ISO_DATE), _iso_date):
+        return order
+    parts = _varying(plain, _VERSION)
+    is_day = all(map(_DAY.fullmatch, parts)) and any(part[0] == "0" for part in parts)
+    if is_day or any(map(_PADDED.match, parts)):
+        return []
+    order = _sorted(names, parts, Version)
+    as_dates = (_sorted(names, parts, _date, form) for form in _DATES)
+    return order if all(each in ([], order) for each in as_dates) else []
 
 
-def _readings(names: list[str]) -> Iterator[list[list[Any]]]:
-    """Keys to sort by, each with those of every other way to read the same part of the names."""
-    start, end = (commonprefix([name[::way] for name in names])[::way] for way in (1, -1))  # noqa: RUF071
-    end = re.sub(r"^[\d.:-]*\d", "", end)
-    whole, last = re.sub(r"\d[\d.:t -]*$", "", start), re.sub(r"(?:\d[\d.]*)$", "", start)
-    for before, after in dict.fromkeys([(whole, ""), (whole, end), (last, end)]):
-        parts = [name.removeprefix(before).removesuffix(after).removeprefix("v") for name in names]
-        for read in (_number, _version, _iso_date):
-            if keys := _each(read, parts):
-                dates = (_each(lambda part: _date(part, form), parts) for form in _DATES)  # noqa: B023
-                yield [keys, *filter(None, dates)]
+def _varying(names: list[str], pattern: str) -> Sequence[str]:
+    """Of each name, the one match of `pattern` in which it differs from the others."""
+    pieces = [re.split(f"({pattern})", name) for name in names]
+    if len({tuple(each[::2]) for each in pieces}) > 1:
+        return []
+    varying = [column for column in zip(*pieces, strict=True) if len(set(column)) > 1]
+    return varying[0] if len(varying) == 1 else []
 
 
-def _each(read: Callable[[str], Any], parts: list[str]) -> list[Any]:
-    """Empty unless every part can be read, and they can be compared."""
+def _sorted(
+    names: list[str], parts: Sequence[str], read: Callable[..., Any], *how: str
+) -> list[str]:
+    """Empty unless each name has a part that can be read, and no two are equal."""
     with suppress(ValueError, TypeError):
-        keys = list(map(read, parts))
-        return keys if sorted(keys) else []
+        keys = {read(part, *how): name for part, name in zip(parts, names, strict=True)}
+        if len(keys) == len(names):
+            return [keys[key] for key in sorted(keys)]
     return []
-
-
-def _number(part: str) -> int:
-    return int(part if part.isascii() and part.isdigit() else "")
-
-
-def _version(part: str) -> Version:
-    return Version(part if _VERSION.fullmatch(part) else "")
 
 
 def _iso_date(part: str) -> datetime:

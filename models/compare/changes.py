@@ -1,39 +1,28 @@
 """The change in one quantity, with its interval and what may be concluded from it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import fmean, geometric_mean, variance
 
+from framecast.models.compare import figures as of
+from framecast.models.compare import intervals
 from framecast.models.compare.figures import (
-    CYCLES,
     FPS,
-    HIGHER_IS_BETTER,
-    KERNEL_TIME,
     MEAN_FPS,
-    SPAN,
-    TIME,
     WHOLE,
     Figure,
+    Figures,
     Key,
+    held,
     joined,
 )
-from framecast.models.compare.intervals import (
-    CHANCE,
-    MIN_SAMPLES,
-    MOST_RESAMPLED,
-    Error,
-    mean_error,
-    median_error,
-    narrowest,
-    of_next,
-    scatter,
-    total,
-    widest,
-)
+from framecast.models.compare.intervals import CHANCE, Error, narrowest, scatter, total, widest
 from framecast.models.compare.outcomes import BETTER, MISSING, SAME, UNDECIDED, WORSE
 from framecast.models.compare.pairing import Pairing
-from framecast.models.runs import median
+from framecast.models.runs import Floats, median
+from framecast.models.tables import Row, run_name
 
 # A change that is surely smaller than this is none. A counter of whole frames that reads 72 or
 # 73 moves by 1.4%.
@@ -45,11 +34,9 @@ _LARGEST_LOG = 700.0
 _OFFSETS = {"%": 20.0, "ms/s": 20.0, "s": 10.0, "frames": 10.0, "fraction": 0.5, "°C": 50.0}
 # Stands for the ratio of a figure that fell to zero.
 _LEAST_RATIO = 1e-9
-# What may stand for GPU time and for the frame rate, the best first. Typed results have no mean.
-TIMES, RATES = (TIME, CYCLES, SPAN, KERNEL_TIME), (MEAN_FPS, FPS)
 _ONE_VALUE = "no interval: a side has a single value"
 _PAIRED = "the after value is the before value x the median ratio of paired samples"
-_FEW_SAMPLES = f"no interval: a side has fewer than {MIN_SAMPLES} samples, or too many zeros"
+_FEW_SAMPLES = f"no interval: a side has under {intervals.MIN_SAMPLES} samples, or too many zeros"
 
 
 @dataclass(frozen=True)
@@ -64,6 +51,16 @@ class Change:
     basis: str | None = None
     # `after` is only a bound on how bad it was.
     may_be_worse: bool = False
+    # The build at which it began.
+    since: str | None = None
+
+    @property
+    def is_known(self) -> bool:
+        return self.before is not None and self.after is not None
+
+    @property
+    def rise(self) -> float:
+        return (self.after or 0) - (self.before or 0)
 
     @property
     def change_pct(self) -> float | None:
@@ -80,7 +77,7 @@ class Change:
     def columns(self) -> dict[str, object]:
         """What the rows of `diff` and `trend` both have."""
         low, high = self.interval_pct or (None, None)
-        named = {"quantity": self.key[0], "unit": self.key[1]}
+        named = {"quantity": self.key[0], "unit": self.key[1], "basis": self.basis}
         return named | {"change_pct": self.change_pct, "low_pct": low, "high_pct": high}
 
     @property
@@ -88,17 +85,17 @@ class Change:
         """How much worse it is, as far as anyone can tell. A gain is negative."""
         return self._loss_pct(0)
 
-    @property
+    @cached_property
     def loss_range_pct(self) -> tuple[float, float]:
         """The least and the most that it may be worse by."""
-        error = self.error or (CHANCE if self.key in (*WHOLE, FPS) else None)
+        error = self.error or (CHANCE if self.key in WHOLE or self.key == FPS else None)
         if self.log_ratio is None or error is None:
             return -math.inf, math.inf
         most = math.inf if self.may_be_worse else self._loss_pct(error.margin)
         return self._loss_pct(-error.margin), most
 
     def verdict(self, tolerance_pct: float = TOLERANCE_PCT) -> str:
-        if self.before is None or self.after is None:
+        if not self.is_known:
             return MISSING
         least, most = self.loss_range_pct
         if -tolerance_pct <= least and most <= tolerance_pct:
@@ -109,8 +106,14 @@ class Change:
         is_plain = has_no_samples and self.error is None and most < math.inf
         return SAME if is_plain and abs(self.loss_pct) <= tolerance_pct else UNDECIDED
 
+    def has_moved(self, tolerance_pct: float = TOLERANCE_PCT) -> bool:
+        """Beyond doubt, where doubt can be measured."""
+        if self.error is None:
+            return abs(self.change_pct or 0) > tolerance_pct
+        return self.verdict(tolerance_pct) in (BETTER, WORSE)
+
     def _loss_pct(self, margin: float) -> float:
-        way = -1 if self.key in HIGHER_IS_BETTER else 1
+        way = -1 if self.key in of.HIGHER_IS_BETTER else 1
         return way * 100 * math.expm1(min((self.log_ratio or 0) + way * margin, _LARGEST_LOG))
 
     def _pct(self, log_ratio: float) -> float | None:
@@ -163,24 +166,27 @@ def estimate(
     lined_up = [
         (first.samples[pairing.before], pairing.ratios(first.samples, second.samples))
         for first, second, pairing in pairs
-        if first.samples is not None and second.samples is not None
+        if first.samples.size and second.samples.size
     ]
     ratios = [each for _, each in lined_up]
     if ratios and all(median(each) > 0 for each in ratios):
-        within = _of_mean([median_error(each) for each in ratios], min(len(before), len(after)))
+        within = _of_mean(map(intervals.median_error, ratios), min(len(before), len(after)))
         if len(before) == len(after) == len(ratios):
             log_ratio = fmean(math.log(median(each)) for each in ratios)
             old = middle(key, [median(samples) for samples, _ in lined_up])
             change = replace(change, before=old, after=old * math.exp(log_ratio))
             bases.append(_PAIRED)
     else:
-        first, second = _within(before), _within(after)
+        first, second = (
+            _of_mean(map(intervals.median_error, _sampled(side)), len(side))
+            for side in (before, after)
+        )
         within = total([first, second]) if first and second else None
     between = scatter(*([math.log(each.value) for each in side] for side in (before, after)))
     # Runs that happen to agree are no surer than their own samples allow.
     error = widest(within, between)
     if error is None:
-        sampled = all(each.samples is not None for each in (*before, *after))
+        sampled = all(each.samples.size for each in (*before, *after))
         bases.append(_FEW_SAMPLES if sampled else _ONE_VALUE)
     return replace(change, log_ratio=log_ratio, error=error, basis=joined(bases))
 
@@ -198,30 +204,46 @@ def _of_whole_runs(
 
 
 def _of_mean_fps(before: Sequence[Figure], takes: int, pairs: Pairs) -> Error | None:
-    """How far more takes like `before` would stray. A freeze after it must not excuse itself."""
-    sampled = [each.samples for each in before if each.samples is not None][:MOST_RESAMPLED]
-    errors = [mean_error(each) for each in sampled]
+    """How far more takes like `before` would stray. A freeze after it must not excuse itself.
+
+    CHANCE is the most allowed, so one take at half the rate fails any gate of up to 37%.
+    """
+    errors = list(map(intervals.mean_error, _sampled(before)))
     sides = [_of_mean(errors, count) for count in (len(before), takes)]
     if not all(sides):
         return None
     # The scene drops out of the difference of two replays.
     gaps = [
-        mean_error(old.value + new.samples[pairing.after] - old.samples[pairing.before])
+        intervals.mean_error(old.value + new.samples[pairing.after] - old.samples[pairing.before])
         for old, new, pairing in pairs
-        if old.samples is not None and new.samples is not None
+        if old.samples.size and new.samples.size
     ]
     return narrowest(total(filter(None, sides)), _of_mean(gaps, min(len(before), takes)), CHANCE)
 
 
-def worst(key: Key, runs: Sequence[Figure]) -> Figure:
-    return (min if key in HIGHER_IS_BETTER else max)(runs, key=lambda each: each.value)
+def one_sided(key: Key, before: Sequence[Row], after: Sequence[Row], figures: Figures) -> Change:
+    sides = ([each.value for each in held(key, side, figures)] for side in (before, after))
+    old, new = (middle(key, values) if values else None for values in sides)
+    return Change(key, old, new, basis=f"not measured {'after' if new is None else 'before'}")
 
 
-def of_worst(key: Key, before: Sequence[Figure], after: Sequence[Figure]) -> Change:
-    """Each side's worst run. Runs may differ by as much as those of `before` do."""
-    change = estimate(key, [worst(key, before)], [worst(key, after)])
-    error = widest(change.error, of_next([log_of(key, each.value) for each in before]))
-    return replace(change, error=error and narrowest(error, CHANCE if key in RATES else None))
+def worst_run(key: Key, runs: Sequence[Row], figures: Figures) -> list[Row]:
+    """One, or none if no run has the figure."""
+    having = [run for run in runs if key in figures[run["run"]]]
+    having.sort(key=lambda run: figures[run["run"]][key].value)
+    return having[:1] if key in of.HIGHER_IS_BETTER else having[-1:]
+
+
+def of_worst(
+    key: Key, before: Sequence[Row], after: Sequence[Row], figures: Figures
+) -> tuple[str, Change]:
+    """Each side's worst run, and its name. Runs may differ by as much as those of `before` do."""
+    old, new = worst_run(key, before, figures), worst_run(key, after, figures)
+    change = estimate(key, held(key, old, figures), held(key, new, figures))
+    logs = [log_of(key, each.value) for each in held(key, before, figures)]
+    error = widest(change.error, intervals.of_next(logs))
+    error = error and narrowest(error, CHANCE if key in of.RATES else None)
+    return f"its worst run, {run_name(*new)}", replace(change, error=error)
 
 
 def average(changes: Sequence[Change], *, repeats: bool = False) -> Change:
@@ -230,14 +252,12 @@ def average(changes: Sequence[Change], *, repeats: bool = False) -> Change:
     `repeats` measure one change, as phones of one model do, so their scatter is an error too.
     """
     # What one part has on a single side cannot be compared, and `gate` says so where it counts.
-    changes = [each for each in changes if each.verdict() != MISSING] or changes[:1]
+    changes = [each for each in changes if each.is_known] or changes[:1]
     first, *others = changes
     if not others:
         return first
-    old, new = (
-        middle(first.key, [value for each in changes if (value := getattr(each, side)) is not None])
-        for side in ("before", "after")
-    )
+    old = middle(first.key, [each.before or 0 for each in changes])
+    new = middle(first.key, [each.after or 0 for each in changes])
     ratios = [each.log_ratio for each in changes if each.log_ratio is not None]
     errors = [each.error for each in changes if each.error is not None]
     count = len(changes)
@@ -257,12 +277,11 @@ def _offset(key: Key) -> float:
     return _OFFSETS.get(key[1], 0.0) if key in WHOLE else 0.0
 
 
-def _within(side: Sequence[Figure]) -> Error | None:
-    sampled = [each.samples for each in side if each.samples is not None]
-    return _of_mean([median_error(each) for each in sampled[:MOST_RESAMPLED]], len(side))
+def _sampled(side: Sequence[Figure]) -> list[Floats]:
+    return [each.samples for each in side if each.samples.size][: intervals.MOST_RESAMPLED]
 
 
-def _of_mean(errors: Sequence[Error | None], count: int) -> Error | None:
+def _of_mean(errors: Iterable[Error | None], count: int) -> Error | None:
     """The error of a mean of `count` estimates, of which `errors` are typical."""
     known = [each for each in errors if each]
     return total(known).over(math.sqrt(len(known) * count)) if known else None

@@ -4,28 +4,16 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from framecast.models.compare import figures as of
 from framecast.models.compare.budget import MIN, RULES, Limit, Rule
-from framecast.models.compare.changes import RATES
-from framecast.models.compare.figures import (
-    FILL_RATE,
-    HIGHER_IS_BETTER,
-    MEMORY,
-    TIME,
-    WHOLE,
-    Figure,
-    Key,
-    joined,
-    lacks_mean,
-    unseen,
-)
+from framecast.models.compare.figures import FILL_RATE, HIGHER_IS_BETTER, Figure, Key, joined
+from framecast.models.compare.gate import unseen
 from framecast.models.compare.outcomes import FAIL, MISSING, PASS, UNDECIDED, UNSETTLED
 from framecast.models.tables import Row
 from framecast.models.verdict import CAP, CAP_TOLERANCE, MISSES, OVERLAPPING
 
 MEASURED, PREDICTED = "measured", "predicted"
 MIN_FPS = RULES["min_fps"]
-# Arithmetic may leave a figure this far on the wrong side of a limit that it equals.
-_ROUNDING = 1e-9
 # A run that was not seen whole can still show these.
 _OF_ITS_LENGTH = ("duration_s", "unobserved_s")
 
@@ -51,53 +39,49 @@ def _held(
     rule: Rule, threshold: float, value: float | None, low: float | None, high: float | None
 ) -> str:
     """For a figure between `low` and `high`. An end that is None is open."""
-    ends = (low or 0.0, math.inf if high is None else high)
-    best, worst = ends[::-1] if rule.bound == MIN else ends
-    way = 1 if rule.bound == MIN else -1
+    least, most, limit = low or 0.0, math.inf if high is None else high, threshold * rule.scale
+    worst, best = (least, most) if rule.bound == MIN else (most, least)
 
-    def keeps(figure: float | None) -> bool:
-        return (
-            figure is not None
-            and way * (figure - threshold * rule.scale * (1 - way * _ROUNDING)) >= 0
-        )
+    def keeps(figure: float) -> bool:
+        is_within = figure > limit if rule.bound == MIN else figure < limit
+        return is_within or math.isclose(figure, limit)
 
-    if keeps(worst) or not keeps(best):
-        return PASS if keeps(worst) else FAIL
-    return UNDECIDED if keeps(value) and 0 < worst < math.inf else UNSETTLED
+    if keeps(worst):
+        return PASS
+    if not keeps(best):
+        return FAIL
+    return UNDECIDED if value is not None and keeps(value) and 0 < worst < math.inf else UNSETTLED
 
 
 def figure_for(rule: Rule, figures: Mapping[Key, Figure]) -> Figure | None:
-    return figures.get(
-        FILL_RATE if rule.quantity == "texture" and FILL_RATE in figures else rule.key
-    )
+    fill_rate = figures.get(FILL_RATE) if rule.quantity == "texture" else None
+    return fill_rate or figures.get(rule.key)
 
 
 def measured(rule: Rule, threshold: float, run: Row, figures: Mapping[Key, Figure]) -> Outcome:
     """For `min_fps`, the run is as `judge` gave it at the threshold."""
     figure = figure_for(rule, figures)
     if rule == MIN_FPS and (figure or run["verdict"]):
-        found = _rate(run)
+        found = _rate(run, threshold)
     elif figure:
         found = _figure(rule, threshold, run, figure)
     else:
-        lacks_clock = rule.key == TIME and run["cycles_per_frame"]
+        lacks_clock = rule.key == of.TIME and run["cycles_per_frame"]
         hint = ", for want of a clock. Give --gpu-mhz or --device" if lacks_clock else ""
         found = Outcome(MISSING, f"the run has no figure for {rule.quantity}{hint}")
-    why = unseen(run) if rule.quantity not in _OF_ITS_LENGTH else None
-    if lacks_mean(run) and (rule == MIN_FPS or rule.key in WHOLE):
-        why = "this fleet output has only medians. Run `framecast fleet` again"
-    if why and found.verdict != FAIL:
+    if (why := unseen(run)) and rule.quantity not in _OF_ITS_LENGTH and found.verdict != FAIL:
         found = found._replace(verdict=MISSING, basis=why)
-    return found._replace(
-        evidence=None if found.value is None else MEASURED, file=run["file"], run=run
-    )
+    evidence = None if found.value is None else MEASURED
+    return found._replace(evidence=evidence, file=run["file"], run=run)
 
 
-def _rate(run: Row) -> Outcome:
-    if run["verdict"] != MISSES or run["fps_mean"] is None:
-        return Outcome(
-            FAIL if run["verdict"] == MISSES else PASS, None, run["fps"] or run["fps_mean"]
-        )
+def _rate(run: Row, threshold: float) -> Outcome:
+    """The value is the median, unless that would hide why it fails."""
+    median = run["fps_mean"] if run["fps"] is None else run["fps"]
+    if run["verdict"] != MISSES:
+        return Outcome(PASS, None, median)
+    if run["fps_mean"] is None or median < threshold * (1 - CAP_TOLERANCE):
+        return Outcome(FAIL, None, median)
     missed = f"it misses for {run['missed_pct']:.0f}% of its time" if run["missed_pct"] else None
     return Outcome(FAIL, joined(["the mean over time", missed]), run["fps_mean"])
 
@@ -110,34 +94,29 @@ def _figure(rule: Rule, threshold: float, run: Row, figure: Figure) -> Outcome:
         # A time that was taken from the GPU's load holds the compositor's already.
         value = max(shared, min(value, run["fps"] or 0))
         bases.append(f"after the compositor's {overhead_ms:.2f} ms a refresh")
-    low: float | None = value
-    if (
-        rule.key in RATES
-        and run["limited_by"] == CAP
-        and value >= run["fps_cap"] * (1 - CAP_TOLERANCE)
-    ):
-        low = (max if rule.bound == MIN else min)(value, run["fps_cap"])
-        bases.append(f"at its cap, so taken as {run['fps_cap']:g} FPS")
-    high = low
-    overlaps = rule.quantity in ("time_ms", "time_ms_p95") and (run["gpu_share"] or 0) > OVERLAPPING
+    judged, cap = value, run["fps_cap"]
+    if rule.key in of.RATES and run["limited_by"] == CAP and value >= cap * (1 - CAP_TOLERANCE):
+        judged = max(value, cap) if rule.bound == MIN else min(value, cap)
+        bases.append(f"at its cap, so taken as {cap:g} FPS")
+    overlaps = (run["gpu_share"] or 0) > OVERLAPPING and "gpu_time_ms" in (run["metrics"] or ())
     if figure.may_be_worse:
-        low, high = (0.0, high) if rule.key in HIGHER_IS_BETTER else (low, None)
-    elif overlaps and "gpu_time_ms" in (run["metrics"] or ()):
-        low = 0.0
-    ends = () if low == high else (low, high)
-    return Outcome(_held(rule, threshold, value, low, high), joined(bases), value, *ends)
+        low, high = (0.0, judged) if rule.key in HIGHER_IS_BETTER else (judged, None)
+    elif overlaps and rule.quantity in ("time_ms", "time_ms_p95"):
+        low, high = 0.0, judged
+        bases.append("an upper bound, since the GPU works on several frames at once")
+    else:
+        return Outcome(_held(rule, threshold, value, judged, judged), joined(bases), value)
+    return Outcome(_held(rule, threshold, value, low, high), joined(bases), value, low, high)
 
 
 def predicted(limit: Limit, rule: Rule, forecast: Forecast, sources: Sequence[Row]) -> Outcome:
     """`sources` are the workload's runs. What is in doubt there is in doubt on the target."""
-    names = ("memory_read", "memory_write") if rule.quantity == MEMORY else (rule.quantity,)
+    names = ("memory_read", "memory_write") if rule.quantity == of.MEMORY else (rule.quantity,)
     if rule == MIN_FPS and "fps_sustained" in forecast:
         names = ("fps_sustained",)
     if lacking := [name for name in names if name not in forecast]:
-        if rule.key in WHOLE and any(run[rule.quantity] is not None for run in sources):
-            return Outcome(
-                MISSING, f"{rule.quantity} is never predicted. Measure it on this device"
-            )
+        if rule.key in of.WHOLE and any(run[rule.quantity] is not None for run in sources):
+            return Outcome(MISSING, f"{rule.quantity} is never predicted. Measure it there")
         return Outcome(MISSING, f"no run has {' or '.join(lacking)} to predict from")
 
     # Reads and writes rise and fall together, so the ends of their ranges add up.
@@ -164,7 +143,12 @@ def predicted(limit: Limit, rule: Rule, forecast: Forecast, sources: Sequence[Ro
     if rule == MIN_FPS and (holds := forecast["fps"]["holds"]) != UNDECIDED:
         verdict = {"yes": PASS, "no": FAIL}.get(holds, verdict)
     elif rule == MIN_FPS and verdict in (PASS, UNDECIDED):
-        verdict = UNSETTLED if any(run["verdict"] == MISSES for run in sources) else UNDECIDED
+        verdict = UNSETTLED if any(map(_missed, sources)) else UNDECIDED
     if (why := next(filter(None, map(unseen, sources)), None)) and verdict != FAIL:
         verdict, bases = MISSING, [f"its source cannot show a pass: {why}"]
     return Outcome(verdict, joined(bases), value, low, high, PREDICTED, row["file"])
+
+
+def _missed(run: Row) -> bool:
+    """A typed rate below the limit says nothing of slow frames."""
+    return bool(run["verdict"] == MISSES and run["scope"])

@@ -3,38 +3,31 @@ best estimate is within the limit.
 """
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import median_high
 from typing import NamedTuple
 
-from framecast.models.compare.changes import RATES, TIMES, TOLERANCE_PCT, Change
+from framecast.models.compare import outcomes
+from framecast.models.compare.changes import TOLERANCE_PCT, Change
 from framecast.models.compare.figures import (
     FPS,
-    HITCHES,
-    MEAN_FPS,
-    MISSED,
-    TIME,
+    RATES,
+    STUTTERS,
+    TIMES,
     Figures,
     Key,
-    first_of,
+    gated,
     lacks_mean,
-    unseen,
 )
-from framecast.models.compare.outcomes import (
-    EXIT_CODES,
-    FAIL,
-    GRAVEST_FIRST,
-    MISSING,
-    PASS,
-    UNDECIDED,
-    UNSETTLED,
-    shown,
-)
-from framecast.models.errors import InputError
+from framecast.models.compare.outcomes import EXIT_CODES, FAIL, MISSING, PASS, UNDECIDED, UNSETTLED
+from framecast.models.notes import Note
+from framecast.models.packages import is_system
 from framecast.models.tables import Row, run_name
+from framecast.models.units import BUSY_SHARES, MOST_FPS, SPANS
+from framecast.models.verdict import MISS
 
-STUTTERS = (HITCHES, MISSED)
-# Stands for all the figures of a run that was not seen whole.
-RUN_ITSELF = ("run", "")
 # A clear rise in stutter is this many ms a second, or points of the time missed: what takes a
 # flawless run out of `smooth`. It is also this share of the earlier figure, which chance can give.
 _STUTTER_RISE, _STUTTER_CHANCE_PCT = 5.0, 25.0
@@ -50,92 +43,149 @@ class Finding(NamedTuple):
     part: str = ""
 
 
-def tolerance_for(max_pct: float | None) -> float:
-    """A change that can fail the gate must not be called the same."""
-    if max_pct is not None and not 0 <= max_pct < math.inf:
-        raise InputError(f"--max-regression: expected a number from 0 up, got {max_pct:g}")
-    return TOLERANCE_PCT if max_pct is None else min(TOLERANCE_PCT, max_pct)
+@dataclass
+class Comparison:
+    """Runs against earlier ones: a group of `diff`, or the newest build of a series of `trend`."""
+
+    labels: dict[str, str | None]
+    before: list[Row]
+    after: list[Row]
+    # `--max-regression`, if it was given.
+    max_pct: float | None
+    # In report order.
+    changes: dict[Key, Change] = field(default_factory=dict)
+    # What a mean could hide, each with its name: a phone, a size, or the worst of the repeats.
+    parts: list[tuple[str, Change]] = field(default_factory=list)
+    # What was not seen.
+    gaps: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return ", ".join(value for value in self.labels.values() if value)
+
+    @property
+    def limit_pct(self) -> float:
+        return TOLERANCE_PCT if self.max_pct is None else self.max_pct
+
+    @property
+    def tolerance_pct(self) -> float:
+        """A change that can fail the gate must not be called the same."""
+        return min(TOLERANCE_PCT, self.limit_pct)
+
+    def verdict(self, key: Key) -> str:
+        return self.changes[key].verdict(self.tolerance_pct)
+
+    @cached_property
+    def gated(self) -> list[Key]:
+        return gated([key for key, each in self.changes.items() if each.is_known] or self.changes)
+
+    @cached_property
+    def leading(self) -> Key:
+        """What a headline is about: GPU time, unless only something else is worse."""
+        keys = self.gated or list(self.changes)
+        return next((key for key in keys if self.verdict(key) == outcomes.WORSE), keys[0])
+
+    @cached_property
+    def lead_verdict(self) -> str:
+        return self.verdict(self.leading)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The gravest for each quantity, the graver first.
+
+        A part counts only where it is over the limit. So does a median rate beside a GPU time,
+        which in typed results is the same measurement again.
+        """
+        whole = [("", self.changes[key]) for key in self.gated]
+        gravest: dict[Key, Finding] = {}
+        for part, change in (*whole, *self.parts):
+            found = Finding(outcome(change, self.limit_pct), change, part)
+            is_minor = part or (change.key == FPS and self.gated[0] != FPS)
+            if change.after is not None and (EXIT_CODES[found.verdict] or not is_minor):
+                gravest[change.key] = min(gravest.get(change.key, found), found, key=_gravity)
+        return sorted(gravest.values(), key=_gravity)
+
+    @property
+    def gate(self) -> str:
+        verdict = self.findings[0].verdict if self.findings else MISSING
+        return MISSING if self.gaps and verdict != FAIL else verdict
+
+    def gate_columns(self, key: Key) -> dict[str, object]:
+        """The verdict stands in GPU time's row. A rate or stutter at fault has its own too."""
+        verdicts = {each.change.key: each.verdict for each in self.findings if each.verdict != PASS}
+        verdicts[next(iter(self.gated or self.changes))] = self.gate
+        if self.max_pct is None or key not in verdicts:
+            return {}
+        return {"gate": outcomes.shown(verdicts[key]), "exit_code": EXIT_CODES[verdicts[key]]}
 
 
-def gated(found: Collection[Key]) -> list[Key]:
-    """GPU time, the mean frame rate or for typed results the only one, and stutter."""
-    return first_of((TIMES, RATES, STUTTERS), found)
+def _gravity(finding: Finding) -> int:
+    return outcomes.GRAVEST_FIRST.index(finding.verdict)
 
 
 def outcome(change: Change, max_pct: float) -> str:
     """Whether it is worse by more than `max_pct`. Without an interval, it cannot pass."""
-    if change.before is None or change.after is None:
-        return MISSING
+    if change.before is None or change.after is None:  # a first build
+        return UNDECIDED
     if change.key in STUTTERS:
         allowed = change.before * max(max_pct, _STUTTER_CHANCE_PCT) / 100
         return FAIL if change.after - change.before >= max(_STUTTER_RISE, allowed) else PASS
     least, most = change.loss_range_pct
-    if least > max_pct or (change.error and most <= max_pct):
-        return FAIL if least > max_pct else PASS
-    return UNSETTLED if change.loss_pct > max_pct or change.may_be_worse else UNDECIDED
+    if least > max_pct:
+        return FAIL
+    if change.error and most <= max_pct:
+        return PASS
+    is_open = change.may_be_worse or change.log_ratio is None
+    return UNSETTLED if is_open or change.loss_pct > max_pct else UNDECIDED
 
 
-def gaps(
-    before: Sequence[Row], after: Sequence[Row], figures: Figures, same_length: bool
-) -> Iterator[tuple[str, Change]]:
-    """What keeps a gate from seeing a run of `after` whole, as changes with no values."""
-    lengths_s = [run["duration_s"] for run in before if run["duration_s"]]
-    needed = [
-        keys
-        for keys in (TIMES, RATES)
-        if before and all(figures[r["run"]].keys() & keys for r in before)
-    ]
+def gaps_in(
+    before: Sequence[Row], after: Sequence[Row], figures: Figures, asked_s: float = math.inf
+) -> Iterator[str]:
+    """What keeps a gate from seeing `after` whole. No run need last longer than `asked_s`."""
     for run in after:
-        name, reasons = run_name(run) if before[1:] or after[1:] else "", [unseen(run)]
-        if (
-            same_length
-            and lengths_s
-            and (run["duration_s"] or math.inf) < _CUT_SHORT * min(lengths_s)
-        ):
-            reasons.append(
-                f"it lasts {run['duration_s']:.3g} s, against {min(lengths_s):.3g} s before"
-            )
+        if why := unseen(run):
+            yield f"{run_name(run)}: {why}"
         if lacks_mean(run):
-            reasons.append("this fleet output has no mean FPS. Run `framecast fleet` again")
-        yield from ((name, Change(RUN_ITSELF, None, None, basis=why)) for why in reasons if why)
-        # A typed rate at its cap gives no GPU time.
-        for keys in (
-            k for k in needed if not figures[run["run"]].keys() & k and (run["scope"] or k is RATES)
-        ):
-            yield name, Change(keys[0], None, None, basis="it was measured only before")
+            yield "this fleet output has no mean FPS. Run `framecast fleet` again"
+    for name, keys in (("GPU time", TIMES), ("frame rate", RATES)):
+        lacking = [run for run in after if figures[run["run"]].keys().isdisjoint(keys)]
+        if lacking and before and all(figures[run["run"]].keys() & keys for run in before):
+            yield f"{run_name(lacking[0])}: it has no {name}, which was measured before"
+    was, now = _lengths(before), _lengths(after)
+    # The median too, or one earlier crash would excuse every later one.
+    for pick in (min, median_high) if was and now else ():
+        (old, _), (new, name) = pick(was), pick(now)
+        if new < _CUT_SHORT * min(old, asked_s):
+            yield f"{name}: it was cut short, at {new / old:.0%} of the earlier length"
+            return
 
 
-def findings(
-    whole: Mapping[Key, Change], parts: Sequence[tuple[str, Change]], max_pct: float
-) -> list[Finding]:
-    """The gravest for each of GPU time, frame rate, stutter and the run itself, the graver first.
-
-    A part counts only where it is over the limit or missing. So does a median rate beside a time.
-    """
-    keys = gated([key for key, each in whole.items() if None not in (each.before, each.after)])
-    found = [Finding(outcome(whole[key], max_pct), whole[key]) for key in keys]
-    found = [
-        each for each in found if each.change.key != FPS or not keys[1:] or EXIT_CODES[each.verdict]
-    ]
-    of_parts = (Finding(outcome(change, max_pct), change, name) for name, change in parts)
-    found += [each for each in of_parts if EXIT_CODES[each.verdict]]
-    found.sort(key=lambda each: (GRAVEST_FIRST.index(each.verdict), bool(each.part)))
-    gravest: dict[object, Finding] = {}
-    for each in found:
-        kind = next((keys for keys in (TIMES, RATES, STUTTERS) if each.change.key in keys), None)
-        gravest.setdefault(kind, each)
-    return list(gravest.values()) or [Finding(MISSING, Change(TIME, None, None))]
+def _lengths(runs: Sequence[Row]) -> list[tuple[float, str]]:
+    """In seconds, or in samples where there is no time axis."""
+    sampled = (run for run in runs if run["end_s"] is not None)
+    return [(run["duration_s"] or run["end_s"] - run["start_s"], run_name(run)) for run in sampled]
 
 
-def in_rows(found: Iterable[Finding], lead: Key) -> dict[Key, dict[str, object]]:
-    """`gate` and `exit_code`: the verdict in `lead`'s row, and in those of a rate or stutter at fault."""
-    first, *_ = found = list(found)
-    at_fault = {
-        e.change.key: e.verdict
-        for e in found
-        if e.change.key in (MEAN_FPS, FPS, *STUTTERS) and e.verdict != PASS
-    }
-    verdicts = at_fault | {lead: first.verdict}
-    return {
-        key: {"gate": shown(each), "exit_code": EXIT_CODES[each]} for key, each in verdicts.items()
-    }
+def unseen(run: Row) -> str | None:
+    """Why no gate may pass the run, whatever its figures say."""
+    if run["ended_early"]:
+        return "its frames stop before its end"
+    if run["incomplete"]:
+        lost = f"{run['unobserved_s']:.0f} of {run['duration_s']:.0f} s"
+        return f"over {MISS:.0%} of it is unobserved ({lost})"
+    if run["app"] not in (None, run["workload"]) and is_system(run["app"]):
+        return f"no game drew, only the system's {run['app']}. To judge that, give --process"
+    is_typed = run["scope"] is None
+    for name, span in SPANS.items():
+        # A captured frame can take any time, but no figure is typed that far off.
+        is_checked = run.get(name) and (is_typed or name != "time_ms")
+        if is_checked and not span.least <= run[name] <= span.most:
+            return span.doubt(name, run[name])
+    if (run["fps"] or 0) > MOST_FPS:
+        return f"its {run['fps']:g} FPS is implausible. Check the unit"
+    share, (least, most) = (run["fps"] or 0) * (run["time_ms"] or 0) / 1000, BUSY_SHARES
+    if share > most or (is_typed and 0 < share < least):
+        return f"{run['time_ms']:g} ms of GPU time cannot give {run['fps']:g} FPS. Check the units"
+    return None

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, median
 
-from framecast.models.compare.changes import RATES, Change, log_of, middle
-from framecast.models.compare.figures import Figure, Key
+from framecast.models.compare.changes import Change, log_of, middle
+from framecast.models.compare.figures import RATES, Figure, Key, joined
 from framecast.models.compare.intervals import CHANCE, narrowest, of_next
 from framecast.models.compare.outcomes import BETTER, UNDECIDED, WORSE
 
@@ -14,9 +14,10 @@ LEAST_HISTORY = 3
 # A shorter history needs every build that is not surely a step, to learn how builds differ.
 _SETTLED_HISTORY = 5
 # The baseline stops growing here. One that took in every build would follow a slow creep.
-MOST_HISTORY = 10
+_MOST_HISTORY = 10
 # A build that is this many median deviations from the rest, and beyond CHANCE, went wrong.
 _OUTLYING = 5
+_TOO_SHORT = f"too short a history: it takes {LEAST_HISTORY} earlier builds"
 
 
 @dataclass
@@ -37,7 +38,8 @@ def follow(key: Key, values: Mapping[str, Figure | None], tolerance_pct: float) 
     """`values` are by build, oldest first.
 
     Builds that stand apart are kept out of the baseline and pooled, until their mean is shown to
-    be a step or a build falls back. A step for the better becomes the baseline.
+    be a step or a build falls back. A step for the better becomes the baseline. One within the
+    first builds cannot be told from scatter, and builds that drift together count as a step.
     """
     points: list[Point] = []
     history: list[float] = []
@@ -46,7 +48,8 @@ def follow(key: Key, values: Mapping[str, Figure | None], tolerance_pct: float) 
         usual = _usual(key, history)
         change = _against(key, usual, [reading.value] if reading else [])
         if reading:
-            change = replace(change, basis=reading.basis, may_be_worse=reading.may_be_worse)
+            basis = joined([None if change.error else _TOO_SHORT, reading.basis])
+            change = replace(change, basis=basis, may_be_worse=reading.may_be_worse)
         points.append(point := Point(build, change, UNDECIDED, len(usual)))
         if change.error or not reading:
             point.verdict = _verdict(change, tolerance_pct)
@@ -66,7 +69,7 @@ def follow(key: Key, values: Mapping[str, Figure | None], tolerance_pct: float) 
 
 def _usual(key: Key, history: Sequence[float]) -> list[float]:
     """A frozen run among the first builds must not excuse every later one."""
-    logs = [log_of(key, value) for value in history[:MOST_HISTORY]]
+    logs = [log_of(key, value) for value in history[:_MOST_HISTORY]]
     if len(logs) < LEAST_HISTORY:
         return list(history)
     centre = median(logs)

@@ -1,18 +1,27 @@
 """Lines up two replays of one input, so that what the scene does drops out of their ratio."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from framecast.models.compare.figures import BUSY, CYCLES, FPS, TIME, Figures, per_second
+from framecast.models.compare.figures import (
+    BUSY,
+    CYCLES,
+    FPS,
+    TIME,
+    Figure,
+    Figures,
+    Key,
+    per_second,
+)
 from framecast.models.compare.intervals import MIN_SAMPLES, MOST_RESAMPLED, ranks
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, note
 from framecast.models.runs import Floats, median
 from framecast.models.schemas import UNIT_RATES
-from framecast.models.tables import Row, Tables, run_name
+from framecast.models.tables import Row, run_name
 
 # Replays are started by a script or by hand, so they are out of step by little.
 _LONGEST_LAG_S, _LONGEST_LAG_SHARE = 30.0, 0.1
@@ -69,39 +78,32 @@ def pair(before_s: Floats, before: Floats, after_s: Floats, after: Floats) -> Pa
 
 
 def pair_runs(
-    before: Sequence[Row], after: Sequence[Row], tables: Tables, figures: Figures, notes: list[Note]
-) -> list[tuple[int, int, Pairing]]:
+    before: Sequence[Row], after: Sequence[Row], figures: Figures, notes: list[Note]
+) -> list[tuple[dict[Key, Figure], dict[Key, Figure], Pairing]]:
     """The sides' runs in order, each pair lined up on the first quantity that both sampled."""
-    for run in (run for run in (*before, *after) if not run["timed"]):
-        hint = "Give --period, or drop" if run["samples"] else "Drop"
-        raise InputError(
-            f"--paired needs a time axis, and {run_name(run)} has none. {hint} --paired"
-        )
+    if run := next((run for run in (*before, *after) if not run["timed"]), None):
+        hint = "Give --period, or drop --paired" if run["samples"] else "Drop --paired"
+        raise InputError(f"--paired needs a time axis, and {run_name(run)} has none. {hint}")
     pairs = []
-    for runs in list(zip(before, after, strict=False))[:MOST_RESAMPLED]:
-        first_s, second_s = (tables.of("samples", run)["time_s"].to_numpy() for run in runs)
-        old, new = (figures[run["run"]] for run in runs)
+    for first, second in zip(before[:MOST_RESAMPLED], after, strict=False):
+        old, new = figures[first["run"]], figures[second["run"]]
         for key in (CYCLES, TIME, BUSY, *map(per_second, UNIT_RATES), FPS):
-            was, now = (side[key].samples if key in side else None for side in (old, new))
-            if was is not None and now is not None:
-                pairs.append((runs[0]["run"], runs[1]["run"], pair(first_s, was, second_s, now)))
-                notes += _notes(pairs[-1][2])
+            if key in old and key in new and old[key].samples.size and new[key].samples.size:
+                pairing = pair(old[key].time_s, old[key].samples, new[key].time_s, new[key].samples)
+                pairs.append((old, new, pairing))
+                notes.append(_note(pairing))
                 break
     return pairs
 
 
-def _notes(pairing: Pairing) -> Iterator[Note]:
+def _note(pairing: Pairing) -> Note:
     lag = "in step"
     if pairing.lag_s:
         lag = f"after runs {abs(pairing.lag_s):.1f} s {'late' if pairing.lag_s > 0 else 'early'}"
     text = f"Paired {pairing.before.size} samples ({lag}; correlation {pairing.correlation:.2f})."
-    yield note("paired", text)
     if pairing.correlation < ALIKE:
-        yield note(
-            "unlike-replays",
-            "The sides hardly move together, so pairing gains little. If they replay one "
-            "input, start both windows at the same event.",
-        )
+        text += " That gains little. If they replay one input, start both windows at one event."
+    return note("paired", text)
 
 
 def _correlation(first: Floats, second: Floats) -> float:

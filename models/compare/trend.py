@@ -1,31 +1,22 @@
 """Sorts runs into series over the builds, and gives their histories as the rows of `trend`."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 
 import numpy as np
 import polars as pl
 
-from framecast.models.compare.changes import TIMES, Change, middle, worst
-from framecast.models.compare.diff import RESOLUTION, SCENE, SCOPE, phone_of, value_of
-from framecast.models.compare.figures import (
-    FPS,
-    GPU_BOUND_BASIS,
-    TIME,
-    Figure,
-    Figures,
-    Key,
-    comparable,
-    joined,
-    reported,
-)
-from framecast.models.compare.gate import Finding, findings, gaps, gated, in_rows
-from framecast.models.compare.history import LEAST_HISTORY, MOST_HISTORY, Point, follow
+from framecast.models.compare import figures as of
+from framecast.models.compare.changes import middle, worst_run
+from framecast.models.compare.figures import Figure, Figures, Key, held, joined
+from framecast.models.compare.gate import Comparison, gaps_in
+from framecast.models.compare.history import LEAST_HISTORY, Point, follow
+from framecast.models.compare.matching import SCENE, SCOPE, grouped, kinds_in
 from framecast.models.compare.outcomes import UNDECIDED, WORSE
 from framecast.models.runs import median
 from framecast.models.schemas import Schema
-from framecast.models.tables import Row, Tables, run_name
+from framecast.models.tables import Row, run_name
 
 # The label that names the builds follows `device`, and any that part a series come last.
 TREND: Schema = {
@@ -39,140 +30,74 @@ TREND: Schema = {
 # The shortest run's share of the longest: too little to speak for it, and as good as all of it.
 _LEAST_SHARED, _EQUAL_LENGTH = 0.5, 0.9
 
-_Pick = Callable[[Key, Sequence[Figure]], Figure]
-
 
 @dataclass
-class Series:
+class Series(Comparison):
     """One workload on one device. `runs` has every build from its first on, oldest first."""
 
-    labels: dict[str, str | None]
-    runs: dict[str, list[Row]]
+    runs: dict[str, list[Row]] = field(default_factory=dict)
     points: dict[Key, list[Point]] = field(default_factory=dict)
-    # What the newest build's own figure could hide: its worst run, or the step that it is part of.
-    parts: list[tuple[str, Change]] = field(default_factory=list)
 
     @property
-    def name(self) -> str:
-        return ", ".join(value for value in self.labels.values() if value)
+    def every_run(self) -> list[Row]:
+        return [run for own in self.runs.values() for run in own]
 
-    @property
-    def gated(self) -> list[Key]:
-        return gated(self.points)
-
-    def findings(self, max_pct: float) -> list[Finding]:
-        """Of the newest build. The first is the gate's verdict."""
-        newest = [self.points[key][-1] for key in self.gated]
-        steps = [
-            (f"the builds from {each.step} on", each.pooled)
-            for each in newest
-            if each.step and each.pooled and each.change.loss_pct > max_pct
-        ]
-        # A first build has no baseline, but it lacks nothing.
-        last = {key: each[-1].change for key, each in self.points.items()}
-        whole = {
-            k: replace(c, before=c.after if c.before is None else c.before) for k, c in last.items()
-        }
-        return findings(whole, [*steps, *self.parts], max_pct)
-
-    @property
-    def earlier(self) -> list[Row]:
-        """The runs that the newest build is held against."""
-        return [run for own in list(self.runs.values())[-MOST_HISTORY - 1 : -1] for run in own]
+    def verdict(self, key: Key) -> str:
+        return self.points[key][-1].verdict
 
 
-def series_of(runs: Sequence[Row], label: str, builds: Sequence[str]) -> list[Series]:
-    """Not yet judged. Scopes, sizes and phones that builds hold side by side get a series each."""
-    groups: dict[tuple[str | None, str | None], list[Row]] = {}
-    for run, workload in zip(runs, _workloads(runs, label), strict=True):
-        groups.setdefault((workload, run["device"]), []).append(run)
-    found = []
-    for (workload, device), own in groups.items():
-        traits = [each for each in (phone_of(own), RESOLUTION) if _parts(own, label, each)]
-        traits += [SCENE] * (label != SCENE and len({run[SCENE] for run in own}) > 1)
-        traits += [SCOPE] * (len({run["scope"] for run in own} - {None}) > 1)
-        kinds: dict[tuple[str | None, ...], dict[str | None, list[Row]]] = {}
-        for run in own:
-            kind = kinds.setdefault(tuple(value_of(run, each) for each in traits), {})
-            kind.setdefault(value_of(run, label), []).append(run)
-        for values, by_build in kinds.items():
-            first = next(at for at, build in enumerate(builds) if build in by_build)
-            labels = {"workload": workload, "device": device} | dict(
-                zip(traits, values, strict=True)
-            )
-            found.append(Series(labels, {each: by_build.get(each, []) for each in builds[first:]}))
-    return sorted(found, key=lambda each: each.name)
+def series_in(
+    runs: Sequence[Row], label: str, builds: Sequence[str], phone: str, max_pct: float | None
+) -> Iterator[Series]:
+    """Not yet followed. `before`, which sets the target and the length, is the first builds and
+    the latest: a lasting rise in either then counts, and a lasting fall excuses nothing.
+    """
+    by, place = ["workload", "device"], {build: at for at, build in enumerate(builds)}
+    for trait in (SCENE, SCOPE):
+        if trait != label and len({run[trait] for run in runs} - {None}) > 1:
+            by.append(trait)
+    for labels, own in grouped(runs, by).items():
+        for kind, alike in kinds_in(own, itemgetter(label), phone).items():
+            first = min(place[run[label]] for run in alike)
+            by_build: dict[str, list[Row]] = {build: [] for build in builds[first:]}
+            for run in alike:
+                by_build[run[label]].append(run)
+            *earlier, after = by_build.values()
+            earlier = [each for each in earlier if each]
+            del earlier[LEAST_HISTORY:-LEAST_HISTORY]
+            before = [run for each in earlier for run in each]
+            yield Series(dict(labels + kind), before, after, max_pct, runs=by_build)
 
 
-def _workloads(runs: Sequence[Row], label: str) -> list[str | None]:
+def common_names(runs: pl.DataFrame, label: str) -> dict[str, str]:
     """A capture that names no app goes by its file's name, which may differ from build to build."""
-    builds = [value_of(run, label) or "" for run in runs]
-    seen = Counter(
-        name for name, _ in {(r["workload"], b) for r, b in zip(runs, builds, strict=True)}
-    )
-    lone = {
-        name: build
-        for run, build in zip(runs, builds, strict=True)
-        if (name := run["workload"]) and seen[name] == 1 and (run["file"] or "").endswith(name)
-    }
+    named, workload = runs.unique(["workload", label]), pl.col("workload")
+    lone = named.filter(workload.is_unique(), pl.col("file").str.ends_with(workload))
+    pairs = lone["workload", label].rows()
     # The build's number may be in the name by chance too, as in 3-quest3.log.
-    choices = [
-        {name: "*".join(split(name, build, 1)) for name, build in lone.items()}
-        for split in (str.split, str.rsplit)
-    ]
-    common = min(choices, key=lambda each: len(set(each.values())))
-    if len(set(common.values())) == len(seen) == len(set(builds)) > 1:  # a file a build
-        common = dict.fromkeys(lone, "*")
-    return [common.get(run["workload"] or "", run["workload"]) for run in runs]
+    at_first = {name: "*".join(name.split(build, 1)) for name, build in pairs}
+    at_last = {name: "*".join(name.rsplit(build, 1)) for name, build in pairs}
+    common = min(at_first, at_last, key=lambda each: len(set(each.values())))
+    is_one_a_build = len(set(common.values())) == named.height == named[label].n_unique() > 1
+    return dict.fromkeys(common, "*") if is_one_a_build else common
 
 
-def _parts(runs: Sequence[Row], label: str, trait: str) -> bool:
-    """Whether some build has several values of `trait`, and some value has several builds."""
-    pairs = {(value_of(run, label), value_of(run, trait)) for run in runs}
-    return trait != label and all(
-        max(Counter(each).values()) > 1 for each in zip(*pairs, strict=True)
-    )
-
-
-def follow_series(
-    series: Series, tables: Tables, figures: Figures, tolerance_pct: float, same_length: bool
-) -> None:
+def follow_series(series: Series, figures: Figures, label: str) -> None:
     """Fills in `series` from its runs."""
-    runs = [run for own in series.runs.values() for run in own]
-    found = comparable(figures, runs)
-    typed = [found[run["run"]] for run in runs if not run["scope"] and FPS in found[run["run"]]]
-    if any(TIME not in each for each in typed):
-        # 1000 / FPS is no GPU time at a cap, so only the FPS follows every build.
-        for each in typed:
-            for key in [key for key in each if GPU_BOUND_BASIS in (each[key].basis or "")]:
-                del each[key]
 
-    def points(key: Key, values: Figures, pick: _Pick = _together) -> list[Point]:
-        held = {
-            b: [values[r["run"]][key] for r in own if key in values[r["run"]]]
-            for b, own in series.runs.items()
-        }
-        return follow(
-            key, {b: pick(key, own) if own else None for b, own in held.items()}, tolerance_pct
-        )
+    def history(key: Key, values: Figures, builds: dict[str, list[Row]]) -> list[Point]:
+        found = {build: _together(key, held(key, own, values)) for build, own in builds.items()}
+        return follow(key, found, series.tolerance_pct)
 
-    keys = reported({key for each in found.values() for key in each})
-    series.points = {key: points(key, found) for key in keys or [TIME]}
-    *_, newest = series.runs.values()
-    series.parts += gaps(series.earlier, newest, found, same_length)
-    for key in series.gated if newest[1:] else ():
-        last = points(key, found, worst)[-1].change
-        names = [
-            run_name(r) for r in newest if found[r["run"]].get(key, Figure(-1)).value == last.after
-        ]
-        series.parts += [
-            (f"its worst run, {name}", last) for name in names[:1] if last.before is not None
-        ]
-
-    time = next((key for key in series.gated if key in TIMES), None)
-    if time and (shared := _shared_seconds(time, runs, tables, found)):
+    runs = series.every_run
+    of.make_comparable(runs, figures)
+    series.gaps += gaps_in(series.before, series.after, figures)
+    keys = of.reported({key for run in runs for key in figures[run["run"]]}) or [of.TIME]
+    series.points = {key: history(key, figures, series.runs) for key in keys}
+    time = next((key for key in keys if key in of.TIMES), None)
+    if time and (shared := _shared_seconds(time, runs, figures)):
         part, ratios = shared
-        for own, other in zip(series.points[time], points(time, ratios), strict=True):
+        for own, other in zip(series.points[time], history(time, ratios, series.runs), strict=True):
             if (own.verdict, other.verdict) == (UNDECIDED, WORSE):
                 own.verdict, own.step, own.pooled = WORSE, other.step, other.pooled
                 basis = joined([own.change.basis, f"worse in {part}"])
@@ -180,19 +105,28 @@ def follow_series(
         if other.verdict == WORSE:
             series.parts.append((part, other.change))
 
+    for key, (*_, newest) in series.points.items():
+        series.changes[key] = replace(newest.change, since=newest.step and f"{label} {newest.step}")
+    for key in series.gated:
+        newest = series.points[key][-1]
+        if newest.step and newest.pooled and newest.change.loss_pct > series.limit_pct:
+            series.parts.append((f"the builds from {newest.step} on", newest.pooled))
+        if len(held(key, series.after, figures)) > 1:
+            worst = {build: worst_run(key, own, figures) for build, own in series.runs.items()}
+            last = history(key, figures, worst)[-1]
+            series.parts.append((f"its worst run, {run_name(*worst[last.build])}", last.change))
 
-def _shared_seconds(
-    key: Key, runs: Sequence[Row], tables: Tables, found: Figures
-) -> tuple[str, Figures] | None:
+
+def _shared_seconds(key: Key, runs: Sequence[Row], figures: Figures) -> tuple[str, Figures] | None:
     """Runs of unequal length hold other scenes, which scatters their medians.
 
     In the time that all of them cover, each run is its median ratio to the first, sample by sample.
+    That can fail a build but never pass it. The rule was chosen on six takes of one Moss replay.
     """
     sampled = [
-        (time_s - time_s[0], samples)
-        for run in runs
-        if run["timed"] and (samples := found[run["run"]].get(key, Figure(0)).samples) is not None
-        for time_s in [tables.of("samples", run)["time_s"].to_numpy()]
+        (each.time_s - each.time_s[0], each.samples)
+        for each in held(key, (run for run in runs if run["timed"]), figures)
+        if each.samples.size
     ]
     if len(sampled) < len(runs):
         return None
@@ -200,39 +134,31 @@ def _shared_seconds(
     if not _LEAST_SHARED * max(lengths_s) < min(lengths_s) < _EQUAL_LENGTH * max(lengths_s):
         return None
     first_s, first = sampled[0]
-    kept = (first_s <= min(lengths_s)) & (first > 0)
-    ratios = [median(np.interp(first_s[kept], *each) / first[kept]) for each in sampled]
-    part = f"the first {min(lengths_s):.0f} s, which all runs cover"
-    return part, {
-        r["run"]: {key: Figure(v)} if v > 0 else {} for r, v in zip(runs, ratios, strict=True)
-    }
+    kept, ratios = (first_s <= min(lengths_s)) & (first > 0), {}
+    for run, each in zip(runs, sampled, strict=True):
+        ratio = median(np.interp(first_s[kept], *each) / first[kept])
+        ratios[run["run"]] = {key: Figure(ratio)} if ratio > 0 else {}
+    return f"the first {min(lengths_s):.0f} s, which all runs cover", ratios
 
 
-def _together(key: Key, runs: Sequence[Figure]) -> Figure:
-    value, basis = middle(key, [each.value for each in runs]), joined([each.basis for each in runs])
-    return Figure(value, None, basis, any(each.may_be_worse for each in runs))
+def _together(key: Key, runs: Sequence[Figure]) -> Figure | None:
+    if not runs:
+        return None
+    value, basis = middle(key, [each.value for each in runs]), joined(each.basis for each in runs)
+    return Figure(value, basis=basis, may_be_worse=any(each.may_be_worse for each in runs))
 
 
-def trend_table(found: Sequence[Series], label: str, max_pct: float | None) -> pl.DataFrame:
-    """`gate` stands in the newest build's rows, as it does in `diff`."""
+def trend_table(found: Sequence[Series], label: str) -> pl.DataFrame:
     column = f"{label}_label" if label in TREND else label
     rows = []
     for series in found:
-        lead = next(iter(series.gated or series.points))
-        gates = {} if max_pct is None else in_rows(series.findings(max_pct), lead)
         for at, (build, runs) in enumerate(series.runs.items()):
             for key, points in series.points.items():
                 point, change = points[at], points[at].change
-                is_short = change.after is not None and change.error is None
-                short = f"too short a history: it takes {LEAST_HISTORY} earlier builds"
-                rows.append(
-                    series.labels
-                    | change.columns
-                    | (gates.get(key, {}) if point is points[-1] else {})
-                    | {column: build, "value": change.after, "baseline": change.before}
-                    | {"verdict": point.verdict, "step": point.step}
-                    | {"basis": joined([short if is_short else None, change.basis])}
-                    | {"runs": len(runs), "baseline_builds": point.earlier}
-                )
-    names = ("workload", "device", column, *TREND, *(name for s in found for name in s.labels))
+                row = series.labels | change.columns | {column: build, "runs": len(runs)}
+                row |= {"value": change.after, "baseline": change.before, "step": point.step}
+                row |= {"verdict": point.verdict, "baseline_builds": point.earlier}
+                rows.append(row | series.gate_columns(key) if point is points[-1] else row)
+    labels = (name for series in found for name in series.labels)
+    names = ("workload", "device", column, *TREND, *labels)
     return pl.DataFrame(rows, schema={name: TREND.get(name, pl.String()) for name in names})

@@ -1,5 +1,7 @@
 """Synthetic captures for the gates. They test the logic, never accuracy."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -68,3 +70,18 @@ def fleet(tmp_path):
         return out
 
     return make
+
+
+@pytest.fixture(params=["capture", "sheet", "fleet"])
+def via(request, fleet, write):
+    """A capture as it is, or as the only run of a sheet or a fleet output."""
+    names = (f"side{number}" for number in range(99))
+
+    @functools.cache
+    def route(path):
+        if request.param == "fleet":
+            return fleet(next(names), {f"game{path.suffix}": path})
+        sheet = write(f"{next(names)}.csv", f"workload,device,file\ngame,Quest 3,{path}\n")
+        return path if request.param == "capture" else sheet
+
+    return route

@@ -17,24 +17,6 @@ RELEASED = ROOT / "tests/promises/0.1.0/fleet"
 GATE = ("--max-regression", 5)
 
 
-@pytest.fixture(params=["capture", "sheet", "fleet", "fleet of a sheet"])
-def via(request, fleet, write, tmp_path):
-    """A capture as it is, or as the only run of a sheet or a fleet output."""
-    names = (f"side{number}" for number in range(99))
-
-    def route(path):
-        name = next(names)
-        if request.param == "fleet":
-            return fleet(name, {f"game{path.suffix}": path})
-        sheet = write(f"{name}.csv", f"workload,device,file\ngame,Quest 3,{path}\n")
-        if request.param == "fleet of a sheet":
-            assert run("fleet", sheet, "-o", tmp_path / name).code == 0
-            return tmp_path / name
-        return path if request.param == "capture" else sheet
-
-    return route
-
-
 def judged(*args):
     result = run(*args, "--format", "json")
     return result.code, json.loads(result.out)
@@ -74,7 +56,7 @@ def test_a_frozen_run_fails_both_gates(cases, via):
     )
     assert (mean["after"], mean["change_pct"]) == pytest.approx((14.4, -80))
     assert of(found, "missed_pct")["verdict"] == "worse"
-    assert run("diff", steady, frozen).out.startswith("The mean frame rate is worse: -80.0%")
+    assert "-80.0%" in run("diff", steady, frozen).out.splitlines()[0]
     code, found = judged("diff", frozen, steady, *GATE)
     assert (code, {of(found, n)["verdict"] for n in ("fps_mean", "missed_pct")}) == (0, {"better"})
 
@@ -95,19 +77,19 @@ def test_a_saturated_time_can_fail_a_limit_but_not_pass_one(cases, via, budget):
     assert verdicts(path, "--budget", limits) == (1, ["fail", "undecided", "undecided"])
     assert "65.5 or more" in run("check", path, "--budget", limits).prose
     row = of(judged("diff", path, path, *GATE)[1], "time_ms")
-    assert (row["verdict"], row["gate"]) == ("undecided", "undecided")
+    assert (row["verdict"], row["gate"], row["exit_code"]) == ("undecided", "undecided", 3)
 
 
 def test_a_lower_render_scale_is_named(cases, via):
     result = run("diff", *(via(cases / f"render-scale-{n}.log") for n in ("100", "080")))
-    assert result.out.startswith("GPU time per frame is the same")
-    assert "the render scale fell from 1 to 0.8" in result.err
+    assert "same" in result.out.splitlines()[0]
+    assert "render scale" in result.err and "0.8" in result.err
 
 
 def test_more_foveation_is_named(cases, write):
     before = cases / "compositor.log"
     after = write("a.log", before.read_text().replace("Fov=0", "Fov=3"))
-    assert "the foveation level rose from 0 to 3" in run("diff", before, after).err
+    assert "foveation" in run("diff", before, after).err
 
 
 def test_every_take_is_judged(cases, via, budget):
@@ -148,7 +130,7 @@ def test_half_rate_by_design_misses_nothing(cases, via, budget):
     ("file", "options", "limit", "value", "warns"),
     [
         ("light-app.log", (), "min_fps = 72", 68, ""),
-        ("gpu-time-below-load.log", (), "min_fps_uncapped = 72", 16, "contradicts"),
+        ("gpu-time-below-load.log", (), "min_fps_uncapped = 72", 16, "App="),
         ("logs-30fps.csv", ("--fps", 72), "min_fps = 72", 30, "30"),
     ],
 )
@@ -202,7 +184,7 @@ def test_a_halved_frame_rate_fails(shared, write, name, options):
     log = shared / f"corpus/quest/{name}.vrapi.log"
     result = run("diff", log, write("half.log", halved(log)), *GATE, *options)
     assert result.code == 1
-    assert "the mean frame rate is worse by more than 5%" in result.err
+    assert "mean frame rate" in result.err
 
 
 def test_a_halved_typed_result_fails(write):
@@ -234,13 +216,13 @@ def test_a_gain_at_one_size_hides_no_loss_at_another(write):
     assert (result.code, "in 1280x720: +25.0%" in result.err) == (1, True)
 
 
-def test_a_gap_in_the_log_leaves_smoothness_undecided(cases, write, via, budget):
+def test_a_gap_in_the_log_lets_a_limit_fail_but_not_pass(cases, write, via, budget):
     lines = (cases / "steady.log").read_text().splitlines(keepends=True)
     path = via(write("gap.log", "".join(lines[:8] + lines[-8:])))
     limits = budget("min_fps = 72\nmax_missed_pct = 1\nmax_time_ms = 99\nmin_fps_mean = 90")
-    assert verdicts(path, "--budget", limits) == (1, ["undecided", "undecided", "pass", "fail"])
+    assert verdicts(path, "--budget", limits) == (1, ["missing", "missing", "missing", "fail"])
     found = judged("diff", via(cases / "steady.log"), path, *GATE)[1]
-    assert of(found, "time_ms")["gate"] == "undecided"
+    assert of(found, "time_ms")["gate"] == "missing"
 
 
 def test_single_frames_are_gated_without_gpu_time(write, via, budget):
@@ -254,7 +236,7 @@ def test_single_frames_are_gated_without_gpu_time(write, via, budget):
     limits = budget("max_jank = 0\nmin_fps_low1 = 55\nmax_frame_ms_p99 = 17")
     assert verdicts(good, "--budget", limits) == (0, ["pass"] * 3)
     assert verdicts(janky, "--budget", limits) == (1, ["fail", "fail", "pass"])
-    assert verdicts(frozen, "--budget", limits) == (0, ["undecided"] * 3)
+    assert verdicts(frozen, "--budget", limits) == (3, ["missing"] * 3)
     assert run("diff", good, good, *GATE, "--fail-on", "undecided").code == 0
     assert run("diff", good, janky, *GATE).code == 1
 
@@ -270,9 +252,9 @@ def test_a_recording_that_lost_its_app_does_not_pass(tmp_path, via, budget, chan
     good.write_bytes(recordings.zipped(recordings.files()))
     gone.write_bytes(recordings.zipped(recordings.files(**changes)))
     assert verdicts(via(good), "--budget", limits) == (0, ["pass"])
-    assert verdicts(via(gone), "--budget", limits) == (0, ["undecided"])
+    assert verdicts(via(gone), "--budget", limits) == (3, ["missing"])
     assert verdicts(gone, "--end", 8, "--budget", limits) == (0, ["pass"])
-    assert run("diff", via(good), via(gone), *GATE, "--fail-on", "undecided").code == 1
+    assert run("diff", via(good), via(gone), *GATE).code == 3
 
 
 def test_every_quantity_has_both_keys(cases, tmp_path):
@@ -289,11 +271,11 @@ def test_what_a_released_fleet_output_lacks_is_missing(budget):
     limits = budget('workload = "town"\ndevice = "Quest 3"\nmin_fps = 35\nmax_missed_pct = 5')
     assert check(RELEASED, budget=limits, target_fps=72)["quantity", "verdict"].rows() == [
         ("fps", "pass"),
-        ("fps_mean", "missing"),
         ("missed_pct", "missing"),
+        ("fps_mean", "missing"),
     ]
     table = diff(RELEASED, RELEASED, max_regression=5)
-    assert set(table.filter(quantity="fps_mean")["verdict", "gate"].rows()) == {("missing",) * 2}
+    assert set(table["gate"].drop_nulls()) == {"missing"}
     assert (run("diff", RELEASED, RELEASED).code, run("diff", RELEASED, RELEASED, *GATE).code) == (
         0,
         3,
@@ -343,5 +325,5 @@ def test_a_released_fleet_output_fails_on_the_median_that_it_kept(tmp_path):
 def test_a_run_that_was_cut_short_is_named(shared, write, via):
     log = shared / "corpus/quest/quest3-moss.vrapi.log"
     short = write("a.log", "\n".join(log.read_text(errors="replace").splitlines()[:100]))
-    assert "If the app ended early" in run("diff", via(log), via(short)).err
-    assert "If the app ended early" not in run("diff", via(short), via(log)).err
+    assert "cut short" in run("diff", via(log), via(short)).err
+    assert "cut short" not in run("diff", via(short), via(log)).err

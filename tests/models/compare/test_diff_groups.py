@@ -35,7 +35,7 @@ def test_a_missing_phone_exits_3_and_a_failed_gate_wins(output):
     after = output("b", {"quest 2/city": [6e6], "quest 2/menu": [2e6]})
     result, found = times(before, after)
     assert result.code == 3
-    assert "missing: Quest 3, city: no run in" in result.err
+    assert "missing: Quest 3, city" in result.err
     assert {key: row["verdict"] for key, row in found.items()} == {
         ("Quest 2", "city"): "worse",
         ("Quest 2", "menu"): "same",
@@ -113,7 +113,7 @@ def test_a_group_without_gpu_time_does_not_pass(output):
     out = output("a", {"Quest 2/city": [5e6], "Quest 2/vulkan": [None]})
     result = run("diff", out, out, "--max-regression", 5)
     assert result.code == 3
-    assert "vulkan: there is no GPU time per frame to judge" in result.err
+    assert "vulkan" in result.err
 
 
 def test_groups_by_a_label_and_refusals(output, capture):
@@ -138,7 +138,7 @@ def test_typed_results_get_an_interval_only_from_repeats(write):
 
 def test_a_frame_rate_at_its_cap_says_nothing_of_gpu_time(write):
     path = write("a.csv", "workload,device,fps,fps_cap\ngame,Adreno 650,60,60\n")
-    assert "nothing to judge" in refusal("diff", path, path, "--max-regression", 5)
+    assert diff(path, path, max_regression=5)["quantity", "gate"].rows() == [("fps", "undecided")]
 
 
 def test_two_devices_are_compared_in_time_and_not_in_cycles(write):

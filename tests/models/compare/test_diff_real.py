@@ -2,9 +2,11 @@
 
 import json
 import re
+from itertools import permutations
 
 import pytest
 
+from framecast import diff
 from support import refusal, rows, run
 from synthetic import by_quantity
 
@@ -66,9 +68,27 @@ def test_msaa_2x_costs_about_30_percent(msaa):
     # Independent medians: 129.6e6 / 29.87 against 99.3e6 / 29.89 cycles a frame.
     assert by_quantity(found, "change_pct")["cycles_per_frame"] == pytest.approx(30.6, abs=0.5)
     assert by_quantity(found, "verdict")["cycles_per_frame"] == "worse"
-    # Reads of 23.4 MB a frame grew to 27.7, and writes of 0.50 MB to 0.77.
-    said = "do not explain it. Work per frame rose (memory +19%), but not enough to be the cause."
-    assert said in run(*msaa("10:25", "35:50")).prose
+
+
+def test_msaa_4x_names_the_work_that_rose_and_claims_no_cause(msaa):
+    found = rows(*msaa("10:25", "70:85"))
+    rises = {row["quantity"]: (row["after"] - row["before"]) * 29.9 / 1e6 for row in found}
+    # Independent medians, in MB/s.
+    names = ("read_bytes", "write_bytes", "texture_read_bytes", "vertex_read_bytes")
+    assert [rises[name] for name in names] == pytest.approx([251, 24, 120, 20], rel=0.03)
+    assert {row["explained_by"] for row in found} == {None}
+    opening = run(*msaa("10:25", "70:85")).prose.split("quantity")[0]
+    assert re.search(r"\+85.*writes \+159%.*texture reads \+30%.*vertex reads \+10%", opening)
+
+
+def test_good_builds_still_pass(shared, write):
+    pairs = list(permutations(sorted((shared / "corpus/quest").glob("quest3-moss*.vrapi.log")), 2))
+    sides = []
+    for side in (0, 1):
+        lines = [f"pair {at},Quest 3,{pair[side]}" for at, pair in enumerate(pairs)]
+        sides.append(write(f"{side}.csv", "\n".join(["workload,device,file", *lines])))
+    table = diff(*sides, start=120, end=540, max_regression=5).filter(quantity="time_ms")
+    assert table.height == 30 and (table["exit_code"] == 0).sum() >= 28
 
 
 def test_msaa_8x_is_no_worse_than_4x(msaa):

@@ -6,12 +6,13 @@ import pytest
 
 from framecast.models.compare.changes import Change, estimate
 from framecast.models.compare.figures import CYCLES, FPS, Figure
+from framecast.models.compare.gate import outcome
 from framecast.models.compare.intervals import Error, median_error
 from framecast.models.compare.pairing import pair
 from support import ROOT
 
 simulation = runpy.run_path(str(ROOT / "benchmarks" / "gates.py"))
-intervals, series = simulation["intervals"], simulation["series"]
+intervals, series = simulation["bounds"], simulation["series"]
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,8 @@ def test_copies_of_one_run_are_not_perfectly_sure():
         (CYCLES, 0.5, 1.5, "same", "pass"),
         (CYCLES, -1, 4, "undecided", "pass"),
         (CYCLES, -1, 9, "undecided", "undecided"),
-        (CYCLES, 3, 9, "worse", "undecided"),
+        (CYCLES, 1, 7, "worse", "undecided"),
+        (CYCLES, 3, 9, "worse", "unsettled"),
         (CYCLES, 6, 9, "worse", "fail"),
         (CYCLES, -9, -3, "better", "pass"),
         (FPS, 1, 4, "better", "pass"),
@@ -83,12 +85,16 @@ def test_verdicts_follow_from_the_interval(key, low, high, verdict, gate):
     low, high = math.log1p(low / 100), math.log1p(high / 100)
     error = Error(((high - low) / 2 / 1.96) ** 2, math.inf)
     change = Change(key, 1.0, 1.0, (low + high) / 2, error)
-    assert (change.verdict(), change.gate(5)) == (verdict, gate)
+    assert (change.verdict(), outcome(change, 5)) == (verdict, gate)
 
 
 def test_work_that_appears_from_nothing_has_no_ratio():
     change = estimate(CYCLES, [Figure(0.0)], [Figure(3.0)])
-    assert (change.change_pct, change.verdict()) == (None, "undecided")
+    assert (change.change_pct, change.verdict(), outcome(change, 5)) == (
+        None,
+        "undecided",
+        "unsettled",
+    )
 
 
 @pytest.mark.parametrize("lag", [0, 7, -12])

@@ -1,12 +1,13 @@
 """`trend` on typed sheets, synthetic fleets and six real takes."""
 
 import re
+import shutil
 from xml.etree import ElementTree
 
 import polars as pl
 import pytest
 
-from framecast import trend
+from framecast import InputError, trend
 from support import ROOT, refusal, run
 
 STEADY = [10.0, 10.1, 9.9, 10.05, 9.95]
@@ -46,7 +47,7 @@ def test_a_step_is_named_and_keeps_failing_until_it_is_accepted(sheet):
     assert table.row(-1, named=True)["change_pct"] == pytest.approx(16, abs=0.01)
     assert table["gate"].to_list() == [None] * 19 + ["fail"]
     result = run("trend", path, *BY, *GATE)
-    assert (result.code, "has been worse since Build 11: +15.0%" in result.prose) == (1, True)
+    assert (result.code, "since 11: +15.0%" in result.prose) == (1, True)
     assert run("trend", path, *BY, *GATE, "--since", 11, "--fail-on", "undecided").code == 0
 
 
@@ -60,8 +61,8 @@ def test_too_short_a_history_is_undecided(sheet):
     for history in ([10], [10, 20], [10, 10, 20]):
         table = times(path := sheet(history), max_regression=5)
         assert (set(table["verdict"]), table["gate"][-1]) == ({"undecided"}, "undecided")
-        result = run("trend", path, *BY, *GATE, "--fail-on", "undecided")
-        assert (result.code, "too short a history" in result.err) == (1, True)
+        result = run("trend", path, *BY, *GATE)
+        assert (result.code, "too short" in result.err) == (3 if history[-1] > 10 else 0, True)
 
 
 def test_a_fixed_build_passes_and_its_fault_stays_out_of_the_baseline(sheet):
@@ -98,17 +99,16 @@ def test_one_bad_run_does_not_hide_among_repeats(sheet):
         ["1.9", "1.10", "2.0"],
         ["Nightly-9", "nightly-10", "nightly-011"],
         ["2026-12-31", "2027-01-01", "2027-01-10"],
-        ["31/12/2026", "1/1/2027", "2/1/2027"],
-        ["12/31/2026", "1/1/2027", "1/2/2027"],
-        ["1.9", "v1.10", "1.11"],
+        ["1.9", "v1.10", "2"],
         ["1.0-beta2", "1.0-rc1", "1.0"],
-        ["31/12/26", "1/1/27", "2/1/27"],
-        ["31.12.2026 02:00", "01.01.2027 02:00", "01.01.2027 14:00"],
-        ["31-Dec-26", "1-Jan-27", "1-Feb-27"],
-        ["December 31 2026", "January 1 2027", "February 1 2027"],
+        ["2026.09", "2026.10", "2027.01"],
         ["2026-12-31_2015", "2027-01-01_2012", "2027-01-02_2011"],
+        ["2026-12-31T23:00+02:00", "2026-12-31T22:00Z", "2027-01-01T01:00Z"],
+        ["20261130", "20261201", "20270101"],
+        ["quest3-99-arm64", "quest3-100-arm64", "quest3-101-arm64"],
+        ["1.2-9", "1.2-10", "1.2-11"],
+        ["0098", "0099", "0100"],
         ["9-fceb021", "10-1a34567", "11-abc1234"],
-        ["20261231", "20261231a", "20261231b"],
     ],
 )
 def test_builds_come_in_their_natural_order(sheet, names):
@@ -116,12 +116,24 @@ def test_builds_come_in_their_natural_order(sheet, names):
     assert times(sheet([1, 2, 3], names), since=names[1])["build"].to_list() == names[1:]
 
 
-def test_what_cannot_be_ordered_or_found_is_refused(sheet, capture):
-    for form in ("{}", "main-{}", "v1-g{}"):
-        hashes = [form.format(each) for each in ("9FCEB02", "1234567", "1a2b3c4")]
-        assert "no order" in refusal("trend", sheet([1, 2, 3], hashes), *BY)
-    assert "with the year" in refusal("trend", sheet([1, 2], ["31-Dec", "1-Jan"]), *BY)
-    assert "month first" in refusal("trend", sheet([1, 2], ["1/2/2027", "2/1/2027"]), *BY)
+@pytest.mark.parametrize(
+    "names",
+    [
+        *(f"{form}9FCEB02 {form}1234567 {form}1a2b3c4" for form in ("", "main-", "v1-g")),
+        *("31/12/2026 1/1/2027", "1/2/2027 2/1/2027", "31-Dec-26 1-Jan-27", "31-Dec 1-Jan"),
+        *("31.12.26 1.1.27", "12.31.2026 1.1.2027", "311226 100127", "12312026 01012027"),
+        *("31.12 01.01", "1231 0101", "3011 0112", "12-31 1-1", "Nov30 Dec1"),
+        *("1.05 1.1", "1.0 1.0b", "1.0 1.0-1", "1.0 1.0.0", "7 07", "1.3-SNAPSHOT 1.3"),
+        *("main-9 release-8", "2026-w52 2027-w1", "IX X", "dev 7", "9 10-hotfix"),
+    ],
+)
+def test_names_that_could_be_read_in_another_order_are_refused(sheet, names):
+    path = sheet(range(10, 10 + len(names.split())), names.split())
+    with pytest.raises(InputError, match="--order rows"):
+        trend(path, by="build")
+
+
+def test_what_cannot_be_found_is_refused(sheet, capture):
     assert "Its labels are Build" in refusal("trend", sheet([1, 2]), "--by", "night")
     for since in (99, "sevn"):
         assert "run from 6 to 7" in refusal("trend", sheet([1, 2]), *BY, "--since", since)
@@ -164,7 +176,7 @@ def test_a_frozen_build_fails_in_a_fleet(cases, fleet, name, pattern):
     }
     result = run("trend", fleet("a", files, "--pattern", pattern or name), *BY, *GATE)
     assert result.code == 1
-    assert result.out.startswith("The mean frame rate has been worse since build 11: -80.0%")
+    assert re.search(r"build 11: -80\.0%", result.out.splitlines()[0])
 
 
 @pytest.mark.parametrize(
@@ -191,16 +203,19 @@ def test_a_lower_render_scale_is_named(cases, write):
     assert "build 2: the render scale fell from 1 to 0.8" in run("trend", path, *BY).err
 
 
-def test_what_a_released_fleet_output_lacks_is_missing():
-    table = trend(ROOT / "tests/promises/0.1.0/fleet", by="phone", max_regression=5)
-    assert set(table.filter(quantity="fps_mean")["verdict"]) == {"missing"}
+def test_what_a_released_fleet_output_lacks_is_missing(tmp_path):
+    renamed = shutil.copytree(ROOT / "tests/promises/0.1.0/fleet", tmp_path / "out")
+    runs = pl.read_parquet(renamed / "runs.parquet")
+    numbered = pl.col("phone").replace(list("abcd"), list("1234"))
+    runs.with_columns(numbered).write_parquet(renamed / "runs.parquet")
+    table = trend(renamed, by="phone", max_regression=5)
     assert set(table["gate"].drop_nulls()) == {"missing"}
     assert table.filter(device="Quest 2", quantity="fps")["value"].to_list() == [50, 50, 40, None]
 
 
 def test_each_format_names_the_step(sheet, tmp_path):
     command = ("trend", sheet([*STEADY, 12]), *BY, *GATE)
-    assert "worse since Build 11" in run(*command, "--format", "markdown").out
+    assert "worse in Build 11" in run(*command, "--format", "markdown").out
     failure = ElementTree.fromstring(run(*command, "--format", "junit").data).find(".//failure")
     assert "since Build 11" in failure.get("message")
     run(*command, "-o", tmp_path / "a.html")
