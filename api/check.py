@@ -27,7 +27,7 @@ from framecast.models.notes import log_warnings
 from framecast.models.schemas import RUNS, Schema
 from framecast.models.tables import Row, Tables, clock_mhz, for_prediction
 from framecast.models.text import as_text, listed
-from framecast.models.verdict import judge
+from framecast.models.verdict import INFERRED, judge
 from framecast.parsers.io.inputs import Input
 from framecast.parsers.io.toml import read_toml
 
@@ -42,7 +42,7 @@ CHECK: Schema = {
 
 # A workload on a device.
 Case = tuple[str | None, str | None]
-_Judged = tuple[Case, Rule, Outcome]
+_Judged = Iterator[tuple[Case, Rule, Outcome]]
 
 
 def run(
@@ -79,59 +79,48 @@ def run(
 check = public("check", run)
 
 
-def _outcomes(limit: Limit, loaded: Loaded, catalogue: Catalogue) -> Iterator[_Judged]:
+def _outcomes(limit: Limit, loaded: Loaded, catalogue: Catalogue) -> _Judged:
     """What the limit names and no run has, then each run or prediction, then the unread files."""
     tables = games(loaded.tables)
-    own = [*tables.runs["device"], *(each["device"] for each in loaded.unread)]
-    devices = _devices(limit, list(dict.fromkeys(filter(None, own))), loaded.name, catalogue)
-    asked: dict[str, list[str]] = {"workload": [], "scene": []}
+    limit = limit._replace(devices=_devices(limit, loaded, catalogue))
+    lost = [file for file in loaded.unread if _may_cover(limit, file, catalogue)]
+    named: dict[str, list[str]] = {"workload": [], "scene": []}
     for column, patterns in (("workload", limit.workloads), ("scene", limit.scenes)):
         had = tables.runs[column].drop_nulls().unique(maintain_order=True).to_list()
-        absent = Outcome(
-            MISSING, f"no run of this {column}; there are runs of {listed(had) or 'none'}"
-        )
+        why = f"no run of this {column}; there are runs of {listed(had) or 'none'}"
         for pattern in patterns:
-            asked[column] += (names := _matching(pattern, had))
-            case = pattern, ", ".join(limit.devices) or None
-            yield from ((case, rule, absent) for rule in limit.thresholds if not names)
-
-    lost = [file for file in loaded.unread if _may_cover(limit, devices, file, catalogue)]
-    workloads = asked["workload"] if limit.workloads else None
-    for scene in dict.fromkeys(asked["scene"]) if limit.scenes else [None]:
+            names, case = _matching(pattern, had), (pattern, listed(limit.devices) or None)
+            named[column] += names or [pattern]
+            yield from ((case, r, Outcome(MISSING, why)) for r in limit.thresholds if not names)
+    limit = limit._replace(workloads=named["workload"])
+    for scene in dict.fromkeys(named["scene"]) or [None]:
         of_scene = tables.where(IS_WHOLE if scene is None else pl.col("scene") == scene)
-        yield from _of_runs(limit, of_scene, workloads, devices, lost, catalogue)
+        yield from _of_runs(limit, of_scene, lost, catalogue)
     for file in lost:
         unread = Outcome(MISSING, f"fleet could not read {file['file']}", file=file["file"])
         yield from (((file["workload"], file["device"]), rule, unread) for rule in limit.thresholds)
 
 
-def _may_cover(limit: Limit, devices: list[str], file: Row, catalogue: Catalogue) -> bool:
+def _may_cover(limit: Limit, file: Row, catalogue: Catalogue) -> bool:
     """Whether the limit is for an unread file, as far as its path tells."""
-    hardware = {_hardware(device, catalogue) for device in devices}
+    hardware = {_hardware(device, catalogue) for device in limit.devices}
     if hardware and file["device"] and _hardware(file["device"], catalogue) not in hardware:
         return False
     patterns = limit.workloads if file["workload"] else []
     return not patterns or any(_matching(each, [file["workload"]]) for each in patterns)
 
 
-def _of_runs(
-    limit: Limit,
-    tables: Tables,
-    wanted: list[str] | None,
-    devices: list[str],
-    lost: list[Row],
-    catalogue: Catalogue,
-) -> Iterator[_Judged]:
+def _of_runs(limit: Limit, tables: Tables, lost: list[Row], catalogue: Catalogue) -> _Judged:
     figures, min_fps = figures_of(tables), limit.thresholds.get(MIN_FPS)
     tables = judge(tables, min_fps) if min_fps else tables
     workloads: dict[str | None, list[Row]] = {}
     for run in tables.rows:
         workloads.setdefault(run["workload"], []).append(run)
     cases = {
-        (workload, device): _measurements(limit, runs, device, catalogue)
+        (workload, device): _runs_on(device, runs, limit, catalogue)
         for workload, runs in workloads.items()
-        if wanted is None or workload in wanted
-        for device in devices or dict.fromkeys(run["device"] for run in runs)
+        if workload in limit.workloads or not limit.workloads
+        for device in limit.devices or dict.fromkeys(run["device"] for run in runs)
     }
     # No prediction takes the place of a capture that failed.
     failed = {(file["workload"], file["device"]) for file in lost}
@@ -179,8 +168,10 @@ def _matching(pattern: str, names: list[str]) -> list[str]:
     return [name for name in names if _topic(name) == _topic(pattern)] or matching(pattern, names)
 
 
-def _devices(limit: Limit, own: list[str], file: str, catalogue: Catalogue) -> list[str]:
+def _devices(limit: Limit, loaded: Loaded, catalogue: Catalogue) -> list[str]:
     """Those that the limit names: the catalogue's, and those that only the runs define."""
+    typed = [*loaded.tables.runs["device"], *(file["device"] for file in loaded.unread)]
+    own, file = list(dict.fromkeys(filter(None, typed))), loaded.name
     unknown, named = [name for name in own if catalogue.find(name) is None], []
     for pattern in limit.devices:
         glob = "*" if folded(pattern) == ALL else folded_glob(pattern)
@@ -202,9 +193,7 @@ def _devices(limit: Limit, own: list[str], file: str, catalogue: Catalogue) -> l
     return named
 
 
-def _measurements(
-    limit: Limit, runs: list[Row], device: str | None, catalogue: Catalogue
-) -> list[Row]:
+def _runs_on(device: str | None, runs: list[Row], limit: Limit, catalogue: Catalogue) -> list[Row]:
     """The runs under the limit's conditions on `device`, else on another name of its hardware.
 
     A limit on a chip holds for every phone that has it.
@@ -218,13 +207,12 @@ def _measurements(
 
 
 def _has_conditions(limit: Limit, run: Row, catalogue: Catalogue) -> bool:
-    if limit.pixel_scale not in (None, 1) or limit.fps_cap not in (None, run["fps_cap"] or 0):
-        return False
-    if limit.gpu_mhz is None:
-        return True
-    device = catalogue.find(run["device"]) if run["device"] else None
+    """An inferred cap is an outcome. To choose runs by it would leave out the bad ones."""
+    cap = 0 if run["cap_source"] in (None, INFERRED) else run["fps_cap"]
+    device = catalogue.find(run["device"]) if run["device"] and limit.gpu_mhz else None
     mhz = clock_mhz(run) or (device.max_mhz if device else None) or 0.0
-    return abs(mhz / limit.gpu_mhz - 1) <= SAME_CLOCK
+    has_clock = limit.gpu_mhz is None or abs(mhz / limit.gpu_mhz - 1) <= SAME_CLOCK
+    return has_clock and limit.pixel_scale in (None, 1) and limit.fps_cap in (None, cap)
 
 
 def _hardware(device: str | None, catalogue: Catalogue) -> str | None:

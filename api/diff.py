@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 import polars as pl
@@ -14,7 +14,7 @@ from framecast.api.options import Capture
 from framecast.api.results import public
 from framecast.models.compare.diff import OWN_COLUMNS, Group, compare, diff_table, groups_in
 from framecast.models.compare.figures import Figures, figures_of
-from framecast.models.compare.matching import SCENE, phone_in
+from framecast.models.compare.matching import SCENE
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, warning, warnings_in
 from framecast.models.runs import Conditions
@@ -30,8 +30,8 @@ Window = str | tuple[float | None, float | None]
 class Diff(gates.Compared[Group]):
     before: str
     after: str
-    tables: Tables = field(default_factory=Tables)
-    figures: Figures = field(default_factory=dict)
+    tables: Tables
+    figures: Figures
 
 
 def run(
@@ -53,7 +53,6 @@ def run(
     missing for each group's GPU time, mean frame rate and stutter.
     """
     conditions, catalogue = setting_of(options, target_fps)
-    gates.check_limit(max_regression)
     if name_of(before) == name_of(after) == STDIN:
         raise InputError("standard input can be read only once. Name a file for the other side")
     asked = [_within(conditions, window) for window in (before_window, after_window)]
@@ -75,13 +74,13 @@ def run(
         for group in groups:
             named = f"{group.name}: " if groups[1:] else ""
             try:
-                compare(group, figures, phone_in(tables.labels), paired=paired, asked_s=asked_s)
+                compare(group, figures, paired=paired, asked_s=asked_s)
             except InputError as error:
                 raise InputError(f"{named}{error}") from None
             if not group.kinds:
                 group.gaps.append(f"no run in {new.name if group.before else old.name}")
             notes += [replace(each, text=named + each.text) for each in warnings_in(group.notes)]
-        gates.add_unread(groups, new.unread)
+        notes += gates.note_gaps(groups, new.unread)
         if mixes_snapshots(tables.runs.with_columns(workload=pl.lit(""))):
             notes.append(SNAPSHOT_BYTES)
         if not any(group.kinds for group in groups):
@@ -89,7 +88,7 @@ def run(
             notes.append(warning("no-common-group", text))
     return Diff(
         table=diff_table(groups),
-        notes=[*notes, *gates.gap_warnings(groups)],
+        notes=notes,
         groups=groups,
         max_regression=max_regression,
         before=name_of(before),
@@ -145,8 +144,7 @@ def _groups(
             columns.append("take")
     start = max(before.runs["run"]) + 1
     tables = concat([before, after.renumbered({run: start + run for run in after.runs["run"]})])
-    phone = phone_in(tables.labels)
-    groups = groups_in(tables.rows, lambda run: run["run"] >= start, columns, phone, max_pct)
+    groups = groups_in(tables.rows, lambda run: run["run"] >= start, columns, max_pct)
     return tables, [replace(group, labels=labels | group.labels) for group in groups]
 
 

@@ -1,7 +1,6 @@
 """The runs that a gate judges, from a capture, a results file, a run sheet or a fleet output."""
 
-import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median_high
@@ -37,11 +36,6 @@ class Compared(Result, Generic[_Group]):
     newest: str = ""
 
 
-def check_limit(max_regression: float | None) -> None:
-    if max_regression is not None and not 0 <= max_regression < math.inf:
-        raise InputError(f"--max-regression: expected a number from 0 up, got {max_regression:g}")
-
-
 def load_for_gate(path: Input, conditions: Conditions, catalogue: Catalogue) -> Loaded:
     """Every run has a workload, and a known device has the catalogue's spelling."""
     if is_path(path) and is_fleet_output(path):
@@ -53,11 +47,11 @@ def load_for_gate(path: Input, conditions: Conditions, catalogue: Catalogue) -> 
         raise InputError(f"{loaded.name}: it holds no runs")
     typed = {*runs["device"], *(each["device"] for each in loaded.unread)}
     spelled = {name: device.name for name in typed if name and (device := catalogue.find(name))}
-    # The system's own process stands for a workload only where the user asked for it.
-    unasked = [app for app in runs["app"].unique() if is_system(app) and not conditions.process]
-    app = pl.when(~pl.col("app").is_in(unasked)).then("app")
     file = pl.lit(as_text(Path(loaded.name).name)) if loaded.kind == "capture" else "file"
-    runs = runs.with_columns(pl.col("device").replace(spelled), pl.coalesce("workload", app, file))
+    workload = pl.coalesce("workload", "app", file)
+    runs = runs.with_columns(workload, pl.col("device").replace(spelled))
+    if is_system(conditions.process):  # it was asked for, so it stands in for no game
+        runs = runs.with_columns(app=pl.lit(None, pl.String))
     unread = [{**r, "device": spelled.get(r["device"], r["device"])} for r in loaded.unread]
     return replace(loaded, tables=replace(loaded.tables, runs=runs), unread=unread)
 
@@ -79,10 +73,10 @@ def _files(path: Input, conditions: Conditions, catalogue: Catalogue) -> Loaded:
 
 def _fleet(path: Path | str, conditions: Conditions) -> Loaded:
     """Its notes are its files' warnings, the first of each kind."""
-    if conditions != Conditions(target_fps=conditions.target_fps):
+    if conditions != Conditions(target_fps=conditions.target_fps, process=conditions.process):
         raise InputError(
             f"{path} is a fleet output, whose captures are already measured. Give the "
-            "device, clock, process and window to `framecast fleet`"
+            "device, clock and window to `framecast fleet`"
         )
     output, notes = read_output(path), []
     is_read = pl.col("file").is_in(output.runs["file"].implode())
@@ -95,6 +89,9 @@ def _fleet(path: Path | str, conditions: Conditions) -> Loaded:
     if not conditions.target_fps:  # what was stored is finer than an old output's percentiles
         missed_pct = output.runs["missed_pct"].fill_null(tables.runs["missed_pct"])
         tables = replace(tables, runs=tables.runs.with_columns(missed_pct))
+    if conditions.process:
+        tables = tables.where(pl.any_horizontal(pl.col("app", "process") == conditions.process))
+        tables = replace(tables, runs=tables.runs.with_columns(main=True))
     unread = [] if output.unread is None else output.unread.to_dicts()
     return Loaded(str(path), "fleet", tables, notes, unread=unread)
 
@@ -136,16 +133,14 @@ def at_earlier_targets(tables: Tables, sets: Iterable[tuple[list[Row], list[Row]
     return tables.noting((run, _OWN_RATE) for run in rates)
 
 
-def add_unread(groups: Sequence[Comparison], unread: Iterable[Row]) -> None:
-    """A run that could not be judged is a gap in each group that it may be of, or else in all."""
+def note_gaps(groups: Sequence[Comparison], unread: Iterable[Row]) -> list[Note]:
+    """Adds each run that could not be judged to the gaps of the groups that it may be of.
+
+    With no gate, nothing else would say what was not seen, so that is returned as warnings.
+    """
     for run in unread:
         own = [g for g in groups if all(run.get(n) in (None, v) for n, v in g.labels.items())]
         for group in own or groups:
             group.gaps.append(f"{run_name(run)} could not be judged")
-
-
-def gap_warnings(groups: Iterable[Comparison]) -> Iterator[Note]:
-    """With no gate, nothing else would say that a run was not seen whole."""
-    for group in groups:
-        if group.max_pct is None and group.before and group.after:
-            yield from (warning("not-seen", each) for each in group.gaps)
+    ungated = [g for g in groups if g.max_pct is None and g.before and g.after]
+    return [warning("not-seen", each) for group in ungated for each in group.gaps]

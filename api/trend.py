@@ -12,14 +12,8 @@ from framecast.api.options import Capture
 from framecast.api.results import public
 from framecast.models.compare.builds import LABEL, ORDERS, in_order
 from framecast.models.compare.figures import figures_of
-from framecast.models.compare.matching import SCENE, differences, phone_in
-from framecast.models.compare.trend import (
-    Series,
-    common_names,
-    follow_series,
-    series_in,
-    trend_table,
-)
+from framecast.models.compare.matching import SCENE, common_names, differences
+from framecast.models.compare.trend import Series, follow_series, series_in, trend_table
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, warning, warnings_in
 from framecast.models.tables import Tables
@@ -52,7 +46,6 @@ def run(
     first build of a change. With `max_regression`, `gate` says pass, fail, undecided or missing
     for the newest. Builds before `since` are left out. `order` is label, rows or time.
     """
-    gates.check_limit(max_regression)
     if order not in ORDERS:
         raise InputError(f"--order takes {', '.join(ORDERS)}")
     loaded = gates.load_for_gate(source, *setting_of(options, target_fps))
@@ -60,8 +53,8 @@ def run(
     runs = gates.games(loaded.tables).runs
     unnamed = runs.filter(pl.col("main"), pl.col("parent").is_null(), pl.col(label).is_null())
     if unnamed.height:
-        text = f"left out, with no {label}: {counted(unnamed.height, 'run')}"
-        notes.append(warning("no-build", text).about(loaded.name))
+        text = f"{loaded.name}: left out, with no {label}: {counted(unnamed.height, 'run')}"
+        notes.append(warning("no-build", text))
     # A build whose captures all failed is still the newest.
     dated = [*runs[label, "line", "captured_s", "modified_s"].to_dicts(), *loaded.unread]
     try:
@@ -69,21 +62,19 @@ def run(
     except InputError as error:
         raise InputError(f"{loaded.name}: {label}: {error}") from None
     tables = _games(loaded, runs, label, builds)
-    phone, newest = phone_in(tables.labels), f"{label} {builds[-1]}"
-    found = series_in(tables.rows, label, builds, phone, max_regression)
-    groups = sorted(found, key=lambda series: series.name)
-    figures = figures_of(
-        gates.at_earlier_targets(tables, ((s.before, s.every_run) for s in groups))
-    )
+    newest = f"{label} {builds[-1]}"
+    groups = sorted(series_in(tables.rows, label, builds, max_regression), key=lambda s: s.name)
+    tables = gates.at_earlier_targets(tables, ((each.before, each.every_run) for each in groups))
+    figures = figures_of(tables)
     for series in groups:
         follow_series(series, figures, label)
         series.gaps += [] if series.after else [f"no run of {newest}"]
-        notes += _changed_settings(series, label, phone)
+        notes += _changed_settings(series, label)
     lost = [each for each in loaded.unread if each.get(label) in (None, builds[-1])]
-    gates.add_unread(groups, [*unnamed.to_dicts(), *lost])
+    notes += gates.note_gaps(groups, [*unnamed.to_dicts(), *lost])
     return Trend(
         table=trend_table(groups, label),
-        notes=[*notes, *gates.gap_warnings(groups)],
+        notes=notes,
         groups=groups,
         max_regression=max_regression,
         newest=newest,
@@ -119,10 +110,10 @@ def _games(loaded: Loaded, mains: pl.DataFrame, label: str, builds: Sequence[str
     return replace(tables, runs=tables.runs.with_columns(workload))
 
 
-def _changed_settings(series: Series, label: str, phone: str) -> list[Note]:
+def _changed_settings(series: Series, label: str) -> list[Note]:
     """How the newest build differs from the first, and where that began."""
     (_, first), *later = ((build, runs) for build, runs in series.runs.items() if runs)
     began: dict[Note, str] = {}
     for build, runs in later:
-        began = {each: began.get(each, build) for each in differences(first, runs, phone)}
+        began = {each: began.get(each, build) for each in differences(first, runs)}
     return [each.about(f"{series.name}, {label} {build}") for each, build in began.items()]

@@ -2,6 +2,7 @@
 
 python benchmarks/gates.py [TRIALS] [intervals|diff|trend]    seeded synthetic series
 python benchmarks/gates.py takes CAPTURE...    VrApi logs of one build, from 120 to 540 s
+python benchmarks/gates.py processes           how the time grows with process ids
 
 A gate stops a build with exit 1, where it is sure, or 3. Every gate here is at 5%.
 """
@@ -11,6 +12,8 @@ import math
 import re
 import sys
 import tempfile
+import time
+from datetime import datetime, timedelta
 from itertools import permutations, product
 from pathlib import Path
 
@@ -151,10 +154,27 @@ def takes(files):
     show(f"exits 1 + exits 3, % of {len(found['diff'])} pairs", headers, rows.values())
 
 
+def processes():
+    """A log in which the game restarts every three seconds. The time must not be quadratic."""
+    line = "01-18 {:%H:%M:%S}.000  {}  1 I VrApi   : FPS=72/72,App=9.00ms,GPU%=0.74\n"
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (2000, 2000, 8000):  # the first warms up
+            stamps = (datetime.min + timedelta(seconds=at) for at in range(3 * count))
+            log = Path(folder, "a.log")
+            log.write_text("".join(line.format(t, 1000 + at // 3) for at, t in enumerate(stamps)))
+            start_s = time.process_time()
+            framecast.diff(log, log)
+            rows.append([count, f"{time.process_time() - start_s:.2f}"])
+    show("diff of a VrApi log with itself", ["Process ids", "CPU seconds"], rows[1:])
+
+
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     if sys.argv[1:2] == ["takes"]:
         takes([Path(each).resolve() for each in sys.argv[2:]])
+    elif sys.argv[1:] == ["processes"]:
+        processes()
     else:
         for part in (intervals, diff, trend):
             if sys.argv[2:] in ([], [part.__name__]):

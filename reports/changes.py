@@ -1,26 +1,26 @@
 """How `diff` and `trend` word a change, and what a gate makes of it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from framecast.api.gates import Compared
 from framecast.models.compare import outcomes
 from framecast.models.compare.changes import Change
-from framecast.models.compare.figures import FILL_RATE, RATES, STUTTERS, TIMES, Key
-from framecast.models.compare.gate import Comparison, Finding
+from framecast.models.compare.figures import STUTTERS, Key
+from framecast.models.compare.gate import Comparison
 from framecast.models.compare.intervals import CONFIDENCE_PCT
 from framecast.models.compare.outcomes import FAIL, MISSING, PASS, SAME, UNDECIDED, UNSETTLED, WORSE
 from framecast.models.text import listed
 from framecast.reports.formatting import label, number, percent
-from framecast.reports.report import Case, Notes, Paragraph, Part
+from framecast.reports.report import Case, Headline, Notes, Paragraph, Part, Report, noted
 
 INTERVAL = f"{CONFIDENCE_PCT}% interval"
-SUBJECTS = {
-    **dict(zip(TIMES, [*["GPU time per frame"] * 2, "the span", "kernel time"], strict=True)),
-    **dict(zip(RATES, ["the mean frame rate", "the frame rate"], strict=True)),
-    **dict(zip(STUTTERS, ["stutter", "the time missed"], strict=True)),
-    FILL_RATE: "the fill rate",
+_SUBJECTS = {
+    **dict.fromkeys(("time_ms", "cycles_per_frame"), "GPU time per frame"),
+    **{"span_ms": "the span", "kernel_ms": "kernel time"},
+    **{"fps_mean": "the mean frame rate", "fps": "the frame rate"},
+    **{"hitch_ms_per_s": "stutter", "missed_pct": "the time missed"},
 }
 _ENDLESS_PCT = 1000
 _ABSOLUTE = {"%": " pts", "frames": "", "ms/s": " ms/s", "s": " s", "°C": " °C"}
@@ -39,6 +39,10 @@ _Group = TypeVar("_Group", bound=Comparison)
 
 def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def subject(key: Key) -> str:
+    return _SUBJECTS.get(key[0], f"the figure for {key[0]}")
 
 
 def title(key: Key) -> str:
@@ -76,89 +80,94 @@ def _amount(change: Change) -> str:
     return f"{size(change)} ({doubt})"
 
 
-def sentence(change: Change, verdict: str, tolerance_pct: float, where: str = "") -> str:
-    subject = capitalized(SUBJECTS.get(change.key, f"the figure {change.key[0]}"))
+def sentence(group: Comparison, change: Change, where: str = "") -> str:
+    name, verdict = capitalized(subject(change.key)), group.verdict(change.key)
     if not change.is_known:
         return f"There is nothing to compare{where}: {change.basis or 'no figure'}."
     if change.error is None and verdict == UNDECIDED:
-        return f"{subject} changed by {_amount(change)}{where}, which may be chance."
+        return f"{name} changed by {_amount(change)}{where}, which may be chance."
     if verdict == SAME:
-        return f"{subject} is the same{where}, within {tolerance_pct:g}%: {_amount(change)}."
-    return f"{subject} is {verdict}{where}: {_amount(change)}."
+        return f"{name} is the same{where}, within {group.tolerance_pct:g}%: {_amount(change)}."
+    return f"{name} is {verdict}{where}: {_amount(change)}."
 
 
 def ranked(groups: Sequence[_Group]) -> list[_Group]:
     """The worst first."""
-    order = list(_AS_GATE)
-    return sorted(
-        groups, key=lambda g: (order.index(g.lead_verdict), -g.changes[g.leading].loss_pct)
-    )
+    by_size = sorted(groups, key=lambda group: -group.changes[group.leading].loss_pct)
+    return sorted(by_size, key=lambda group: list(_AS_GATE).index(group.lead_verdict))
 
 
-def tally(verdicts: Iterator[str]) -> str:
+def report(
+    found: Compared[_Group],
+    names: tuple[str, str],
+    opening: Callable[[_Group], Iterable[str]],
+    body: Sequence[Part],
+    notes: list[str],
+) -> Report:
+    """`names` are the command's and its inputs'. `opening` gives a group's first sentences."""
+    groups, parts = ranked(found.groups), list[Part]()
+    if groups[1:]:
+        many = f"{len(groups)} {'series' if found.newest else 'groups'}"
+        counts = _tally(group.lead_verdict for group in groups)
+        parts.append(Headline(f"{capitalized(found.newest or 'the change')} in {many}: {counts}."))
+    else:
+        headline, *more = dict.fromkeys(opening(groups[0]))
+        parts += [Headline(headline), *map(Paragraph, more)]
+    if found.max_regression is not None:
+        gate = f"The {found.max_regression:g}% gate{found.newest and f' on {found.newest}'}"
+        counts = _tally(outcomes.shown(group.gate) for group in groups)
+        text = f"{gate}: {counts}." if groups[1:] else f"{gate} {_GATE_SAYS[groups[0].gate]}."
+        parts.append(Paragraph(text, strong=True))
+    why = [f"{g.name}: {line}." if groups[1:] else f"{line}." for g in groups for line in _why(g)]
+    if any(g.lead_verdict == UNDECIDED and g.changes[g.leading].error for g in groups):
+        notes = [*notes, "More runs narrow the interval, as does one long, steady window for all."]
+    parts += [Notes(why, brief=5), *body, *noted(found.notes, *notes)]
+    cases = (Case(g.name, "change", _AS_GATE[g.lead_verdict], " ".join(opening(g))) for g in groups)
+    has_gate = found.max_regression is not None
+    return Report(names[0], parts, names[1], gate_cases(found) if has_gate else cases)
+
+
+def _tally(verdicts: Iterable[str]) -> str:
     return ", ".join(f"{count} {each}" for each, count in Counter(verdicts).items())
 
 
-def gate_parts(found: Compared[Any], groups: Sequence[Comparison]) -> list[Part]:
-    """The gate's verdict, and the reasons for it that no headline gives."""
-    parts: list[Part] = []
-    if found.max_regression is not None:
-        gate = f"The {found.max_regression:g}% gate{found.newest and f' on {found.newest}'}"
-        counts = tally(outcomes.shown(group.gate) for group in groups)
-        text = f"{gate}: {counts}." if groups[1:] else f"{gate} {_GATE_SAYS[groups[0].gate]}."
-        parts.append(Paragraph(text, strong=True))
-    lines = [
-        f"{group.name}: {reason}." if groups[1:] else f"{reason}."
-        for group in groups
-        for reason in _hidden(group)
-    ]
-    return [*parts, Notes(lines, "Why" if parts else "Within the groups", brief=5)]
-
-
-def _hidden(group: Comparison) -> Iterator[str]:
+def _why(group: Comparison) -> Iterator[str]:
+    """What stops a gate, where no headline says so. With no gate, a part that is surely worse."""
     has_gate = group.max_pct is not None
-    for each in group.findings:
-        if each.verdict == FAIL and (each.part or (has_gate and each.change.key in STUTTERS)):
-            yield _clause(each, group.limit_pct)
+    for verdict, change in group.findings.values():
+        if verdict == FAIL and (change.part or (has_gate and change.key in STUTTERS)):
+            yield _clause(verdict, change, group.limit_pct)
     if has_gate and group.gate in (MISSING, UNSETTLED):
         yield _message(group)
 
 
 def gate_cases(found: Compared[Any]) -> Iterator[Case]:
-    """What the exit code rests on: each group's gate or, with none, the groups that a side lacks."""
+    """What sets the exit code: each group's gate or, with none, the groups that a side lacks."""
     name = "change" if found.max_regression is None else f"regression <= {found.max_regression:g}%"
     for group in found.groups:
         if found.max_regression is not None or group.lead_verdict == MISSING:
-            where = ", ".join(filter(None, (group.name, found.newest)))
-            yield Case(group.name, name, group.gate, f"{where and f'{where}: '}{_message(group)}")
-
-
-def cases(found: Compared[_Group], headline: Callable[[_Group], str]) -> Iterator[Case]:
-    if found.max_regression is not None:
-        return gate_cases(found)
-    return (Case(g.name, "change", _AS_GATE[g.lead_verdict], headline(g)) for g in found.groups)
+            where = ", ".join(filter(None, (group.name, found.newest))) or "all runs"
+            yield Case(group.name, name, group.gate, f"{where}: {_message(group)}")
 
 
 def _message(group: Comparison) -> str:
     """All that led to the gate's verdict."""
     if group.gate == MISSING:
         return listed(list(dict.fromkeys(group.gaps)), "; ", most=3) or _NOTHING
-    gravest = (each for each in group.findings if each.verdict == group.gate)
-    return "; ".join(_clause(each, group.limit_pct) for each in gravest)
+    gravest = (each for each in group.findings.values() if each[0] == group.gate)
+    return "; ".join(_clause(*each, group.limit_pct) for each in gravest)
 
 
-def _clause(finding: Finding, limit_pct: float) -> str:
-    verdict, change, part = finding
-    subject, where = SUBJECTS[change.key], f" in {part}" if part else ""
-    since = f", since {change.since}" if change.since else ""
+def _clause(verdict: str, change: Change, limit_pct: float) -> str:
     if not change.is_known:
         return f"the data cannot tell: {change.basis}"
+    name, where = subject(change.key), f" in {change.part}" if change.part else ""
+    found = f"{where}: {_amount(change)}" + (f", since {change.since}" if change.since else "")
     if change.key in STUTTERS:
-        rose = "rose clearly" if verdict == FAIL else "did not rise clearly"
-        return f"{subject} {rose}{where}: {_amount(change)}{since}"
-    worse = f"worse by more than {limit_pct:g}%{where}: {_amount(change)}{since}"
+        return f"{name} {'rose' if verdict == FAIL else 'did not rise'} clearly{found}"
+    worse = f"worse by more than {limit_pct:g}%{found}"
     if verdict in (FAIL, PASS):
-        return f"{subject} is {worse}" if verdict == FAIL else f"{subject} is not {worse}"
+        return f"{name} is {worse}" if verdict == FAIL else f"{name} is not {worse}"
     why = f"; {change.basis}" if change.basis and (change.may_be_worse or not change.error) else ""
     how = "" if change.may_be_worse else ". More runs, or a steadier window, would settle it"
-    return f"the data cannot tell whether {subject} is {worse}{why}{how}"
+    return f"the data cannot tell whether {name} is {worse}{why}{how}"

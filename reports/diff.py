@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from framecast.api.diff import Diff
+from framecast.models.compare import figures
 from framecast.models.compare.changes import Change
 from framecast.models.compare.diff import Group
-from framecast.models.compare.figures import BUSY, CYCLES, FPS, MEAN_FPS, TIME, WHOLE, per_frame
-from framecast.models.compare.outcomes import UNDECIDED, WORSE
+from framecast.models.compare.figures import BUSY, CYCLES, FPS, MEAN_FPS, TIME, WHOLE
+from framecast.models.compare.outcomes import WORSE
 from framecast.models.findings.units import UNIT_NAMES
-from framecast.models.metrics import metrics
 from framecast.models.notes import remarks_in
 from framecast.models.text import counted, listed
 from framecast.reports import changes as words
@@ -25,18 +25,7 @@ from framecast.reports.charts import (
     colour_of,
 )
 from framecast.reports.formatting import number
-from framecast.reports.report import (
-    MOST_ROWS,
-    Chart,
-    Details,
-    Headline,
-    Paragraph,
-    Part,
-    Report,
-    Table,
-    Verdict,
-    noted,
-)
+from framecast.reports.report import MOST_ROWS, Chart, Details, Part, Report, Table, Verdict
 
 _SHORT = {CYCLES: ("cycles", "1/frame")}
 _MOST_DRAWN, _MOST_NAMED = 3, 5
@@ -62,20 +51,17 @@ _REPEATS = ("clocks", "read_bytes", "write_bytes", "vertices", "fragments", "pol
 
 def build(found: Diff) -> Report:
     groups = words.ranked(found.groups)
-    parts, lines = _groups(found, groups) if groups[1:] else _one_group(found, groups[0])
-    parts += [
-        Details(lambda: _over_time(found, groups)),
-        *noted(found.notes, *lines, *_advice(found)),
-    ]
-    cases = words.cases(found, lambda group: " ".join(_opening(group)))
-    return Report("diff", parts, f"{found.before} against {found.after}", cases)
+    body, notes = _groups(found, groups) if groups[1:] else _one_group(found, groups[0])
+    body.append(Details(lambda: _over_time(found, groups)))
+    names = "diff", f"{found.before} against {found.after}"
+    return words.report(found, names, _opening, body, notes)
 
 
 def _opening(group: Group) -> Iterator[str]:
     """The headline, then what it would hide: the rest of what is gated, and what else is worse."""
     for key in dict.fromkeys([group.leading, *group.gated]):
         if key in (group.leading, TIME, CYCLES, MEAN_FPS):
-            yield words.sentence(group.changes[key], group.verdict(key), group.tolerance_pct)
+            yield words.sentence(group, group.changes[key])
         if key == next(iter(group.gated), group.leading):
             yield from _explanation(group)
     others = (key for key in WHOLE if key in group.changes and key not in (MEAN_FPS, group.leading))
@@ -85,7 +71,7 @@ def _opening(group: Group) -> Iterator[str]:
 
 def _explanation(group: Group) -> Iterator[str]:
     """The cause and its work, and apart from that, the work that merely changed with it."""
-    work = [group.changes[key] for key in map(per_frame, _WORK) if key in group.changes]
+    work = [group.changes[key] for key in map(figures.per_frame, _WORK) if key in group.changes]
     moved = [each for each in work if each.has_moved(group.tolerance_pct)]
     moved.sort(key=lambda each: -abs(each.log_ratio or 0))
     unit, share = group.cause or (None, None)
@@ -111,11 +97,8 @@ def _named(changes: list[Change]) -> str:
     """Traffic has its size too, since a small stream can double and cost nothing."""
     named = []
     for each in changes[:_MOST_NAMED]:
-        traffic = f" ({'+' if each.rise > 0 else ''}{number(each.rise)}B)"
-        is_traffic = each.key[1].startswith("bytes")
-        named.append(
-            f"{_WORK[each.key[0]][0]} {each.change_pct:+.0f}%{traffic if is_traffic else ''}"
-        )
+        traffic = f" ({number(abs(each.rise))}B)" if each.key[1].startswith("bytes") else ""
+        named.append(f"{_WORK[each.key[0]][0]} {each.change_pct:+.0f}%{traffic}")
     return ", ".join(named)
 
 
@@ -139,21 +122,16 @@ def _chart(of: str, marks: list[Mark], table: Table, limit_pct: float | None) ->
 
 
 def _one_group(found: Diff, group: Group) -> tuple[list[Part], list[str]]:
-    headline, *more = _opening(group)
-    parts = [Headline(headline), *map(Paragraph, more), *words.gate_parts(found, [group])]
-    counters = {name for name, metric in metrics().items() if metric.is_counter}
-    changes = [each for each in group.changes.values() if each.key[0] not in counters]
+    changes = [each for key, each in group.changes.items() if key[0] not in figures.COUNTERS]
     rows = [[*_SHORT.get(each.key, each.key), *_figures(each, group)] for each in changes]
     # A figure that may start from zero has no percentage to draw.
     marks = [_mark(each.key[0], each, group) for each in changes if is_relative(each)]
     table = Table(["quantity", "unit", *_FIGURES], rows, left=2)
-    parts.append(_chart("quantity", marks, table, found.max_regression))
+    parts: list[Part] = [_chart("quantity", marks, table, found.max_regression)]
+    counters = [c for c in group.changes.values() if c not in changes and c.key[0] not in _REPEATS]
     # More of a counter need not be worse, so these have no verdict.
-    others = counters.difference(_REPEATS)
-    rows = [
-        [*k, *_figures(each, group)[:-1]] for k, each in group.changes.items() if k[0] in others
-    ]
-    parts += [Table(["counter", "unit", *_FIGURES[:-1]], rows, left=2)] if rows else []
+    if rows := [[*each.key, *_figures(each, group)[:-1]] for each in counters]:
+        parts.append(Table(["counter", "unit", *_FIGURES[:-1]], rows, left=2))
     # A capture with no process name goes by its file's, which the next line gives.
     lines = [] if found.before.endswith(group.name) else [f"Compared: {group.name}."]
     sides = {f"Before: {found.before}": group.before, f"After: {found.after}": group.after}
@@ -166,11 +144,6 @@ def _one_group(found: Diff, group: Group) -> tuple[list[Part], list[str]]:
 
 
 def _groups(found: Diff, groups: list[Group]) -> tuple[list[Part], list[str]]:
-    is_time = {group.leading for group in groups} <= {TIME, CYCLES}
-    counts = words.tally(group.lead_verdict for group in groups)
-    headline = (
-        f"{'GPU time per frame' if is_time else 'The change'} in {len(groups)} groups: {counts}."
-    )
     rows, marks, owners = [], [], dict[str, list[str]]()
     for group in groups:
         change, runs = group.changes[group.leading], f"{len(group.before)}/{len(group.after)}"
@@ -182,13 +155,9 @@ def _groups(found: Diff, groups: list[Group]) -> tuple[list[Part], list[str]]:
     # A lost phone's group is named by more columns than the others.
     heading = ", ".join(dict.fromkeys(name for group in found.groups for name in group.labels))
     table = Table([heading, "runs", "unit", *_FIGURES], rows, left=3, brief=MOST_ROWS)
-    chart = _chart("group", marks, table, found.max_regression)
-    lines = [
-        f"{f'{len(names)} groups' if names[1:] else names[0]}: {line}"
-        for line, names in owners.items()
-    ]
+    lines = [f"{f'{len(n)} groups' if n[1:] else n[0]}: {line}" for line, n in owners.items()]
     lines.append("--format csv lists every quantity of every group.")
-    return [Headline(headline), *words.gate_parts(found, groups), chart], lines
+    return [_chart("group", marks, table, found.max_regression)], lines
 
 
 def _remarks(group: Group) -> Iterator[str]:
@@ -200,16 +169,6 @@ def _remarks(group: Group) -> Iterator[str]:
     for basis, names in named.items():
         is_all = len(names) == len(group.changes) > 1
         yield f"{'Every quantity' if is_all else listed(names)}: {basis}."
-
-
-def _advice(found: Diff) -> Iterator[str]:
-    for group in found.groups:
-        if group.lead_verdict == UNDECIDED and group.changes[group.leading].error:
-            replays = "" if group.pairings else ", as does --paired on replays"
-            if any(run.get("samples") for run in group.before):
-                yield f"A longer or steadier window narrows the interval{replays}."
-            else:
-                yield "More runs on each side narrow the interval."
 
 
 def _over_time(found: Diff, groups: list[Group]) -> Iterator[Chart]:

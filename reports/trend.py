@@ -1,7 +1,6 @@
 """The report of `trend`."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
@@ -9,51 +8,38 @@ from framecast.api.trend import Trend
 from framecast.models.compare.changes import log_of
 from framecast.models.compare.figures import Key
 from framecast.models.compare.history import LEAST_HISTORY, Point
-from framecast.models.compare.outcomes import BETTER, UNDECIDED, WORSE
+from framecast.models.compare.outcomes import BETTER, WORSE
 from framecast.models.compare.trend import Series
 from framecast.models.text import counted
 from framecast.reports import changes as words
 from framecast.reports import charts
-from framecast.reports.changes import INTERVAL, SUBJECTS, capitalized, interval, size, title
+from framecast.reports.changes import INTERVAL, capitalized, interval, size, title
 from framecast.reports.changes import gate_cases as gate_cases
-from framecast.reports.report import (
-    Chart,
-    Details,
-    Headline,
-    Notes,
-    Paragraph,
-    Part,
-    Report,
-    Table,
-    Verdict,
-    noted,
-)
+from framecast.reports.report import Chart, Details, Notes, Part, Report, Table, Verdict
 
 _MOST_BUILDS, _MOST_CHARTED, _MOST_PAST = 12, 40, 3
 
 
 def build(found: Trend) -> Report:
     ranked = words.ranked(found.groups)
-    gate, parts = words.gate_parts(found, ranked), list[Part]()
+    body: list[Part] = [_builds(found, ranked[0])]
     if ranked[1:]:
-        counts = words.tally(series.lead_verdict for series in ranked)
-        headline = f"{capitalized(found.newest)} in {len(ranked)} series: {counts}."
         steps = [f"{each.name}: {line}" for each in ranked for line in _steps(found, each)]
-        parts += [Headline(headline), *gate, _newest(ranked), Notes(steps, "Steps", brief=6)]
-    else:
-        headline = _sentence(found, ranked[0])
-        steps = [line for line in _steps(found, ranked[0]) if line != headline]
-        parts += [Headline(headline), *map(Paragraph, steps), *gate, _builds(found, ranked[0])]
-    parts += [Details(lambda: _charts(found, ranked)), *noted(found.notes, *_remarks(found))]
-    return Report("trend", parts, found.source, words.cases(found, partial(_sentence, found)))
+        body = [_newest(ranked), Notes(steps, "Steps", brief=6)]
+    body.append(Details(lambda: _charts(found, ranked)))
+
+    def opening(series: Series) -> list[str]:
+        return [_sentence(found, series, series.leading), *_steps(found, series)]
+
+    return words.report(found, ("trend", found.source), opening, body, list(_remarks(found)))
 
 
-def _sentence(found: Trend, series: Series, key: Key | None = None) -> str:
-    point, where = series.points[key or series.leading][-1], f" in {found.newest}"
+def _sentence(found: Trend, series: Series, key: Key) -> str:
+    point, where = series.points[key][-1], f" in {found.newest}"
     change = point.change
     if point.verdict in (WORSE, BETTER) and point.step != point.build:
         change, where = point.pooled or change, f"{where}, and has been since {point.step}"
-    return words.sentence(change, point.verdict, series.tolerance_pct, where)
+    return words.sentence(series, change, where)
 
 
 def _steps(found: Trend, series: Series) -> Iterator[str]:
@@ -61,7 +47,7 @@ def _steps(found: Trend, series: Series) -> Iterator[str]:
     for key in series.gated:
         if series.verdict(key) in (WORSE, BETTER):
             yield _sentence(found, series, key)
-    others = {key[0]: each[-1] for key, each in series.points.items() if key not in SUBJECTS}
+    others = {key[0]: each[-1] for key, each in series.points.items() if key not in series.gated}
     if worse := [f"{name} since {p.step}" for name, p in others.items() if p.verdict == WORSE]:
         yield f"Also worse: {', '.join(worse)}."
     for key in series.gated:
@@ -74,7 +60,7 @@ def _steps(found: Trend, series: Series) -> Iterator[str]:
                 when = f"became better at {found.label} {step}"
             elif step != last.build:
                 when += f" to {last.build}"
-            yield f"{capitalized(SUBJECTS[key])} {when}: {size(last.pooled or last.change)}."
+            yield f"{capitalized(words.subject(key))} {when}: {size(last.pooled or last.change)}."
 
 
 def _builds(found: Trend, series: Series) -> Table:
@@ -102,11 +88,8 @@ def _figures(point: Point) -> list[object]:
 
 def _remarks(found: Trend) -> Iterator[str]:
     yield f"{counted(len(found.builds), 'build')}, from {found.builds[0]} to {found.builds[-1]}."
-    verdicts = {series.lead_verdict for series in found.groups}
     yield "--format csv lists every quantity of every build."
-    if UNDECIDED in verdicts:
-        yield "More builds narrow the interval, as does one steady window for all of them."
-    if WORSE in verdicts:
+    if any(series.lead_verdict == WORSE for series in found.groups):
         yield "To accept a step, start the history at its first build with --since."
     if len(found.groups) > _MOST_CHARTED:
         yield f"A page charts the worst {_MOST_CHARTED} series."

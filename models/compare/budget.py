@@ -2,23 +2,21 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
-from framecast.models.compare.figures import MEMORY, Key, per_frame, per_second
+from framecast.models.compare.figures import KEYS, MEMORY, Key, per_frame, per_second
 from framecast.models.errors import InputError
-from framecast.models.quantities import QUANTITIES, WHOLE_RUN, Quantity
+from framecast.models.quantities import QUANTITIES, UNIT_RATES, WHOLE_RUN
 from framecast.models.records import Positive, Text, check_version, convert, spelt
 
 VERSION = 1
 MIN, MAX = "min", "max"
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     """What a key of the budget limits. One `unit` is `scale` of the reading's own."""
 
     quantity: str
@@ -28,15 +26,12 @@ class Rule:
     scale: float = 1.0
 
 
-def _rule(quantity: Quantity, bound: str) -> Rule:
-    key = quantity.id, quantity.unit
-    if quantity.kind == "count":
-        key = per_frame(quantity.id.removesuffix("_per_frame"))
-    return Rule(quantity.id, key, bound, quantity.unit)
-
-
+# A rate over the FPS stands for a Snapshot's count.
+_KEYS = KEYS | {f"{name}_per_frame": per_frame(name) for name in UNIT_RATES}
 RULES = {
-    f"{bound}_{each.id}": _rule(each, bound) for each in QUANTITIES.values() for bound in (MIN, MAX)
+    f"{bound}_{name}": Rule(name, _KEYS[name], bound, each.unit)
+    for name, each in QUANTITIES.items()
+    for bound in (MIN, MAX)
 } | {
     f"max_{word}_gbs": Rule(name, per_second(name), MAX, "GB/s", 1e9)
     for word, name in (("memory", MEMORY), ("read", "memory_read"), ("write", "memory_write"))
@@ -72,18 +67,17 @@ class _File(Struct):
     limit: Any = None
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(NamedTuple):
     """With no `devices` or `workloads`, it holds for each one measured."""
 
     name: str
     thresholds: Mapping[Rule, float]
-    devices: list[str] = field(default_factory=list)
-    workloads: list[str] = field(default_factory=list)
-    scenes: list[str] = field(default_factory=list)
-    gpu_mhz: float | None = None
-    fps_cap: float | None = None
-    pixel_scale: float | None = None
+    devices: list[str]
+    workloads: list[str]
+    scenes: list[str]
+    gpu_mhz: float | None
+    fps_cap: float | None
+    pixel_scale: float | None
 
 
 def limits_of(document: Mapping[str, Any], file: str) -> list[Limit]:

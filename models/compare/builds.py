@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
-from itertools import pairwise, product
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from packaging.version import Version
@@ -22,10 +23,7 @@ _VERSION = r"v?\d+(?:(?:\.\d+)+(?:[-_.]?(?:a|b|rc|alpha|beta|preview|pre|dev|pos
 # 1.05 may be a decimal, and 01.12 or 0112 a day with no year. 2026.01 is in no doubt.
 _PADDED, _DAY = re.compile(r"^(?!20\d\d\.)(0\d\.|.*\.0\d)"), re.compile(r"[0-3]\d[0-3]\d")
 # Dates that would pass for a number or a version.
-_DATES = [
-    dot.join([*first, year])
-    for first, dot, year in product((("%d", "%m"), ("%m", "%d")), ("", "."), ("%Y", "%y"))
-]
+_DATES = ("%d.%m.%Y", "%d.%m.%y", "%m.%d.%Y", "%m.%d.%y", "%d%m%Y", "%d%m%y", "%m%d%Y", "%m%d%y")
 
 
 def in_order(runs: Sequence[Row], label: str, order: str, since: str | None) -> list[str]:
@@ -70,14 +68,15 @@ def _by_name(names: list[str]) -> list[str]:
     if not names[1:]:
         return names
     plain = [_HASH.sub("", name.casefold().strip()) for name in names]
-    if order := _sorted(names, _varying(plain, _ISO_DATE), _iso_date):
+    dates = _varying(plain, _ISO_DATE)
+    if order := _sorted(names, dates, lambda d: datetime.fromisoformat(d.upper())):
         return order
     parts = _varying(plain, _VERSION)
     is_day = all(map(_DAY.fullmatch, parts)) and any(part[0] == "0" for part in parts)
     if is_day or any(map(_PADDED.match, parts)):
         return []
     order = _sorted(names, parts, Version)
-    as_dates = (_sorted(names, parts, _date, form) for form in _DATES)
+    as_dates = (_sorted(names, parts, partial(_date, form=form)) for form in _DATES)
     return order if all(each in ([], order) for each in as_dates) else []
 
 
@@ -90,19 +89,13 @@ def _varying(names: list[str], pattern: str) -> Sequence[str]:
     return varying[0] if len(varying) == 1 else []
 
 
-def _sorted(
-    names: list[str], parts: Sequence[str], read: Callable[..., Any], *how: str
-) -> list[str]:
+def _sorted(names: list[str], parts: Sequence[str], read: Callable[[str], Any]) -> list[str]:
     """Empty unless each name has a part that can be read, and no two are equal."""
     with suppress(ValueError, TypeError):
-        keys = {read(part, *how): name for part, name in zip(parts, names, strict=True)}
+        keys = {read(part): name for part, name in zip(parts, names, strict=True)}
         if len(keys) == len(names):
             return [keys[key] for key in sorted(keys)]
     return []
-
-
-def _iso_date(part: str) -> datetime:
-    return datetime.fromisoformat(part.upper())
 
 
 def _date(part: str, form: str) -> datetime:

@@ -6,18 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean, geometric_mean, variance
 
-from framecast.models.compare import figures as of
-from framecast.models.compare import intervals
-from framecast.models.compare.figures import (
-    FPS,
-    MEAN_FPS,
-    WHOLE,
-    Figure,
-    Figures,
-    Key,
-    held,
-    joined,
-)
+from framecast.models.compare import figures, intervals
+from framecast.models.compare.figures import WHOLE, Figure, Figures, Key, held, joined
 from framecast.models.compare.intervals import CHANCE, Error, narrowest, scatter, total, widest
 from framecast.models.compare.outcomes import BETTER, MISSING, SAME, UNDECIDED, WORSE
 from framecast.models.compare.pairing import Pairing
@@ -34,9 +24,10 @@ _LARGEST_LOG = 700.0
 _OFFSETS = {"%": 20.0, "ms/s": 20.0, "s": 10.0, "frames": 10.0, "fraction": 0.5, "°C": 50.0}
 # Stands for the ratio of a figure that fell to zero.
 _LEAST_RATIO = 1e-9
-_ONE_VALUE = "no interval: a side has a single value"
+# A run from each side, and how their samples line up.
+Pairs = Sequence[tuple[Figure, Figure, Pairing]]
 _PAIRED = "the after value is the before value x the median ratio of paired samples"
-_FEW_SAMPLES = f"no interval: a side has under {intervals.MIN_SAMPLES} samples, or too many zeros"
+_TOO_FEW = f"no interval: a side has one value, or under {intervals.MIN_SAMPLES} samples above zero"
 
 
 @dataclass(frozen=True)
@@ -51,7 +42,8 @@ class Change:
     basis: str | None = None
     # `after` is only a bound on how bad it was.
     may_be_worse: bool = False
-    # The build at which it began.
+    # The phone, size or run that it is of, unless it is of all; and the build at which it began.
+    part: str = ""
     since: str | None = None
 
     @property
@@ -88,7 +80,7 @@ class Change:
     @cached_property
     def loss_range_pct(self) -> tuple[float, float]:
         """The least and the most that it may be worse by."""
-        error = self.error or (CHANCE if self.key in WHOLE or self.key == FPS else None)
+        error = self.error or (CHANCE if self.key in WHOLE or self.key == figures.FPS else None)
         if self.log_ratio is None or error is None:
             return -math.inf, math.inf
         most = math.inf if self.may_be_worse else self._loss_pct(error.margin)
@@ -102,7 +94,7 @@ class Change:
             return SAME
         if least > 0 or most < 0:
             return WORSE if least > 0 else BETTER
-        has_no_samples = self.key in WHOLE and self.key != MEAN_FPS
+        has_no_samples = self.key in WHOLE and self.key != figures.MEAN_FPS
         is_plain = has_no_samples and self.error is None and most < math.inf
         return SAME if is_plain and abs(self.loss_pct) <= tolerance_pct else UNDECIDED
 
@@ -113,7 +105,7 @@ class Change:
         return self.verdict(tolerance_pct) in (BETTER, WORSE)
 
     def _loss_pct(self, margin: float) -> float:
-        way = -1 if self.key in of.HIGHER_IS_BETTER else 1
+        way = -1 if self.key in figures.HIGHER_IS_BETTER else 1
         return way * 100 * math.expm1(min((self.log_ratio or 0) + way * margin, _LARGEST_LOG))
 
     def _pct(self, log_ratio: float) -> float | None:
@@ -136,10 +128,6 @@ def middle(key: Key, values: Sequence[float]) -> float:
     return geometric_mean(values) if min(values) > 0 and key not in WHOLE else fmean(values)
 
 
-# A run from each side, and how their samples line up.
-Pairs = Sequence[tuple[Figure, Figure, Pairing]]
-
-
 def estimate(
     key: Key, before: Sequence[Figure], after: Sequence[Figure], pairs: Pairs = ()
 ) -> Change:
@@ -158,7 +146,7 @@ def estimate(
     if not all(each.value > 0 for each in (*before, *after)):
         if old == new == 0:
             return replace(change, error=Error(0.0, math.inf))
-        if key == FPS and old:  # a frozen run
+        if key == figures.FPS and old:  # a frozen run
             return change
         basis = joined([*bases, "no ratio: a run's value is zero"])
         return replace(change, log_ratio=None, basis=basis)
@@ -177,17 +165,14 @@ def estimate(
             change = replace(change, before=old, after=old * math.exp(log_ratio))
             bases.append(_PAIRED)
     else:
-        first, second = (
-            _of_mean(map(intervals.median_error, _sampled(side)), len(side))
-            for side in (before, after)
-        )
+        first = _of_mean(map(intervals.median_error, _sampled(before)), len(before))
+        second = _of_mean(map(intervals.median_error, _sampled(after)), len(after))
         within = total([first, second]) if first and second else None
     between = scatter(*([math.log(each.value) for each in side] for side in (before, after)))
     # Runs that happen to agree are no surer than their own samples allow.
     error = widest(within, between)
     if error is None:
-        sampled = all(each.samples.size for each in (*before, *after))
-        bases.append(_FEW_SAMPLES if sampled else _ONE_VALUE)
+        bases.append(_TOO_FEW)
     return replace(change, log_ratio=log_ratio, error=error, basis=joined(bases))
 
 
@@ -199,7 +184,7 @@ def _of_whole_runs(
     if size <= 2 * _LEAST_RATIO:
         return replace(change, log_ratio=None if change.after else 0.0)
     between = scatter(*([each.value / size for each in side] for side in (before, after)))
-    within = _of_mean_fps(before, len(after), pairs) if key == MEAN_FPS else None
+    within = _of_mean_fps(before, len(after), pairs) if key == figures.MEAN_FPS else None
     return replace(change, error=widest(within, between))
 
 
@@ -221,29 +206,27 @@ def _of_mean_fps(before: Sequence[Figure], takes: int, pairs: Pairs) -> Error | 
     return narrowest(total(filter(None, sides)), _of_mean(gaps, min(len(before), takes)), CHANCE)
 
 
-def one_sided(key: Key, before: Sequence[Row], after: Sequence[Row], figures: Figures) -> Change:
-    sides = ([each.value for each in held(key, side, figures)] for side in (before, after))
+def one_sided(key: Key, before: Sequence[Row], after: Sequence[Row], by_run: Figures) -> Change:
+    sides = ([each.value for each in held(key, side, by_run)] for side in (before, after))
     old, new = (middle(key, values) if values else None for values in sides)
     return Change(key, old, new, basis=f"not measured {'after' if new is None else 'before'}")
 
 
-def worst_run(key: Key, runs: Sequence[Row], figures: Figures) -> list[Row]:
+def worst_run(key: Key, runs: Sequence[Row], by_run: Figures) -> list[Row]:
     """One, or none if no run has the figure."""
-    having = [run for run in runs if key in figures[run["run"]]]
-    having.sort(key=lambda run: figures[run["run"]][key].value)
-    return having[:1] if key in of.HIGHER_IS_BETTER else having[-1:]
+    having = [run for run in runs if key in by_run[run["run"]]]
+    having.sort(key=lambda run: by_run[run["run"]][key].value)
+    return having[:1] if key in figures.HIGHER_IS_BETTER else having[-1:]
 
 
-def of_worst(
-    key: Key, before: Sequence[Row], after: Sequence[Row], figures: Figures
-) -> tuple[str, Change]:
-    """Each side's worst run, and its name. Runs may differ by as much as those of `before` do."""
-    old, new = worst_run(key, before, figures), worst_run(key, after, figures)
-    change = estimate(key, held(key, old, figures), held(key, new, figures))
-    logs = [log_of(key, each.value) for each in held(key, before, figures)]
+def of_worst(key: Key, before: Sequence[Row], after: Sequence[Row], by_run: Figures) -> Change:
+    """Each side's worst run. Runs may differ by as much as those of `before` do."""
+    old, new = worst_run(key, before, by_run), worst_run(key, after, by_run)
+    change = estimate(key, held(key, old, by_run), held(key, new, by_run))
+    logs = [log_of(key, each.value) for each in held(key, before, by_run)]
     error = widest(change.error, intervals.of_next(logs))
-    error = error and narrowest(error, CHANCE if key in of.RATES else None)
-    return f"its worst run, {run_name(*new)}", replace(change, error=error)
+    error = error and narrowest(error, CHANCE if key in figures.RATES else None)
+    return replace(change, error=error, part=f"its worst run, {run_name(*new)}")
 
 
 def average(changes: Sequence[Change], *, repeats: bool = False) -> Change:
@@ -253,19 +236,18 @@ def average(changes: Sequence[Change], *, repeats: bool = False) -> Change:
     """
     # What one part has on a single side cannot be compared, and `gate` says so where it counts.
     changes = [each for each in changes if each.is_known] or changes[:1]
-    first, *others = changes
-    if not others:
+    first, count = changes[0], len(changes)
+    if count == 1:
         return first
     old = middle(first.key, [each.before or 0 for each in changes])
     new = middle(first.key, [each.after or 0 for each in changes])
     ratios = [each.log_ratio for each in changes if each.log_ratio is not None]
     errors = [each.error for each in changes if each.error is not None]
-    count = len(changes)
     error = total(errors).over(count) if len(errors) == count else None
     bases = [basis for each in changes if each.basis for basis in each.basis.split("; ")]
     if repeats and len(ratios) == count:
         error = widest(error, Error(variance(ratios) / count, count - 1))
-        bases = [basis for basis in bases if basis not in (_ONE_VALUE, _FEW_SAMPLES)]
+        bases = [basis for basis in bases if basis != _TOO_FEW]
     log_ratio = fmean(ratios) if len(ratios) == count else None
     if first.key in WHOLE and log_ratio is not None:
         log_ratio = log_of(first.key, new) - log_of(first.key, old)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from framecast.models.compare import figures as of
+from framecast.models.compare import figures
 from framecast.models.compare.budget import MIN, RULES, Limit, Rule
 from framecast.models.compare.figures import FILL_RATE, HIGHER_IS_BETTER, Figure, Key, joined
 from framecast.models.compare.gate import unseen
@@ -53,20 +53,20 @@ def _held(
     return UNDECIDED if value is not None and keeps(value) and 0 < worst < math.inf else UNSETTLED
 
 
-def figure_for(rule: Rule, figures: Mapping[Key, Figure]) -> Figure | None:
-    fill_rate = figures.get(FILL_RATE) if rule.quantity == "texture" else None
-    return fill_rate or figures.get(rule.key)
+def figure_for(rule: Rule, own: Mapping[Key, Figure]) -> Figure | None:
+    fill_rate = own.get(FILL_RATE) if rule.quantity == "texture" else None
+    return fill_rate or own.get(rule.key)
 
 
-def measured(rule: Rule, threshold: float, run: Row, figures: Mapping[Key, Figure]) -> Outcome:
+def measured(rule: Rule, threshold: float, run: Row, own: Mapping[Key, Figure]) -> Outcome:
     """For `min_fps`, the run is as `judge` gave it at the threshold."""
-    figure = figure_for(rule, figures)
+    figure = figure_for(rule, own)
     if rule == MIN_FPS and (figure or run["verdict"]):
         found = _rate(run, threshold)
     elif figure:
         found = _figure(rule, threshold, run, figure)
     else:
-        lacks_clock = rule.key == of.TIME and run["cycles_per_frame"]
+        lacks_clock = rule.key == figures.TIME and run["cycles_per_frame"]
         hint = ", for want of a clock. Give --gpu-mhz or --device" if lacks_clock else ""
         found = Outcome(MISSING, f"the run has no figure for {rule.quantity}{hint}")
     if (why := unseen(run)) and rule.quantity not in _OF_ITS_LENGTH and found.verdict != FAIL:
@@ -95,7 +95,8 @@ def _figure(rule: Rule, threshold: float, run: Row, figure: Figure) -> Outcome:
         value = max(shared, min(value, run["fps"] or 0))
         bases.append(f"after the compositor's {overhead_ms:.2f} ms a refresh")
     judged, cap = value, run["fps_cap"]
-    if rule.key in of.RATES and run["limited_by"] == CAP and value >= cap * (1 - CAP_TOLERANCE):
+    is_capped = rule.key in figures.RATES and run["limited_by"] == CAP
+    if is_capped and value >= cap * (1 - CAP_TOLERANCE):
         judged = max(value, cap) if rule.bound == MIN else min(value, cap)
         bases.append(f"at its cap, so taken as {cap:g} FPS")
     overlaps = (run["gpu_share"] or 0) > OVERLAPPING and "gpu_time_ms" in (run["metrics"] or ())
@@ -111,11 +112,11 @@ def _figure(rule: Rule, threshold: float, run: Row, figure: Figure) -> Outcome:
 
 def predicted(limit: Limit, rule: Rule, forecast: Forecast, sources: Sequence[Row]) -> Outcome:
     """`sources` are the workload's runs. What is in doubt there is in doubt on the target."""
-    names = ("memory_read", "memory_write") if rule.quantity == of.MEMORY else (rule.quantity,)
+    names = ("memory_read", "memory_write") if rule.quantity == figures.MEMORY else (rule.quantity,)
     if rule == MIN_FPS and "fps_sustained" in forecast:
         names = ("fps_sustained",)
     if lacking := [name for name in names if name not in forecast]:
-        if rule.key in of.WHOLE and any(run[rule.quantity] is not None for run in sources):
+        if rule.key in figures.WHOLE and any(run[rule.quantity] is not None for run in sources):
             return Outcome(MISSING, f"{rule.quantity} is never predicted. Measure it there")
         return Outcome(MISSING, f"no run has {' or '.join(lacking)} to predict from")
 
@@ -143,12 +144,8 @@ def predicted(limit: Limit, rule: Rule, forecast: Forecast, sources: Sequence[Ro
     if rule == MIN_FPS and (holds := forecast["fps"]["holds"]) != UNDECIDED:
         verdict = {"yes": PASS, "no": FAIL}.get(holds, verdict)
     elif rule == MIN_FPS and verdict in (PASS, UNDECIDED):
-        verdict = UNSETTLED if any(map(_missed, sources)) else UNDECIDED
+        missed = any(run["scope"] and run["verdict"] == MISSES for run in sources)
+        verdict = UNSETTLED if missed else UNDECIDED
     if (why := next(filter(None, map(unseen, sources)), None)) and verdict != FAIL:
         verdict, bases = MISSING, [f"its source cannot show a pass: {why}"]
     return Outcome(verdict, joined(bases), value, low, high, PREDICTED, row["file"])
-
-
-def _missed(run: Row) -> bool:
-    """A typed rate below the limit says nothing of slow frames."""
-    return bool(run["verdict"] == MISSES and run["scope"])

@@ -1,13 +1,12 @@
 """Compares two sets of runs, group by group, and gives the rows of `diff`."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import polars as pl
 
-from framecast.models.compare import figures as of
-from framecast.models.compare import matching
+from framecast.models.compare import figures, matching
 from framecast.models.compare.causes import EVIDENCE, Cause, cause_of
 from framecast.models.compare.changes import Change, average, estimate, of_worst, one_sided
 from framecast.models.compare.figures import CYCLES, TIME, WHOLE, Figures, Key, gated, held
@@ -28,7 +27,7 @@ DIFF: Schema = {
     **dict.fromkeys(("before_runs", "after_runs", "exit_code"), pl.Int64()),
 }
 # What means the same whether a capture counts one process's GPU work or all of it.
-_WHOLE_DEVICE = {key for name, key in of.KEYS.items() if QUANTITIES[name].pacing}
+_WHOLE_DEVICE = {key for name, key in figures.KEYS.items() if QUANTITIES[name].pacing}
 _WHOLE_DEVICE |= {key for key in WHOLE if key[1] != "ms"}
 
 Changes = dict[Key, Change]
@@ -45,16 +44,12 @@ class Group(Comparison):
 
 
 def groups_in(
-    runs: Sequence[Row],
-    is_after: Callable[[Row], bool],
-    by: Sequence[str],
-    phone: str,
-    max_pct: float | None,
+    runs: Sequence[Row], is_after: Callable[[Row], bool], by: Sequence[str], max_pct: float | None
 ) -> Iterator[Group]:
     """Not yet compared. Runs with no like on the other side, as of a lost phone, stand alone."""
     for labels, own in grouped(runs, by).items():
         group, lone = Group(dict(labels), [], [], max_pct), []
-        for kind, alike in kinds_in(own, is_after, phone).items():
+        for kind, alike in kinds_in(own, is_after).items():
             before, after = [r for r in alike if not is_after(r)], [r for r in alike if is_after(r)]
             if before and after:
                 group.kinds[kind] = before, after
@@ -65,47 +60,40 @@ def groups_in(
         yield from [group, *lone] if group.kinds else lone
 
 
-def compare(group: Group, figures: Figures, phone: str, *, paired: bool, asked_s: float) -> None:
+def compare(group: Group, by_run: Figures, *, paired: bool, asked_s: float) -> None:
     """Fills in `group`: the changes of each kind, joined over scopes, phones, then all else."""
+    sides = group.before, group.after
     if not group.kinds:
-        had = {key for run in (*group.before, *group.after) for key in figures[run["run"]]}
-        for key in of.reported(had) or [TIME]:
-            group.changes[key] = one_sided(key, group.before, group.after, figures)
+        for key in figures.reported(figures.keys_of(group.before + group.after, by_run)) or [TIME]:
+            group.changes[key] = one_sided(key, *sides, by_run)
         return
-    group.notes += differences(group.before, group.after, phone)
-    if not paired and (apps := _other_apps(group)):
-        group.gaps.append(f"the apps differ, {apps}. If they are one game, give --paired")
+    group.notes += differences(*sides)
+    # A workload that the user named on both sides pairs two apps.
+    old, new = ({r[n] for r in side if r["app"] for n in ("app", "workload")} for side in sides)
+    if old and new and old.isdisjoint(new) and not paired:
+        group.gaps.append("it is another app. If both are one game, give --paired")
     parts = {}
     for kind, (before, after) in group.kinds.items():
-        of.make_comparable([*before, *after], figures)
-        group.gaps += [*gaps_in(before, after, figures, asked_s), *gaps_in([], before, figures)]
-        parts[kind] = changes = _changes(group, before, after, figures, paired)
+        figures.make_comparable([*before, *after], by_run)
+        group.gaps += [*gaps_in(before, after, by_run, asked_s), *gaps_in([], before, by_run)]
+        parts[kind] = changes = _changes(group, before, after, by_run, paired)
         group.notes += _clock_notes(before, after, changes)
         if len(group.kinds) > 1:
             name = ", ".join(value or f"no {trait}" for trait, value in kind)
             known = [key for key, each in changes.items() if each.is_known]
-            group.parts += [(name, changes[key]) for key in gated(known)]
+            group.parts[:0] = [replace(changes[key], part=name) for key in gated(known)]
     # Scopes do not mix: a quantity comes from the app's own figures where both have it.
     parts = {kind: parts[kind] for kind in sorted(parts, key=lambda kind: (SCOPE, APP) not in kind)}
     parts = _joined(parts, [SCOPE], lambda changes: changes[0])
-    parts = _joined(parts, [phone], partial(average, repeats=True))
+    parts = _joined(parts, [matching.phone_of(group.before)], partial(average, repeats=True))
     changes = _joined(parts, [trait for kind in parts for trait, _ in kind], average)[()]
-    group.changes = {key: changes[key] for key in of.reported(changes)}
+    group.changes = {key: changes[key] for key in figures.reported(changes)}
     if not any(change.is_known for change in group.changes.values()):
         raise InputError("the two sides have no quantity in common")
     group.cause = cause_of(changes, group.tolerance_pct)
-    if any(key in group.changes for key in (of.BUSY, *map(of.per_second, UNIT_RATES))):
+    if any(key in group.changes for key in (figures.BUSY, *map(figures.per_second, UNIT_RATES))):
         text = "A side has no frame rate, so rates per second are compared. If both ran at one rate"
         group.notes.append(note("per-second", f"{text}, give --fps for the work per frame."))
-
-
-def _other_apps(group: Group) -> str | None:
-    """A workload that the user named on both sides pairs them."""
-    old, new = (
-        {run[name] for run in side if run["app"] for name in ("app", "workload")}
-        for side in (group.before, group.after)
-    )
-    return f"{min(old)} and then {min(new)}" if old and new and old.isdisjoint(new) else None
 
 
 def _joined(
@@ -121,9 +109,9 @@ def _joined(
 
 
 def _changes(
-    group: Group, before: list[Row], after: list[Row], figures: Figures, paired: bool
+    group: Group, before: list[Row], after: list[Row], by_run: Figures, paired: bool
 ) -> Changes:
-    had, has = ({key for run in side for key in figures[run["run"]]} for side in (before, after))
+    had, has = figures.keys_of(before, by_run), figures.keys_of(after, by_run)
     both = had & has
     if _has_mixed_scopes([*before, *after], group.notes):
         both &= _WHOLE_DEVICE
@@ -131,20 +119,18 @@ def _changes(
     else:
         compared = {name for name, _ in (*both, *WHOLE)}
         for side, keys in (("before", had), ("after", has)):
-            if lone := [name for name, _ in of.reported(keys) if name not in compared]:
+            if lone := [name for name, _ in figures.reported(keys) if name not in compared]:
                 text = f"Measured only {side}, so not compared: {', '.join(lone)}."
                 group.notes.append(note("one-sided", text))
-    pairs = pair_runs(before, after, figures, group.notes) if paired else []
+    pairs = pair_runs(before, after, by_run, group.notes) if paired else []
     group.pairings += [pairing for _, _, pairing in pairs]
 
-    changes = {key: one_sided(key, before, after, figures) for key in (had ^ has) & {*WHOLE}}
-    for key in (*of.reported(both), *both & EVIDENCE):
-        own = [
-            (old[key], new[key], pairing) for old, new, pairing in pairs if key in old.keys() & new
-        ]
-        changes[key] = estimate(key, held(key, before, figures), held(key, after, figures), own)
+    changes = {key: one_sided(key, before, after, by_run) for key in (had ^ has) & {*WHOLE}}
+    for key in (*figures.reported(both), *both & EVIDENCE):
+        own = [(a[key], b[key], pairing) for a, b, pairing in pairs if key in a and key in b]
+        changes[key] = estimate(key, held(key, before, by_run), held(key, after, by_run), own)
     if before[1:] or after[1:]:
-        group.parts += [of_worst(key, before, after, figures) for key in gated(both)]
+        group.parts += [of_worst(key, before, after, by_run) for key in gated(both)]
     return changes
 
 
@@ -153,11 +139,8 @@ def _clock_notes(before: list[Row], after: list[Row], changes: Changes) -> Itera
     if len({run["device"] for run in (*before, *after)} - {None}) > 1:
         yield note("other-device", "The devices differ, so GPU time is compared as measured.")
     elif CYCLES in changes and was and now and abs(now / was - 1) > matching.SAME_CLOCK:
-        yield note(
-            "other-clock",
-            f"The clock went from {was:.0f} to {now:.0f} MHz, which alone moves the measured time "
-            f"by {was / now - 1:+.0%}. GPU time is compared in cycles; FPS is as measured.",
-        )
+        text = f"The clock went from {was:.0f} to {now:.0f} MHz, which alone moves the time by"
+        yield note("other-clock", f"{text} {was / now - 1:+.0%}. So it is compared in cycles.")
     elif TIME in changes and CYCLES not in changes:
         text = "A side has no clock, so GPU time is compared as if both ran at the same one."
         yield assumption("same-clock", text)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +35,7 @@ MEMORY = "memory"
 # The share of samples that must be only lower bounds before each figure is one.
 SATURATED_PCT = dict.fromkeys(("time_ms", "cycles_per_frame", "busy", "fps_uncapped"), 50)
 SATURATED_PCT["time_ms_p95"] = 5
-_COUNTERS = [name for name, metric in metrics().items() if metric.is_counter]
+COUNTERS = [name for name, metric in metrics().items() if metric.is_counter]
 
 
 class Figure(NamedTuple):
@@ -55,7 +54,7 @@ Figures = dict[int, dict[Key, Figure]]
 
 
 def per_second(name: str) -> Key:
-    if name in _COUNTERS:
+    if name in COUNTERS:
         return name, metrics()[name].unit
     return name, "bytes/s" if name.startswith(MEMORY) else "1/s"
 
@@ -69,22 +68,20 @@ def unit_cycles(unit: str) -> Key:
     return unit, "cycles at peak"
 
 
-@cache
-def _report_order() -> list[list[Key]]:
-    """The ways to give each quantity, the best first. `fps_uncapped` would repeat the GPU time."""
-    medians = [key for name, key in KEYS.items() if QUANTITIES[name].kind == "median"]
-    others = [key for key in medians if key not in (FPS, TIME, CYCLES, BUSY, KEYS["fps_uncapped"])]
-    return [
-        *([FPS], [TIME], [CYCLES, BUSY], [FILL_RATE]),
-        *([per_frame(name), per_second(name)] for name in UNIT_RATES),
-        *([key] for key in (*others, *WHOLE)),
-        *([per_frame(name), per_second(name)] for name in _COUNTERS),
-    ]
+# The ways to give each quantity, the best first. `fps_uncapped` would only repeat the GPU time.
+_MEDIANS = [key for name, key in KEYS.items() if QUANTITIES[name].kind == "median"]
+_REPORT_ORDER = [
+    *([FPS], [TIME], [CYCLES, BUSY], [FILL_RATE]),
+    *([per_frame(name), per_second(name)] for name in UNIT_RATES),
+    *([key] for key in _MEDIANS if key not in (FPS, TIME, CYCLES, BUSY, KEYS["fps_uncapped"])),
+    *([key] for key in WHOLE),
+    *([per_frame(name), per_second(name)] for name in COUNTERS),
+]
 
 
 def reported(found: Collection[Key]) -> list[Key]:
     """Each quantity once, and then each counter: per frame where that is known."""
-    return _first_of(_report_order(), found)
+    return _first_of(_REPORT_ORDER, found)
 
 
 def gated(found: Collection[Key]) -> list[Key]:
@@ -93,21 +90,23 @@ def gated(found: Collection[Key]) -> list[Key]:
 
 
 def _first_of(choices: Iterable[Sequence[Key]], found: Collection[Key]) -> list[Key]:
-    firsts = []
-    for keys in choices:
-        firsts += [key for key in keys if key in found][:1]
-    return firsts
+    firsts = (next((key for key in keys if key in found), None) for keys in choices)
+    return [key for key in firsts if key]
 
 
-def held(key: Key, runs: Iterable[Row], figures: Figures) -> list[Figure]:
+def held(key: Key, runs: Iterable[Row], by_run: Figures) -> list[Figure]:
     """The figure of each run that has it."""
-    return [figures[run["run"]][key] for run in runs if key in figures[run["run"]]]
+    return [by_run[run["run"]][key] for run in runs if key in by_run[run["run"]]]
+
+
+def keys_of(runs: Iterable[Row], by_run: Figures) -> set[Key]:
+    return {key for run in runs for key in by_run[run["run"]]}
 
 
 def _formulas(had: Collection[str]) -> dict[Key, pl.Expr]:
     """Each figure from the columns of runs, or of samples."""
     found = {key: pl.col(name) for name, key in KEYS.items() if name in had}
-    for name in (*UNIT_RATES, *_COUNTERS):
+    for name in (*UNIT_RATES, *COUNTERS):
         if name in had:
             found[per_second(name)] = pl.col(name)
         if name in had and "fps" in had:
@@ -127,7 +126,7 @@ def figures_of(tables: Tables, *, counters: bool = False) -> Figures:
     """A figure that follows from two others is the median of its samples, where there are any."""
     runs, samples = tables.runs[list(MEASURED)], tables.samples
     if counters and tables.counters.height:
-        known = tables.counters.filter(pl.col("metric").is_in(_COUNTERS))
+        known = tables.counters.filter(pl.col("metric").is_in(COUNTERS))
         runs = runs.join(known.pivot("metric", index="run"), "run", "left", maintain_order="left")
     formulas = _formulas([each.name for each in runs if each.count()])
     values = runs.select("run", **{str(key): each for key, each in formulas.items()})
@@ -169,15 +168,15 @@ def _add_typed(run: Row, own: dict[Key, Figure]) -> None:
         own[CYCLES] = own[TIME]._replace(value=own[TIME].value * run["gpu_mhz"] * 1e3)
 
 
-def make_comparable(runs: Sequence[Row], figures: Figures) -> None:
+def make_comparable(runs: Sequence[Row], by_run: Figures) -> None:
     """Puts the runs' figures on one footing.
 
     GPU time is cycles at the first run's clock, so that a change of clock is no change. That
     needs one GPU, and cycles wherever there is a time. Beside runs with a mean frame rate, a
     typed FPS stands for one. Beside one at its cap, it stands for no GPU time.
     """
-    found = [figures[run["run"]] for run in runs]
-    typed = [figures[run["run"]] for run in runs if run["fps"] and not run["scope"]]
+    found = [by_run[run["run"]] for run in runs]
+    typed = [by_run[run["run"]] for run in runs if run["fps"] and not run["scope"]]
     has_mean = any(MEAN_FPS in own for own in found)
     is_capped = any(TIME not in own for own in typed)
     in_cycles = len({run["device"] for run in runs} - {None}) < 2

@@ -7,21 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import median_high
-from typing import NamedTuple
 
-from framecast.models.compare import outcomes
+from framecast.models.compare import figures, outcomes
 from framecast.models.compare.changes import TOLERANCE_PCT, Change
-from framecast.models.compare.figures import (
-    FPS,
-    RATES,
-    STUTTERS,
-    TIMES,
-    Figures,
-    Key,
-    gated,
-    lacks_mean,
-)
+from framecast.models.compare.figures import FPS, Figures, Key, gated
 from framecast.models.compare.outcomes import EXIT_CODES, FAIL, MISSING, PASS, UNDECIDED, UNSETTLED
+from framecast.models.errors import InputError
 from framecast.models.notes import Note
 from framecast.models.packages import is_system
 from framecast.models.tables import Row, run_name
@@ -35,14 +26,6 @@ _STUTTER_RISE, _STUTTER_CHANCE_PCT = 5.0, 25.0
 _CUT_SHORT = 0.5
 
 
-class Finding(NamedTuple):
-    """`part` names the phone, size or run whose change this is. For all of them, it is empty."""
-
-    verdict: str
-    change: Change
-    part: str = ""
-
-
 @dataclass
 class Comparison:
     """Runs against earlier ones: a group of `diff`, or the newest build of a series of `trend`."""
@@ -54,24 +37,19 @@ class Comparison:
     max_pct: float | None
     # In report order.
     changes: dict[Key, Change] = field(default_factory=dict)
-    # What a mean could hide, each with its name: a phone, a size, or the worst of the repeats.
-    parts: list[tuple[str, Change]] = field(default_factory=list)
+    # What a mean could hide, such as a phone, a size, or the worst of the repeats.
+    parts: list[Change] = field(default_factory=list)
     # What was not seen.
     gaps: list[str] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
 
-    @property
-    def name(self) -> str:
-        return ", ".join(value for value in self.labels.values() if value)
-
-    @property
-    def limit_pct(self) -> float:
-        return TOLERANCE_PCT if self.max_pct is None else self.max_pct
-
-    @property
-    def tolerance_pct(self) -> float:
-        """A change that can fail the gate must not be called the same."""
-        return min(TOLERANCE_PCT, self.limit_pct)
+    def __post_init__(self) -> None:
+        self.name = ", ".join(value for value in self.labels.values() if value)
+        self.limit_pct = TOLERANCE_PCT if self.max_pct is None else self.max_pct
+        if not 0 <= self.limit_pct < math.inf:
+            raise InputError(f"--max-regression: expected a number from 0 up, got {self.max_pct}")
+        # A change that can fail the gate must not be called the same.
+        self.tolerance_pct = min(TOLERANCE_PCT, self.limit_pct)
 
     def verdict(self, key: Key) -> str:
         return self.changes[key].verdict(self.tolerance_pct)
@@ -91,44 +69,40 @@ class Comparison:
         return self.verdict(self.leading)
 
     @cached_property
-    def findings(self) -> list[Finding]:
-        """The gravest for each quantity, the graver first.
+    def findings(self) -> dict[Key, tuple[str, Change]]:
+        """Each gated quantity's gravest outcome, with the change that gave it. The graver first.
 
         A part counts only where it is over the limit. So does a median rate beside a GPU time,
         which in typed results is the same measurement again.
         """
-        whole = [("", self.changes[key]) for key in self.gated]
-        gravest: dict[Key, Finding] = {}
-        for part, change in (*whole, *self.parts):
-            found = Finding(outcome(change, self.limit_pct), change, part)
-            is_minor = part or (change.key == FPS and self.gated[0] != FPS)
-            if change.after is not None and (EXIT_CODES[found.verdict] or not is_minor):
-                gravest[change.key] = min(gravest.get(change.key, found), found, key=_gravity)
-        return sorted(gravest.values(), key=_gravity)
+        changes = [*(self.changes[key] for key in self.gated), *self.parts]
+        judged = [(outcome(c, self.limit_pct), c) for c in changes if c.after is not None]
+        gravest: dict[Key, tuple[str, Change]] = {}
+        for verdict, change in sorted(judged, key=lambda each: [*EXIT_CODES].index(each[0])):
+            is_minor = change.part or (change.key == FPS and self.gated[0] != FPS)
+            if EXIT_CODES[verdict] or not is_minor:
+                gravest.setdefault(change.key, (verdict, change))
+        return gravest
 
-    @property
+    @cached_property
     def gate(self) -> str:
-        verdict = self.findings[0].verdict if self.findings else MISSING
+        verdict = next((verdict for verdict, _ in self.findings.values()), MISSING)
         return MISSING if self.gaps and verdict != FAIL else verdict
 
     def gate_columns(self, key: Key) -> dict[str, object]:
         """The verdict stands in GPU time's row. A rate or stutter at fault has its own too."""
-        verdicts = {each.change.key: each.verdict for each in self.findings if each.verdict != PASS}
-        verdicts[next(iter(self.gated or self.changes))] = self.gate
-        if self.max_pct is None or key not in verdicts:
+        is_first = key == next(iter(self.gated or self.changes))
+        verdict = self.gate if is_first else self.findings.get(key, [PASS])[0]
+        if self.max_pct is None or (verdict == PASS and not is_first):
             return {}
-        return {"gate": outcomes.shown(verdicts[key]), "exit_code": EXIT_CODES[verdicts[key]]}
-
-
-def _gravity(finding: Finding) -> int:
-    return outcomes.GRAVEST_FIRST.index(finding.verdict)
+        return {"gate": outcomes.shown(verdict), "exit_code": EXIT_CODES[verdict]}
 
 
 def outcome(change: Change, max_pct: float) -> str:
     """Whether it is worse by more than `max_pct`. Without an interval, it cannot pass."""
     if change.before is None or change.after is None:  # a first build
         return UNDECIDED
-    if change.key in STUTTERS:
+    if change.key in figures.STUTTERS:
         allowed = change.before * max(max_pct, _STUTTER_CHANCE_PCT) / 100
         return FAIL if change.after - change.before >= max(_STUTTER_RISE, allowed) else PASS
     least, most = change.loss_range_pct
@@ -141,17 +115,17 @@ def outcome(change: Change, max_pct: float) -> str:
 
 
 def gaps_in(
-    before: Sequence[Row], after: Sequence[Row], figures: Figures, asked_s: float = math.inf
+    before: Sequence[Row], after: Sequence[Row], by_run: Figures, asked_s: float = math.inf
 ) -> Iterator[str]:
     """What keeps a gate from seeing `after` whole. No run need last longer than `asked_s`."""
     for run in after:
         if why := unseen(run):
             yield f"{run_name(run)}: {why}"
-        if lacks_mean(run):
+        if figures.lacks_mean(run):
             yield "this fleet output has no mean FPS. Run `framecast fleet` again"
-    for name, keys in (("GPU time", TIMES), ("frame rate", RATES)):
-        lacking = [run for run in after if figures[run["run"]].keys().isdisjoint(keys)]
-        if lacking and before and all(figures[run["run"]].keys() & keys for run in before):
+    for name, keys in (("GPU time", figures.TIMES), ("frame rate", figures.RATES)):
+        lacking = [run for run in after if by_run[run["run"]].keys().isdisjoint(keys)]
+        if lacking and before and all(by_run[run["run"]].keys() & keys for run in before):
             yield f"{run_name(lacking[0])}: it has no {name}, which was measured before"
     was, now = _lengths(before), _lengths(after)
     # The median too, or one earlier crash would excuse every later one.
@@ -175,7 +149,7 @@ def unseen(run: Row) -> str | None:
     if run["incomplete"]:
         lost = f"{run['unobserved_s']:.0f} of {run['duration_s']:.0f} s"
         return f"over {MISS:.0%} of it is unobserved ({lost})"
-    if run["app"] not in (None, run["workload"]) and is_system(run["app"]):
+    if is_system(run["app"]):
         return f"no game drew, only the system's {run['app']}. To judge that, give --process"
     is_typed = run["scope"] is None
     for name, span in SPANS.items():

@@ -9,8 +9,8 @@ UNSETTLED = "unsettled"
 # There is no evidence, or the run was not seen whole.
 MISSING = "missing"
 
+# The gravest first.
 EXIT_CODES = {FAIL: 1, MISSING: 3, UNSETTLED: 3, UNDECIDED: 0, PASS: 0}
-GRAVEST_FIRST = tuple(EXIT_CODES)
 
 
 def shown(outcome: str) -> str:

@@ -78,7 +78,7 @@ def pair(before_s: Floats, before: Floats, after_s: Floats, after: Floats) -> Pa
 
 
 def pair_runs(
-    before: Sequence[Row], after: Sequence[Row], figures: Figures, notes: list[Note]
+    before: Sequence[Row], after: Sequence[Row], by_run: Figures, notes: list[Note]
 ) -> list[tuple[dict[Key, Figure], dict[Key, Figure], Pairing]]:
     """The sides' runs in order, each pair lined up on the first quantity that both sampled."""
     if run := next((run for run in (*before, *after) if not run["timed"]), None):
@@ -86,7 +86,7 @@ def pair_runs(
         raise InputError(f"--paired needs a time axis, and {run_name(run)} has none. {hint}")
     pairs = []
     for first, second in zip(before[:MOST_RESAMPLED], after, strict=False):
-        old, new = figures[first["run"]], figures[second["run"]]
+        old, new = by_run[first["run"]], by_run[second["run"]]
         for key in (CYCLES, TIME, BUSY, *map(per_second, UNIT_RATES), FPS):
             if key in old and key in new and old[key].samples.size and new[key].samples.size:
                 pairing = pair(old[key].time_s, old[key].samples, new[key].time_s, new[key].samples)

@@ -7,7 +7,7 @@ from operator import itemgetter
 import numpy as np
 import polars as pl
 
-from framecast.models.compare import figures as of
+from framecast.models.compare import figures
 from framecast.models.compare.changes import middle, worst_run
 from framecast.models.compare.figures import Figure, Figures, Key, held, joined
 from framecast.models.compare.gate import Comparison, gaps_in
@@ -47,7 +47,7 @@ class Series(Comparison):
 
 
 def series_in(
-    runs: Sequence[Row], label: str, builds: Sequence[str], phone: str, max_pct: float | None
+    runs: Sequence[Row], label: str, builds: Sequence[str], max_pct: float | None
 ) -> Iterator[Series]:
     """Not yet followed. `before`, which sets the target and the length, is the first builds and
     the latest: a lasting rise in either then counts, and a lasting fall excuses nothing.
@@ -57,7 +57,7 @@ def series_in(
         if trait != label and len({run[trait] for run in runs} - {None}) > 1:
             by.append(trait)
     for labels, own in grouped(runs, by).items():
-        for kind, alike in kinds_in(own, itemgetter(label), phone).items():
+        for kind, alike in kinds_in(own, itemgetter(label)).items():
             first = min(place[run[label]] for run in alike)
             by_build: dict[str, list[Row]] = {build: [] for build in builds[first:]}
             for run in alike:
@@ -69,20 +69,7 @@ def series_in(
             yield Series(dict(labels + kind), before, after, max_pct, runs=by_build)
 
 
-def common_names(runs: pl.DataFrame, label: str) -> dict[str, str]:
-    """A capture that names no app goes by its file's name, which may differ from build to build."""
-    named, workload = runs.unique(["workload", label]), pl.col("workload")
-    lone = named.filter(workload.is_unique(), pl.col("file").str.ends_with(workload))
-    pairs = lone["workload", label].rows()
-    # The build's number may be in the name by chance too, as in 3-quest3.log.
-    at_first = {name: "*".join(name.split(build, 1)) for name, build in pairs}
-    at_last = {name: "*".join(name.rsplit(build, 1)) for name, build in pairs}
-    common = min(at_first, at_last, key=lambda each: len(set(each.values())))
-    is_one_a_build = len(set(common.values())) == named.height == named[label].n_unique() > 1
-    return dict.fromkeys(common, "*") if is_one_a_build else common
-
-
-def follow_series(series: Series, figures: Figures, label: str) -> None:
+def follow_series(series: Series, by_run: Figures, label: str) -> None:
     """Fills in `series` from its runs."""
 
     def history(key: Key, values: Figures, builds: dict[str, list[Row]]) -> list[Point]:
@@ -90,12 +77,12 @@ def follow_series(series: Series, figures: Figures, label: str) -> None:
         return follow(key, found, series.tolerance_pct)
 
     runs = series.every_run
-    of.make_comparable(runs, figures)
-    series.gaps += gaps_in(series.before, series.after, figures)
-    keys = of.reported({key for run in runs for key in figures[run["run"]]}) or [of.TIME]
-    series.points = {key: history(key, figures, series.runs) for key in keys}
-    time = next((key for key in keys if key in of.TIMES), None)
-    if time and (shared := _shared_seconds(time, runs, figures)):
+    figures.make_comparable(runs, by_run)
+    series.gaps += gaps_in(series.before, series.after, by_run)
+    keys = figures.reported(figures.keys_of(runs, by_run)) or [figures.TIME]
+    series.points = {key: history(key, by_run, series.runs) for key in keys}
+    time = next((key for key in keys if key in figures.TIMES), None)
+    if time and (shared := _shared_seconds(time, runs, by_run)):
         part, ratios = shared
         for own, other in zip(series.points[time], history(time, ratios, series.runs), strict=True):
             if (own.verdict, other.verdict) == (UNDECIDED, WORSE):
@@ -103,21 +90,21 @@ def follow_series(series: Series, figures: Figures, label: str) -> None:
                 basis = joined([own.change.basis, f"worse in {part}"])
                 own.change = replace(own.change, basis=basis)
         if other.verdict == WORSE:
-            series.parts.append((part, other.change))
+            series.parts.append(replace(other.change, part=part))
 
     for key, (*_, newest) in series.points.items():
         series.changes[key] = replace(newest.change, since=newest.step and f"{label} {newest.step}")
     for key in series.gated:
         newest = series.points[key][-1]
         if newest.step and newest.pooled and newest.change.loss_pct > series.limit_pct:
-            series.parts.append((f"the builds from {newest.step} on", newest.pooled))
-        if len(held(key, series.after, figures)) > 1:
-            worst = {build: worst_run(key, own, figures) for build, own in series.runs.items()}
-            last = history(key, figures, worst)[-1]
-            series.parts.append((f"its worst run, {run_name(*worst[last.build])}", last.change))
+            series.parts.append(replace(newest.pooled, part=f"the builds from {newest.step} on"))
+        if len(held(key, series.after, by_run)) > 1:
+            worst = {build: worst_run(key, own, by_run) for build, own in series.runs.items()}
+            part = f"its worst run, {run_name(*worst[newest.build])}"
+            series.parts.append(replace(history(key, by_run, worst)[-1].change, part=part))
 
 
-def _shared_seconds(key: Key, runs: Sequence[Row], figures: Figures) -> tuple[str, Figures] | None:
+def _shared_seconds(key: Key, runs: Sequence[Row], by_run: Figures) -> tuple[str, Figures] | None:
     """Runs of unequal length hold other scenes, which scatters their medians.
 
     In the time that all of them cover, each run is its median ratio to the first, sample by sample.
@@ -125,7 +112,7 @@ def _shared_seconds(key: Key, runs: Sequence[Row], figures: Figures) -> tuple[st
     """
     sampled = [
         (each.time_s - each.time_s[0], each.samples)
-        for each in held(key, (run for run in runs if run["timed"]), figures)
+        for each in held(key, (run for run in runs if run["timed"]), by_run)
         if each.samples.size
     ]
     if len(sampled) < len(runs):

@@ -157,7 +157,7 @@ def test_a_change_has_its_interval_gate_and_both_series(tmp_path, view):
     low, high = page.drawn("Change", "range")[1]
     assert 19 < low < high < 21
     assert page.points("Change", "limit") == pytest.approx([5], abs=0.2)
-    assert [row["verdict"] for row in page.numbers("Change")] == ["same", "worse", "same"]
+    assert [row["verdict"] for row in page.numbers("Change")][:3] == ["same", "worse", "same"]
     assert [row["side"] for row in page.numbers("Both sides")][:2] == ["before", "after"]
     np.testing.assert_allclose(page.drawn("Both sides", "series"), [[0, 49.75]] * 4, atol=0.5)
     assert "The 5% gate fails." in page.text

@@ -152,7 +152,7 @@ def test_the_systems_interface_never_stands_in_for_a_game(capture, via, budget):
     limits = ("--budget", budget("min_fps = 55"))
     assert run("check", via(shell), *limits).code == 3
     assert run("diff", via(game), via(shell), *GATE, "--paired").code == 3
-    assert run("check", shell, *limits, "--process", "com.android.systemui").code == 0
+    assert run("check", via(shell), *limits, "--process", "com.android.systemui").code == 0
 
 
 def test_every_budget_applies(runs, gates, budget):
@@ -175,7 +175,7 @@ def test_a_converted_table_is_gated_as_its_capture_is(shared, gates, tmp_path, n
     assert run("convert", original, "-o", table).code == 0
     first, second = (check(each, budget=gates / "55fps.toml") for each in (original, table))
     assert first["verdict", "exit_code"].equals(second["verdict", "exit_code"])
-    assert first["exit_code"].any()
+    assert first["exit_code"].max()
     assert set(analyze(original)["verdict"]) == set(analyze(table)["verdict"])
 
 
@@ -199,9 +199,10 @@ def test_a_table_is_gated_on_what_it_means(gates, budget, name, mean):
     assert (row["verdict"], row["value"]) == ("fail", pytest.approx(mean, abs=0.2))
 
 
-def test_a_limit_can_be_for_one_scene(shared, budget):
+def test_a_limit_can_be_for_one_scene(write, budget):
+    sheet = write("a.csv", "workload,device,scene,fps\nw,Mi 10,Town,61\nw,Mi 10,Boss,43")
     limits = (f'scene = "{name}"\nmin_fps = 60' for name in ("Town", "bo*", "Cave"))
-    table = check(shared / "cases/engines/scenes.csv", budget=budget(*limits))
+    table = check(sheet, budget=budget(*limits))
     assert table["verdict"].to_list() == ["pass", "fail", "missing"]
 
 

@@ -225,3 +225,9 @@ def test_a_typed_row_is_named_by_its_sheet(results, budget):
 def test_a_typed_rate_passes_below_its_limit_only_at_a_cap(write, budget):
     sheet = write("a.csv", "workload,device,fps,fps_cap\na,Mi 10,29.9,30\nb,Mi 10,29.9,")
     assert verdicts(sheet, "--budget", budget("min_fps = 30")) == (1, ["pass", "fail"])
+
+
+def test_an_inferred_cap_does_not_choose_the_runs_that_are_judged(capture, write, budget):
+    files = [capture(f"{fps}.csv", fps=fps, more={"GPU % Utilization": 50}) for fps in (60, 22)]
+    sheet = write("a.csv", "workload,device,file\n" + "".join(f"w,Mi 10,{f}\n" for f in files))
+    assert set(check(sheet, budget=budget("fps_cap = 60\nmin_fps = 58"))["verdict"]) != {"pass"}
