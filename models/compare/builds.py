@@ -67,7 +67,7 @@ def _by_name(names: list[str]) -> list[str]:
     """Empty unless the names differ in just one date or version."""
     if not names[1:]:
         return names
-    plain = [_HASH.sub("", name.casefold().strip()) for name in names]
+    plain = [_HASH.sub("", name.casefold().strip().replace(",", ".")) for name in names]
     dates = _varying(plain, _ISO_DATE)
     if order := _sorted(names, dates, lambda d: datetime.fromisoformat(d.upper())):
         return order

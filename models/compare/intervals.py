@@ -10,7 +10,7 @@ too wide, since a faint drift can never be ruled out. All errors are of logarith
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Error:
     variance: float
     freedom: float
 
-    @property
+    @cached_property
     def margin(self) -> float:
         """Half the width of the interval."""
         return float(np.interp(1 / self.freedom, *_BY_INVERSE)) * math.sqrt(self.variance)
@@ -76,8 +76,8 @@ def mean_error(values: Floats) -> Error | None:
 
 def _medians(rows: Floats) -> Floats:
     """Several times faster than `np.median`."""
-    ranked, size = np.sort(rows), rows.shape[1]
-    return (ranked[:, (size - 1) // 2] + ranked[:, size // 2]) / 2
+    ranked, size = np.sort(rows.astype(np.float32)), rows.shape[1]
+    return ranked[:, [(size - 1) // 2, size // 2]].astype(np.float64).sum(axis=1) / 2
 
 
 def _error(values: Floats, middle: Callable[[Floats], Floats]) -> Error | None:

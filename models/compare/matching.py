@@ -7,6 +7,7 @@ import polars as pl
 
 from framecast.models.findings.slow_phones import phone_label
 from framecast.models.notes import Note, warning
+from framecast.models.schemas import MEASURED
 from framecast.models.tables import Row
 
 SCOPE, SCENE, RESOLUTION = "scope", "scene", "resolution"
@@ -28,7 +29,7 @@ def value_of(run: Row, trait: str) -> str | None:
 
 def phone_of(runs: Sequence[Row]) -> str:
     """The label that tells the runs' phones apart."""
-    return phone_label(runs[0]) or "phone"
+    return phone_label(runs[0].keys() - MEASURED) or "phone"
 
 
 def grouped(runs: Sequence[Row], traits: Sequence[str]) -> dict[Kind, list[Row]]:
