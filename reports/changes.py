@@ -1,62 +1,48 @@
 """How `diff` and `trend` word a change, and what a gate makes of it."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
+from framecast.api.gates import Compared
+from framecast.models.compare import outcomes
 from framecast.models.compare.changes import Change
-from framecast.models.compare.figures import (
-    CYCLES,
-    FILL_RATE,
-    FPS,
-    HITCHES,
-    KERNEL_TIME,
-    MEAN_FPS,
-    MISSED,
-    SPAN,
-    TIME,
-    Key,
-)
-from framecast.models.compare.gate import RUN_ITSELF, STUTTERS, Finding
+from framecast.models.compare.figures import STUTTERS, Key
+from framecast.models.compare.gate import Comparison
 from framecast.models.compare.intervals import CONFIDENCE_PCT
-from framecast.models.compare.outcomes import (
-    BETTER,
-    FAIL,
-    MISSING,
-    PASS,
-    SAME,
-    UNDECIDED,
-    UNSETTLED,
-    WORSE,
-)
-from framecast.models.tables import Row, run_name
+from framecast.models.compare.outcomes import FAIL, MISSING, PASS, SAME, UNDECIDED, UNSETTLED, WORSE
+from framecast.models.text import listed
 from framecast.reports.formatting import label, number, percent
-from framecast.reports.report import Case
+from framecast.reports.report import Case, Headline, Notes, Paragraph, Part, Report, noted
 
 INTERVAL = f"{CONFIDENCE_PCT}% interval"
-SUBJECTS = {
-    **dict.fromkeys((TIME, CYCLES), "GPU time per frame"),
-    FPS: "the frame rate",
-    MEAN_FPS: "the mean frame rate",
-    HITCHES: "stutter",
-    MISSED: "the time missed",
-    FILL_RATE: "the fill rate",
-    SPAN: "the span",
-    KERNEL_TIME: "kernel time",
+_SUBJECTS = {
+    **dict.fromkeys(("time_ms", "cycles_per_frame"), "GPU time per frame"),
+    **{"span_ms": "the span", "kernel_ms": "kernel time"},
+    **{"fps_mean": "the mean frame rate", "fps": "the frame rate"},
+    **{"hitch_ms_per_s": "stutter", "missed_pct": "the time missed"},
 }
 _ENDLESS_PCT = 1000
 _ABSOLUTE = {"%": " pts", "frames": "", "ms/s": " ms/s", "s": " s", "°C": " °C"}
 # Worst first, each with what it is in JUnit where there is no gate.
-AS_GATE = {WORSE: FAIL, MISSING: MISSING, UNDECIDED: UNDECIDED, BETTER: PASS, SAME: PASS}
-GATE_SAYS = {
+_AS_GATE = {WORSE: FAIL, MISSING: MISSING, UNDECIDED: UNDECIDED, outcomes.BETTER: PASS, SAME: PASS}
+_GATE_SAYS = {
     FAIL: "fails",
     PASS: "passes",
     UNDECIDED: "cannot tell, though the estimate passes",
     UNSETTLED: "cannot show a pass",
     MISSING: "lacks data",
 }
+_NOTHING = "there is no GPU time per frame to judge, nor a frame rate. Log FPS, or give --fps"
+_Group = TypeVar("_Group", bound=Comparison)
 
 
 def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def subject(key: Key) -> str:
+    return _SUBJECTS.get(key[0], f"the figure for {key[0]}")
 
 
 def title(key: Key) -> str:
@@ -69,8 +55,8 @@ def is_relative(change: Change) -> bool:
 
 def size(change: Change) -> str:
     """A share changes by points, and a count by a number: either may start from zero."""
-    if change.key[1] in _ABSOLUTE and change.before is not None and change.after is not None:
-        return f"{change.after - change.before:+z.1f}{_ABSOLUTE[change.key[1]]}"
+    if change.is_known and not is_relative(change):
+        return f"{change.rise:+z.1f}{_ABSOLUTE[change.key[1]]}"
     return percent(change.change_pct, signed=True)
 
 
@@ -85,42 +71,103 @@ def interval(change: Change) -> str | None:
     return f"{low:+z.1f} to {high:+z.1f}%"
 
 
-def amount(change: Change) -> str:
-    if change.log_ratio is None or not (change.error or is_relative(change)):
-        return f"{number(change.before)} to {number(change.after)}"
+def _amount(change: Change) -> str:
+    if change.log_ratio is None or not is_relative(change):
+        return f"{number(change.before)} to {number(change.after)} {change.key[1]}"
     if change.error and not change.error.variance:
         return size(change)
     doubt = f"{INTERVAL} {interval(change)}" if change.interval_pct else "no interval"
     return f"{size(change)} ({doubt})"
 
 
-def clause(finding: Finding, limit_pct: float) -> str:
-    verdict, change, part = finding
-    if change.key == RUN_ITSELF:
-        return f"{part or 'the run'} cannot pass: {change.basis}"
-    subject, where = SUBJECTS[change.key], f" in {part}" if part else ""
-    why = f": {change.basis}" if change.basis else ""
-    if verdict == MISSING:
-        return f"there is no {subject.removeprefix('the ')} to judge{where}{why}"
-    if change.key in STUTTERS:
-        rose = "rose clearly" if verdict == FAIL else "did not rise clearly"
-        return f"{subject} {rose}{where}: {number(change.before)} to {number(change.after)} {change.key[1]}"
-    says = {FAIL: f"{subject} is worse", PASS: f"{subject} is not worse"}.get(
-        verdict, f"the data cannot tell whether {subject} is worse"
-    )
-    doubt = f"; {change.basis}" if change.may_be_worse else ""
-    if verdict == UNSETTLED and not doubt:
-        doubt = "; repeats, or a longer or steadier window, would settle it"
-    return f"{says} by more than {limit_pct:g}%{where}: {amount(change)}{doubt}"
+def sentence(group: Comparison, change: Change, where: str = "") -> str:
+    name, verdict = capitalized(subject(change.key)), group.verdict(change.key)
+    if not change.is_known:
+        return f"There is nothing to compare{where}: {change.basis or 'no figure'}."
+    if change.error is None and verdict == UNDECIDED:
+        return f"{name} changed by {_amount(change)}{where}, which may be chance."
+    if verdict == SAME:
+        return f"{name} is the same{where}, within {group.tolerance_pct:g}%: {_amount(change)}."
+    return f"{name} is {verdict}{where}: {_amount(change)}."
 
 
-def unread_cases(unread: Sequence[Row], name: str) -> Iterator[Case]:
-    return (
-        Case(each["file"] or "", name, MISSING, f"{run_name(each)} could not be judged")
-        for each in unread
-    )
+def ranked(groups: Sequence[_Group]) -> list[_Group]:
+    """The worst first."""
+    by_size = sorted(groups, key=lambda group: -group.changes[group.leading].loss_pct)
+    return sorted(by_size, key=lambda group: list(_AS_GATE).index(group.lead_verdict))
 
 
-def message(found: Sequence[Finding], limit_pct: float) -> str:
+def report(
+    found: Compared[_Group],
+    names: tuple[str, str],
+    opening: Callable[[_Group], Iterable[str]],
+    body: Sequence[Part],
+    notes: list[str],
+) -> Report:
+    """`names` are the command's and its inputs'. `opening` gives a group's first sentences."""
+    groups, parts = ranked(found.groups), list[Part]()
+    if groups[1:]:
+        many = f"{len(groups)} {'series' if found.newest else 'groups'}"
+        counts = _tally(group.lead_verdict for group in groups)
+        parts.append(Headline(f"{capitalized(found.newest or 'the change')} in {many}: {counts}."))
+    else:
+        headline, *more = dict.fromkeys(opening(groups[0]))
+        parts += [Headline(headline), *map(Paragraph, more)]
+    if found.max_regression is not None:
+        gate = f"The {found.max_regression:g}% gate{found.newest and f' on {found.newest}'}"
+        counts = _tally(outcomes.shown(group.gate) for group in groups)
+        text = f"{gate}: {counts}." if groups[1:] else f"{gate} {_GATE_SAYS[groups[0].gate]}."
+        parts.append(Paragraph(text, strong=True))
+    why = [f"{g.name}: {line}." if groups[1:] else f"{line}." for g in groups for line in _why(g)]
+    if any(g.lead_verdict == UNDECIDED and g.changes[g.leading].error for g in groups):
+        notes = [*notes, "More runs narrow the interval, as does one long, steady window for all."]
+    parts += [Notes(why, brief=5), *body, *noted(found.notes, *notes)]
+    cases = (Case(g.name, "change", _AS_GATE[g.lead_verdict], " ".join(opening(g))) for g in groups)
+    has_gate = found.max_regression is not None
+    return Report(names[0], parts, names[1], gate_cases(found) if has_gate else cases)
+
+
+def _tally(verdicts: Iterable[str]) -> str:
+    return ", ".join(f"{count} {each}" for each, count in Counter(verdicts).items())
+
+
+def _why(group: Comparison) -> Iterator[str]:
+    """What stops a gate, where no headline says so. With no gate, a part that is surely worse."""
+    has_gate = group.max_pct is not None
+    for verdict, change in group.findings.values():
+        if verdict == FAIL and (change.part or (has_gate and change.key in STUTTERS)):
+            yield _clause(verdict, change, group.limit_pct)
+    if has_gate and group.gate in (MISSING, UNSETTLED):
+        yield _message(group)
+
+
+def gate_cases(found: Compared[Any]) -> Iterator[Case]:
+    """What sets the exit code: each group's gate or, with none, the groups that a side lacks."""
+    name = "change" if found.max_regression is None else f"regression <= {found.max_regression:g}%"
+    for group in found.groups:
+        if found.max_regression is not None or group.lead_verdict == MISSING:
+            where = ", ".join(filter(None, (group.name, found.newest))) or "all runs"
+            yield Case(group.name, name, group.gate, f"{where}: {_message(group)}")
+
+
+def _message(group: Comparison) -> str:
     """All that led to the gate's verdict."""
-    return "; ".join(clause(each, limit_pct) for each in found if each.verdict == found[0].verdict)
+    if group.gate == MISSING:
+        return listed(list(dict.fromkeys(group.gaps)), "; ", most=3) or _NOTHING
+    gravest = (each for each in group.findings.values() if each[0] == group.gate)
+    return "; ".join(_clause(*each, group.limit_pct) for each in gravest)
+
+
+def _clause(verdict: str, change: Change, limit_pct: float) -> str:
+    if not change.is_known:
+        return f"the data cannot tell: {change.basis}"
+    name, where = subject(change.key), f" in {change.part}" if change.part else ""
+    found = f"{where}: {_amount(change)}" + (f", since {change.since}" if change.since else "")
+    if change.key in STUTTERS:
+        return f"{name} {'rose' if verdict == FAIL else 'did not rise'} clearly{found}"
+    worse = f"worse by more than {limit_pct:g}%{found}"
+    if verdict in (FAIL, PASS):
+        return f"{name} is {worse}" if verdict == FAIL else f"{name} is not {worse}"
+    why = f"; {change.basis}" if change.basis and (change.may_be_worse or not change.error) else ""
+    how = "" if change.may_be_worse else ". More runs, or a steadier window, would settle it"
+    return f"the data cannot tell whether {name} is {worse}{why}{how}"
