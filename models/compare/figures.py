@@ -20,6 +20,7 @@ Key = tuple[str, str]
 KEYS = {each.id: (each.id, each.unit) for each in QUANTITIES.values()}
 FPS, MEAN_FPS = KEYS["fps"], KEYS["fps_mean"]
 TIME, CYCLES, BUSY = KEYS["time_ms"], KEYS["cycles_per_frame"], KEYS["busy"]
+_TAIL = KEYS["time_ms_p95"]
 WHOLE = tuple(KEYS[name] for name in WHOLE_RUN)
 # The result of a fill test. It is a score, where a capture's texture rate is a cost.
 FILL_RATE = ("texture", "texels/s")
@@ -196,6 +197,8 @@ def make_comparable(runs: Sequence[Row], by_run: Figures) -> None:
             clock = f"cycles at {'' if stated else 'an assumed '}{mhz:.0f} MHz"
             basis = joined([clock, cycles.basis])
             own[TIME] = cycles._replace(value=cycles.value / mhz / 1e3, basis=basis)
+            if tail := own.get(_TAIL):
+                own[_TAIL] = tail._replace(value=tail.value * (clock_mhz(run) or mhz) / mhz)
 
 
 def lacks_mean(run: Row) -> bool:

@@ -133,3 +133,9 @@ def test_a_fleet_with_logs_of_both_scopes_is_judged_scope_by_scope(shared, tmp_p
     assert "texture" in by_quantity(found, "before")
     budget = write("budget.toml", "version = 1\n[[limit]]\nmin_fps = 30")
     assert [row["verdict"] for row in rows("check", out, "--budget", budget)] == ["pass"]
+
+
+def test_the_same_shader_cycles_at_another_clock_are_the_same(shared):
+    """The recordings are synthetic, in the layout of a Pixel's."""
+    pair = (shared / f"cases/phones/pixel-603-{mhz}.zip" for mhz in (471, 351))
+    assert {row["verdict"] for row in rows("diff", *pair)} == {"same"}
