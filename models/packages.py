@@ -3,7 +3,7 @@
 import re
 
 PACKAGE = r"[A-Za-z]\w*(?:\.\w+)+"
-_IN_LAYER = re.compile(rf"(?:^|[ \[])({PACKAGE})/", re.ASCII)
+_IN_LAYER = re.compile(rf"(?:^|[ \[-])({PACKAGE})/", re.ASCII)
 # The processes that draw the system's own interface: bars, launchers, keyboards and compositors.
 _SYSTEM = re.compile(
     r"(?i)systemui|surfaceflinger|^system_server$|\.(?:nexus)?launcher\d*$|\.inputmethod\."

@@ -55,7 +55,7 @@ def doubts(run: Row, selection: Selection, own: Cut) -> Iterator[Note]:
         text = (
             f"no frames are logged for {run['unobserved_s']:.1f} of its {run['duration_s']:.0f} s"
         )
-        yield warning("unobserved", f"{text}, in which the app may have been closed or frozen")
+        yield warning("unobserved", f"{text}: the app was away or frozen, or data was lost")
     if max(value("samples"), value("frames")) < _FEW_SAMPLES:
         text = f"only {counted(run['samples'], 'sample')}: capture {_FEW_SAMPLES} or more"
         yield warning("few-samples", f"{text} for a median to trust")

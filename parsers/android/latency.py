@@ -146,13 +146,14 @@ def _read(source: Source) -> Parsed:
                 "Keep each layer's dumps in a file of their own"
             )
         origin_ns = min(dump.first_ns for dump in take)
-        layer = layer_of("", take, origin_ns)
+        # `--latency-clear` empties a dump too, and with it go the frames since the poll before.
+        layer = layer_of("", (dump._replace(is_whole=False) for dump in take), origin_ns)
         if not (frames := layer.frames(None)).value.size:
             continue
         streams += [frames, refresh_rates(take, origin_ns)]
         if lost_s := (layer.presents_ns[-1] - layer.frame_ns.sum()) / 1e9:
             said = f"its polls do not all overlap, so {lost_s:.1f} s are unobserved"
-            notes.append(warning("frames-lost", f"{said}. Poll more often"))
+            notes.append(warning("frames-lost", f"{said}. Poll more often, and never clear them"))
         latest = [dump.last_ns for dump in take]
         if (stale := latest.count(max(latest)) - 1) > 1:
             streams.append(samples.mark("ended_early", frames.time_s[-1]))

@@ -19,10 +19,14 @@ _W_PER_UAH_MV_PER_S = 3600e-9
 _INTEGER = r"\d{1,19}"
 # The CPU, GPU, battery and skin. Other types are volts, amps or parts far from the game's work.
 _SENSOR = re.compile(r"Temperature\{mValue=(\d{1,3}(?:\.\d+)?), mType=[0-3],")
+# `cmd thermalservice override-status` pins it.
+_STATUS = re.compile(r"(?!IsStatusOverride: true).*?^Thermal Status: (\d)", re.DOTALL | re.M)
 _CURRENT = re.compile(r"Current temperatures from HAL:(.*?)(?:^\S|\Z)", re.DOTALL | re.MULTILINE)
 # A line of /proc/PID/task/*/stat: the id, the name, and the ticks in user and in kernel mode.
 _THREAD = re.compile(rf"^(\d+) \((.*)\)(?: \S+){{11}} ({_INTEGER}) ({_INTEGER}) ", re.MULTILINE)
 _TICKS_PER_S = 100
+# After `dumpsys battery unplug`, which hides a cable too.
+_FAKED = "UPDATES STOPPED"
 # A mark that comes sooner than this names the run from its start.
 _FIRST_SCENE, _FIRST_S = "start", 1.0
 
@@ -70,7 +74,7 @@ def _thermal(outputs: list[Output]) -> Iterator[Reading]:
     for output in outputs:
         if "HAL Ready: false" in output.text:
             continue
-        if status := re.search(r"^Thermal Status: (\d)", output.text, re.MULTILINE):
+        if status := _STATUS.match(output.text):
             yield "throttle_level", output.time_s, int(status[1])
         # The cached temperatures above these can be far off. An absent sensor reads 0.
         current = _CURRENT.search(output.text)
@@ -80,12 +84,14 @@ def _thermal(outputs: list[Output]) -> Iterator[Reading]:
 
 def lacks_in(text: str) -> dict[str, str]:
     """What the battery's state rules out, and why."""
+    if _FAKED in text:
+        return {"power": "the battery's state is faked, until `adb shell dumpsys battery reset`"}
     return {"power": "the phone is on a cable"} if " powered: true" in text else {}
 
 
 def _battery(outputs: list[Output]) -> Iterator[Reading]:
     charges: list[tuple[float, int, int]] = []
-    for output in outputs:
+    for output in (each for each in outputs if _FAKED not in each.text):
         pairs = re.findall(rf"^ +([\w ]{{1,40}}): (-?{_INTEGER})\r?$", output.text, re.MULTILINE)
         # Makers add keys of their own further down, and repeat some.
         state = {key: int(value) for key, value in reversed(pairs)}
@@ -112,16 +118,17 @@ def _battery(outputs: list[Output]) -> Iterator[Reading]:
 READERS = {"gpu": _gpu, "gpu_clock": _gpu, "cpu": _cpu, "thermal": _thermal, "battery": _battery}
 
 
-def busiest_thread(outputs: list[Output], fps: runs.Stream) -> tuple[runs.Floats, str | None]:
-    """A frame's time on the busiest thread, beside each rate, and which thread that mostly is.
+def uptime_s(output: Output) -> float:
+    """The phone's CLOCK_BOOTTIME, which starts each output of the threads; else its arrival."""
+    return float(found[0]) if (found := re.match(r"\d{1,12}\.\d+", output.text)) else output.time_s
 
-    A thread keeps its time as it moves between cores. Each output starts with the phone's uptime.
-    """
+
+def busiest_thread(outputs: list[Output], fps: runs.Stream) -> tuple[runs.Floats, str | None]:
+    """A frame's time on the busiest thread, beside each rate, and which thread that mostly is."""
     before, before_s, found = dict[str, int](), np.inf, []
     for output in outputs:
-        uptime, threads = re.match(r"\d{1,12}\.\d+", output.text), _THREAD.findall(output.text)
+        now_s, threads = uptime_s(output), _THREAD.findall(output.text)
         now = {id_: int(user) + int(kernel) for id_, _, user, kernel in threads}
-        now_s = float(uptime[0]) if uptime else output.time_s
         gains = [(now[id_] - before[id_], name) for id_, name, *_ in threads if id_ in before]
         if gains and now_s > before_s:
             ticks, name = max(gains)
@@ -133,7 +140,7 @@ def busiest_thread(outputs: list[Output], fps: runs.Stream) -> tuple[runs.Floats
     rate = np.where(fps.value > 0, fps.value, np.nan)
     # The slow seconds weigh most, since they are what the name is to explain.
     weights = np.nan_to_num(share / np.interp(time_s, fps.time_s, rate))
-    cpu_ms = 1000 * on_axes([runs.Stream(time_s, share)], [fps.time_s]) / rate
+    cpu_ms = 1000 * on_axes([runs.Stream(time_s, share)], [fps.time_s], [1], False) / rate
     return cpu_ms, str(max(sorted(set(names)), key=lambda name: weights[names == name].sum()))
 
 

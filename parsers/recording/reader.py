@@ -129,7 +129,7 @@ def _streamed(archive: Archive, name: str) -> list[Stream]:
 def _trace(
     archive: Archive, origin_ns: int | None, volts: float | None
 ) -> tuple[list[Stream], list[Layer]]:
-    """Its readings and its layers. The polled frames, if there are any, tie it to the recording."""
+    """Its readings and layers. The polled frames, or else the uptime, tie it to the recording."""
     if not (data := archive.content(TRACE)):
         return [], []
     from framecast.parsers.android.perfetto.reader import Trace
@@ -137,11 +137,14 @@ def _trace(
     streams, surfaces = list[Stream](), list[Layer]()
     with _member(archive, TRACE, data) as (source, notes):
         trace = Trace(source)
-        shift_ns = 0 if origin_ns is None else trace.monotonic_ns - origin_ns
-        if abs(shift_ns) < _MOST_APART_S * 1e9:
+        shift_ns = 0.0 if origin_ns is None else trace.monotonic_ns - origin_ns
+        if origin_ns is None and (threads := archive.log("threads")):
+            boot_s = max(polled.uptime_s(each) - each.time_s for each in threads)
+            shift_ns = trace.span.first_ns - 1e9 * boot_s
+        is_tied = abs(shift_ns) < _MOST_APART_S * 1e9
+        shift_ns = shift_ns if is_tied else 0
+        if is_tied or origin_ns is None:
             surfaces = [replace(s, presents_ns=s.presents_ns + shift_ns) for s in trace.surfaces]
-        else:
-            shift_ns = 0
         for each in trace.readings(volts):
             kept = (time_s := each.time_s + shift_ns / 1e9) >= 0
             streams.append(replace(each, time_s=time_s[kept], value=each.value[kept]))

@@ -42,8 +42,9 @@ def test_polls_that_do_not_overlap_leave_a_hole(parsed, values):
     assert values(found, "frame_ms", "time_s")[126] == approx(5.01)
 
 
-def test_the_wait_for_a_rebuilt_surface_is_a_long_frame(parsed, values):
-    assert values(parsed(dump([0, 10]) + dump([510, 520])), "frame_ms") == [10, 500, 10]
+def test_frames_lost_to_a_clear_are_no_long_frame(parsed, values):
+    found = parsed(dump([0, 10]) + dump([510, 520]))
+    assert values(found, "frame_ms") == [10, 10] and found.warns("0.5 s")
 
 
 def test_dumps_from_after_a_reboot_start_afresh(parsed, values):

@@ -51,7 +51,9 @@ def test_its_folder_its_rezipped_folder_and_a_pipe_give_the_same(tmp_path, write
     assert Read(folder).table.equals(expected) and Read(rezipped).table.equals(expected)
     assert rows("analyze", "-", stdin=VERSION_1.read_bytes())[0]["build"] == "7"
     summary = framecast.run_fleet(folder.parent, tmp_path / "out", jobs=1)
-    assert summary.filter(quantity="fps", scope="app")["file", "build"].rows() == [("run", "7")]
+    found = summary.filter(quantity="fps", scope="app")
+    assert found["file", "build", "serial"].rows() == [("run", "7", "SYNTHETIC")]
+    assert found["device"][0]
 
 
 def test_every_command_takes_a_recording_or_its_folder(tmp_path, write):

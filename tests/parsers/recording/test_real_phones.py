@@ -28,6 +28,11 @@ def figures(path, **options):
     return dict(table["quantity", "value"].rows()) | table.row(0, named=True)
 
 
+def test_the_same_cycles_at_a_pixels_lower_shader_clock_are_no_worse(cases):
+    found = framecast.diff(cases / "pixel-603-471.zip", cases / "pixel-603-351.zip")
+    assert found.filter(quantity="time_ms")["change_pct"].to_list() == approx([0], abs=1)
+
+
 def test_late_polls_of_short_dumps_are_no_jank(cases):
     found = figures(cases / "ring64.zip")
     assert (found["jank"], found["missed_pct"], found["fps_mean"]) == approx((0, 0, 120))
@@ -57,10 +62,10 @@ def short_dumps(presents_s, times_s, layer=LAYER):
         yield time_s, "8333333\n" + "".join(f"{ns}\t{ns}\t{ns}\n" for ns in shown) + "\n", layer
 
 
-def trace_of(presents_s, *more):
+def trace_of(presents_s, *more, layer=LAYER):
     """On a phone that has slept, so that the trace's clock is far from the dumps'."""
     snapshot = traces.snapshot(0, asleep=traces.BOOT - BOOT_S * traces.SECOND)
-    packets = [snapshot, *traces.fences([1000 * s for s in presents_s], LAYER), *more]
+    packets = [snapshot, *traces.fences([1000 * s for s in presents_s], layer), *more]
     return {"perfetto.pftrace": traces.Trace(packet=packets).SerializeToString()}
 
 
@@ -136,3 +141,39 @@ def test_scenes_and_the_target_are_the_recordings_own(write):
     assert dict(rows["scene", "value"].rows()) == approx({"Town": 50, "Boss, 2": 25}, rel=0.01)
     assert dict(rows["scene", "verdict"].rows()) == {"Town": "smooth", "Boss, 2": "misses"}
     assert [figures(path, target_fps=fps)["target_fps"] for fps in (None, 20)] == [50, 20]
+
+
+def test_the_newest_androids_name_for_a_window_is_the_apps(write):
+    window = f"VRI-{GAME}/{GAME}.Main#110"
+    path = write(files(short_dumps(STALLED, LATE, window)) | trace_of(STALLED, layer=window))
+    assert (figures(path)["jank"], figures(path)["unobserved_s"]) == (1, 0)
+
+
+def test_a_faked_unplugging_does_not_turn_charging_into_drain(write):
+    state = "  (UPDATES STOPPED -- use 'reset' to restart)\n  USB powered: false\n"
+    state += "  voltage: 4000\n  temperature: 250\n"
+    charging = [traces.packet(1000 * t, battery={"current_ua": 1_200_000}) for t in range(10)]
+    battery = {"battery.jsonl": log((t, state, "") for t in range(0, 10, 2))}
+    path = write(files() | battery | trace_of(steady(50, -1, 10), *charging))
+    assert not {"power_w", "temperature_c"} & set(figures(path))
+    assert "battery reset" in run("analyze", path).prose
+
+
+@pytest.mark.parametrize(("is_pinned", "levels"), [("false", [0]), ("true", [])])
+def test_a_pinned_thermal_status_is_no_reading(write, is_pinned, levels):
+    state = f"IsStatusOverride: {is_pinned}\nThermal Status: 0\nHAL Ready: true\n"
+    table = framecast.convert(write(files() | {"thermal.jsonl": log([(1, state, "")])}))
+    assert list(table.filter(metric="throttle_level")["value"]) == levels
+
+
+def test_the_warning_on_unobserved_time_allows_for_lost_data(cases):
+    assert "data was lost" in run("analyze", cases / "overwritten-midway.pftrace").err
+
+
+def test_without_polled_frames_the_uptime_ties_the_trace_to_the_scenes(write):
+    # The trace began 3 s before the recording did.
+    boot_s = traces.BOOT / traces.SECOND
+    threads = log((t + 0.001, f"{boot_s + t:.2f} 9.00\n", "stat") for t in range(10))
+    trace = trace_of([*steady(120, -3, 4), *steady(120, 4.2, 10)])
+    frames = framecast.convert(write(files([]) | trace | {"threads.jsonl": threads}))
+    assert frames.filter(metric="frame_ms").sort("value")["time_s"][-1] == approx(4.2, abs=0.01)
