@@ -5,20 +5,17 @@ import re
 import shlex
 import shutil
 import subprocess
-from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from framecast.models.errors import InputError
 
 # `dumpsys` gives up on a service after 10 s.
 TIMEOUT_S = 15
-_PULL_TIMEOUT_S = 300
 # adb can exit 0 when the device is lost in mid-command, so each command ends by printing this.
 _MARKER = "framecast-status"
 _ENDED = re.compile(rf"(.*){_MARKER} (\d+)\s*", re.DOTALL)
 # A wireless serial may hold a space, so it ends only where adb's word for the state begins.
-_LISTED = re.compile(r"^(.+?)[ \t]+(no permissions|[a-z]+)(?=\s|$)(.*)", re.MULTILINE)
+_LISTED = re.compile(r"^(.+?)[ \t]+(no permissions|[a-z]+)(?=\s|$)(?:.*model:(\S+))?", re.M)
 _ADVICE = {
     "unauthorized": 'is unauthorised. Unlock it, and accept "Allow USB debugging?" on its screen',
     "no permissions": "may not be opened by this user. Add a udev rule for it, and plug it again",
@@ -60,8 +57,8 @@ class Adb:
                 "adb is not on the PATH. Install Android's SDK Platform Tools "
                 "(on Debian or Ubuntu, `apt install adb`) and add their folder to the PATH"
             )
-        self._prefix = [program]
-        listing = _answer(self.start("devices", "-l"))
+        self._prefix, self.timeout_s = [program], TIMEOUT_S
+        listing = self._answer(self.start("devices", "-l"))
         if listing.status:
             raise InputError(f"`adb devices` failed: {listing.complaint}. Try `adb kill-server`")
         self.serial = chosen_device(listing.text, serial or os.environ.get("ANDROID_SERIAL"))
@@ -83,7 +80,7 @@ class Adb:
         return self.start("shell", f"{script}; echo {_MARKER} $?")
 
     def finish(self, process: Process, stdin: bytes = b"") -> Answer:
-        answer = _answer(process, stdin)
+        answer = self._answer(process, stdin)
         if ended := _ENDED.fullmatch(answer.text):
             return Answer(ended[1], int(ended[2]), answer.errors)
         raise NoAnswerError(f"{self.serial} stopped answering. Check its cable, and try again")
@@ -94,33 +91,23 @@ class Adb:
     def run(self, *words: object) -> Answer:
         return self.shell(command(*words))
 
-    def pull(self, remote: str, local: Path) -> bool:
-        with suppress(NoAnswerError):
-            pulling = self.start("pull", remote, str(local))
-            return _answer(pulling, timeout_s=_PULL_TIMEOUT_S).status == 0
-        return False
-
-
-def _answer(process: Process, stdin: bytes = b"", timeout_s: float = TIMEOUT_S) -> Answer:
-    with process:
-        try:
-            out, errors = process.communicate(stdin, timeout_s)
-        except subprocess.TimeoutExpired:
-            problem = f"adb gave no answer in {timeout_s:g} s. Check the cable, and try again"
-            raise NoAnswerError(problem) from None
-        finally:
-            process.kill()
-    return Answer(out.decode(errors="replace"), process.returncode, errors.decode(errors="replace"))
+    def _answer(self, process: Process, stdin: bytes = b"") -> Answer:
+        with process:
+            try:
+                said = process.communicate(stdin, self.timeout_s)
+            except subprocess.TimeoutExpired:
+                raise NoAnswerError("adb gave no answer. Check the cable, and try again") from None
+            finally:
+                process.kill()
+        out, errors = (each.decode(errors="replace") for each in said)
+        return Answer(out, process.returncode, errors)
 
 
 def chosen_device(listing: str, wanted: str | None) -> str:
     """The serial to use, from the output of `adb devices -l`."""
     rows = listing.partition("List of devices attached")[2]
-    devices = {serial: (state, rest) for serial, state, rest in _LISTED.findall(rows)}
-    models = (
-        next(iter(re.findall(r"model:(\S+)", rest)), state) for state, rest in devices.values()
-    )
-    listed = ", ".join(map("{} ({})".format, map(shlex.quote, devices), models))
+    devices = {serial: (state, model) for serial, state, model in _LISTED.findall(rows)}
+    listed = ", ".join(f"{shlex.quote(s)} ({m or state})" for s, (state, m) in devices.items())
     if not devices:
         raise InputError(
             "no device is connected. Plug in the phone, turn on USB debugging in its "

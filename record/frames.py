@@ -21,8 +21,7 @@ _CONTAINER = re.compile(r"ActivityRecord|AppWindowToken|Background for |Bounds f
 class Frames:
     def __init__(self, session: Session, source: str):
         self._session, self._source = session, source
-        self._watched: set[str] = set()
-        self._brisk_until_s = 0.0
+        self._watched, self._brisk_until_s = set[str](), 0.0
 
     def start(self) -> str | None:
         self._search()
@@ -31,6 +30,7 @@ class Frames:
 
     def _keep_searching(self) -> None:
         session, due_s = self._session, 0.0
+        session.begun.wait()
         while session.goes_on(_BRISK_S):
             if not self._brisk_until_s <= session.time_s < due_s:
                 with suppress(NoAnswerError):
@@ -52,17 +52,16 @@ class Frames:
                 session.spawn(self._watch, layer, script, rows / hz / _POLLS_PER_DUMP)
 
     def _watch(self, layer: str, script: str, period_s: float) -> None:
+        """It starts before the recording does, or a slow start would lose the first frames."""
         session, before = self._session, ""
         for text in session.polls(script, period_s):
             if not self._keep(text, layer):
                 break
-            shown_s = latency.merged(latency.dumps_in([text]))[-_SHORT_ROWS:] / 1e9
-            is_moving, before = text != before and shown_s.size > 1, text
-            session.fps[layer] = (shown_s.size - 1) / (shown_s[-1] - shown_s[0]) if is_moving else 0
+            session.dumps[layer], before = text * (text != before), text
         self._watched.remove(layer)
         if not session.goes_on():  # the frames since the last poll
             self._keep(session.adb.shell(script).text, layer)
-        session.fps.pop(layer, None)
+        session.dumps.pop(layer, None)
         self._brisk_until_s = session.time_s + _SEARCH_S
 
     def _keep(self, text: str, layer: str) -> bool:

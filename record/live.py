@@ -6,6 +6,7 @@ from contextlib import suppress
 from framecast.api.captures import measure_all, selections_in
 from framecast.api.load import setting_of
 from framecast.models.verdict import judge
+from framecast.parsers.android.latency import dumps_in
 from framecast.parsers.io.source import Source
 from framecast.parsers.recording import polled
 from framecast.parsers.recording.reader import read
@@ -40,7 +41,9 @@ class Status:
         session, now_s = self._session, self._session.time_s
         latest = {n: o for n, o in dict(session.latest).items() if now_s - o.time_s < _SILENT_S}
         logged = re.findall(r"FPS=(\d+)/", latest["vrapi"].text) if "vrapi" in latest else []
-        fps = float(logged[-1]) if logged else max(dict(session.fps).values(), default=self._fps)
+        shown = (dump.presents_ns[-64:] for dump in dumps_in([*dict(session.dumps).values()]))
+        rates = [1e9 * (ns.size - 1) / (ns[-1] - ns[0]) for ns in shown if ns.size > 1]
+        fps = float(logged[-1]) if logged else max(rates, default=0 if session.dumps else self._fps)
         readings = (
             r for n, reader in polled.READERS.items() if n in latest for r in reader([latest[n]])
         )

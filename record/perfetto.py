@@ -8,9 +8,9 @@ import re
 import time
 import uuid
 from base64 import b64decode, b64encode
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from subprocess import DEVNULL, TimeoutExpired
+from typing import Any
 
 from google.protobuf.message import DecodeError
 
@@ -18,21 +18,23 @@ from framecast.models.errors import log
 from framecast.models.metrics import metrics
 from framecast.parsers.android.perfetto.gpu_counters import metric_of
 from framecast.parsers.android.perfetto.schema import messages
+from framecast.parsers.io.limits import LIMITS
 from framecast.parsers.recording.manifest import KGSL, TRACE, Output
-from framecast.record.adb import Adb, NoAnswerError
+from framecast.record.adb import NoAnswerError, Process
 from framecast.record.phone import pids_of
 from framecast.record.session import Session
 
 _PRODUCER = "gpu_counter_producer"
-_PRODUCER_PID_FILE = "/data/local/tmp/gpu_counter_producer.pid"
 _SWITCH = f"{KGSL}/perfcounter"
-# How long the producer may take to register, and Perfetto to write its last packets.
-_PATIENCE_S = 3.0
-_RETRY_S = 0.2
+# How long the producer may take to register.
+_PATIENCE_S, _RETRY_S = 3.0, 0.2
 # The trace is stopped from here. Its own limit, this much later, is for when that fails.
-_SPARE_S = 10
-
-_Found = TypeVar("_Found")
+_SPARE_S = 60
+# A frame takes about 1 kB. The trace ends here, before it would end the whole recording.
+_MOST_BYTES = int(0.8 * LIMITS.document_bytes)
+# The file has no name once it is open, so not even a restart of the phone leaves it behind. Each
+# turn reads just what is new, and the last comes after Perfetto has ended.
+_COPY = "{{ rm -f {0}; while test -d /proc/{1}; do base64; sleep 1; done; base64; }} < {0}"
 _MESSAGES: dict[str, Any] = messages(
     {
         "State": "data_sources* 2 Offer",
@@ -43,7 +45,8 @@ _MESSAGES: dict[str, Any] = messages(
         "Spec": "counter_id 1 uint32, name 2 string, select_by_default 9 bool",
         "Block": "block_capacity 2 uint32, counter_ids* 5 uint32",
         "Config": "buffers* 1 Buffer, data_sources* 2 Request, duration_ms 3 uint32, "
-        "write_into_file 8 bool, file_write_period_ms 9 uint32, flush_period_ms 13 uint32",
+        "write_into_file 8 bool, file_write_period_ms 9 uint32, flush_period_ms 13 uint32, "
+        "max_file_size_bytes 10 uint64",
         "Buffer": "size_kb 1 uint32",
         "Request": "config 1 Source",
         "Source": "name 1 string, ftrace_config 100 Ftrace, process_stats_config 103 Processes, "
@@ -74,24 +77,23 @@ _SOURCES = (
 
 def trace(session: Session, source: str) -> str | None:
     """Starts the trace, or says why not."""
-    adb, seconds = session.adb, session.limit_s + _SPARE_S
+    adb = session.adb
     if (check := adb.shell("perfetto --query-raw > /dev/null")).status:
         session.manifest.missing["gpu_counters"] = "they need Perfetto"
         return f"Perfetto does not run on this phone ({check.complaint})"
-    config = b64encode(trace_config(seconds, _counters(session))).decode()
+    config = b64encode(trace_config(session.limit_s + _SPARE_S, _counters(session))).decode()
     remote = f"/data/misc/perfetto-traces/framecast-{uuid.uuid4().hex[:8]}"
     _undo_with(session, f"rm -f {remote}")
     others = pids_of(adb, "perfetto")
     started = adb.shell(f"echo {config} | base64 -d | perfetto --background -c - -o {remote}")
-    if started.status:
-        return f"Perfetto did not start ({started.complaint})"
-    session.tidying.callback(_fetch, session, remote)
     # An old Perfetto does not print its process id.
-    printed = list(map(int, re.findall(r"^(\d+)\s*$", started.text, re.MULTILINE)))
-    for pid in printed or set(pids_of(adb, "perfetto")).difference(others):
-        session.tidying.callback(_await_end, adb, pid, seconds)
-        _undo_with(session, f"kill {pid}")
-    session.spawn(_copy, session, source, remote)
+    printed = re.findall(r"^(\d+)\s*$", started.text, re.MULTILINE)
+    if started.status or not (pids := printed or [*{*pids_of(adb, "perfetto")} - {*others}]):
+        return f"Perfetto did not start ({started.complaint})"
+    copying = adb.start("shell", _COPY.format(remote, pids[0]), errors=DEVNULL)
+    session.spawn(_copy, session, source, copying)
+    session.tidying.callback(_await_end, session, copying)
+    _undo_with(session, f"kill {pids[0]}")
     return None
 
 
@@ -108,14 +110,14 @@ def _counters(session: Session) -> dict[str, Any] | None:
         if not adb.shell(f"echo 1 > {_SWITCH}").status:
             session.changes.append("Other apps can read the GPU's counters until the end.")
     request = offered()
-    # The producer detaches before it tries the driver, so its status proves nothing.
+    # The producer detaches twice before it tries the driver: its status and first id mean nothing.
     if not (request or pids_of(adb, _PRODUCER) or adb.run(_PRODUCER).status):
-        kills = "".join(f"kill {pid}; " for pid in pids_of(adb, _PRODUCER))
-        _undo_with(session, f"{kills}rm -f {_PRODUCER_PID_FILE}")
-        request = _soon(offered) if kills else offered()
+        _undo_with(session, f"killall {_PRODUCER}; rm -f /data/local/tmp/{_PRODUCER}.pid")
+        deadline = time.monotonic() + _PATIENCE_S
+        while not (request := offered()) and time.monotonic() < deadline:
+            time.sleep(_RETRY_S)
     if not request:
-        why = "the GPU's driver offers none to Perfetto; most do from Android 14 on"
-        session.manifest.missing["gpu_counters"] = why
+        session.manifest.missing["gpu_counters"] = "the driver offers none; most do from Android 14"
     return request
 
 
@@ -136,34 +138,21 @@ def _undo_with(session: Session, script: str) -> None:
             log.warning('the phone did not confirm its tidying up. Run: adb shell "%s"', script)
 
 
-def _copy(session: Session, source: str, remote: str) -> None:
-    """A lost cable loses the last seconds only. The file stays open on the phone, so each poll
-    reads just what is new."""
-    with (session.folder / TRACE).open("ab", buffering=0) as local, suppress(ValueError):
-        for text in session.polls("base64", _WRITE_PERIOD_MS / 1000, stdin=remote):
-            if local.write(b64decode(text)):
-                session.latest[source] = Output(session.time_s, "")
+def _copy(session: Session, source: str, copying: Process) -> None:
+    """A lost cable loses the last seconds only."""
+    with copying, (session.folder / TRACE).open("wb") as local, suppress(ValueError):
+        for line in copying.stdout or ():
+            local.write(b64decode(line))
+            session.latest[source] = Output(session.time_s, "")
+    session.miss(source)
 
 
-def _await_end(adb: Adb, pid: int, seconds: float) -> None:
-    with suppress(NoAnswerError):
-        if not _soon(lambda: pid not in pids_of(adb, "perfetto")):
-            log.warning("Perfetto could not be stopped. It ends %.0f s after its start", seconds)
-
-
-def _fetch(session: Session, remote: str) -> None:
-    whole = session.folder / "pulled"
-    if session.adb.pull(remote, whole) and whole.exists():
-        whole.replace(session.folder / TRACE)
-    whole.unlink(missing_ok=True)
-
-
-def _soon(attempt: Callable[[], _Found]) -> _Found:
-    """The first true result, or the last false one."""
-    deadline = time.monotonic() + _PATIENCE_S
-    while not (found := attempt()) and time.monotonic() < deadline:
-        time.sleep(_RETRY_S)
-    return found
+def _await_end(session: Session, copying: Process) -> None:
+    try:
+        copying.wait(session.adb.timeout_s)
+    except TimeoutExpired:
+        copying.kill()
+        log.warning("Perfetto did not stop. It ends within %.0f s", session.limit_s + _SPARE_S)
 
 
 def counter_request(state: bytes) -> dict[str, Any] | None:
@@ -196,6 +185,7 @@ def trace_config(seconds: float, counters: dict[str, Any] | None) -> bytes:
         data_sources=[{"config": source} for source in (*_SOURCES, counters) if source],
         duration_ms=round(seconds * 1000),
         write_into_file=True,
+        max_file_size_bytes=_MOST_BYTES,
         file_write_period_ms=_WRITE_PERIOD_MS,
         flush_period_ms=_WRITE_PERIOD_MS,
     )

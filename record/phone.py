@@ -58,8 +58,8 @@ def describe(adb: Adb, package: str | None, **given: Any) -> Manifest:
     )
 
 
-def pids_of(adb: Adb, program: str) -> list[int]:
-    return [int(word) for word in adb.run("pidof", program).text.split() if word.isdecimal()]
+def pids_of(adb: Adb, name: str, finder: str = "pidof") -> list[int]:
+    return [int(word) for word in adb.run(*finder.split(), name).text.split() if word.isdecimal()]
 
 
 def layers_on(adb: Adb) -> list[str]:

@@ -7,7 +7,7 @@ import time
 import uuid
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -117,8 +117,7 @@ def _stop_requests() -> Iterator[list[int]]:
 
 def _collect(session: Session, requests: list[int], announce: Callable[[Session], None]) -> None:
     manifest = session.manifest
-    with session.tidying, ExitStack() as running:
-        running.callback(session.end)
+    with session.pool, session.tidying, closing(session):
         sources.start_all(session)
         announce(session)
         manifest.started = datetime.now(UTC)

@@ -1,18 +1,24 @@
 """What the stand-ins do not reach."""
 
+import base64
+import os
 import shutil
+import signal
 import subprocess
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from perfetto.protos.perfetto.trace import perfetto_trace_pb2 as schema
 
 from framecast import InputError
 from framecast.parsers.recording.manifest import Device
-from framecast.record.adb import chosen_device, command
-from framecast.record.perfetto import by_use, counter_request
+from framecast.record.adb import NoAnswerError, chosen_device, command
+from framecast.record.perfetto import _COPY, by_use, counter_request
 from framecast.record.phone import is_quest
 from framecast.record.session import Session
+from framecast.record.sources import _watch_app
+from standin.server import until
 
 
 def test_a_real_listing_gives_its_serial(corpus):
@@ -39,20 +45,66 @@ def test_a_real_shell_takes_each_word_as_text():
     assert done.stdout.decode() == word
 
 
-@pytest.mark.parametrize("shell", [name for name in ("sh", "mksh") if shutil.which(name)])
-def test_a_real_shells_loop_reads_only_what_is_new(tmp_path, shell):
-    def start(_, script, errors):
-        return subprocess.Popen([shell, "-c", script], stdout=subprocess.PIPE, stderr=errors)
+@pytest.fixture
+def start(tmp_path):
+    """Starts a script as adbd does, under the shell and the programs that a phone has."""
+    if not (shutil.which("mksh") and (toybox := shutil.which("toybox"))):
+        pytest.skip("needs mksh and toybox")
+    for name in ("base64", "cat", "rm", "sleep"):
+        (tmp_path / name).symlink_to(toybox)
+    started = []
 
-    (trace := tmp_path / "trace").write_text("old")
+    def start(_, script, errors=None):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
+        own = {"env": {"PATH": str(tmp_path)}, "start_new_session": True}
+        started.append(subprocess.Popen([shutil.which("mksh"), "-c", script], **pipes, **own))
+        return started[-1]
+
+    start.started = started
+    return start
+
+
+@pytest.mark.parametrize("hangs_up", [False, True], ids=["recorder killed", "cable pulled"])
+def test_a_real_shells_loop_ends_with_its_input_even_in_a_command(start, tmp_path, hangs_up):
     session = Session(SimpleNamespace(start=start), None, tmp_path, 1)
-    polls = filter(None, session.polls("cat", 0.01, stdin=str(trace)))
-    assert next(polls) == "old"
-    with trace.open("a") as stream:
-        stream.write("new\nlines")
-    assert next(polls) == "new\nlines"
-    session.end()
-    assert not list(polls)
+    polls = session.polls("echo -n 'one\\ntwo'", 100)
+    assert next(polls) == "one\ntwo"
+    (shell,) = start.started
+    until(lambda: len(psutil.Process(shell.pid).children(recursive=True)) == 2)
+    if hangs_up:
+        os.kill(shell.pid, signal.SIGHUP)
+    shell.stdin.close()
+    assert not list(polls)  # its output ends only once the last of them has
+
+
+def test_a_real_shell_ends_with_a_source_that_stops(start, tmp_path):
+    session = Session(SimpleNamespace(start=start), None, tmp_path, 1)
+    assert list(session.stream("echo last")) == ["last\n"]
+
+
+def test_a_real_shell_copies_each_byte_of_a_trace_once_and_leaves_no_file(start, tmp_path):
+    early, late, tracer = os.urandom(1000), os.urandom(1001), start("", "read line")
+    with (tmp_path / "trace").open("wb", buffering=0) as trace, tracer:
+        trace.write(early)
+        copying = start("", _COPY.format(trace.name, tracer.pid).replace("sleep 1", "sleep 0.01"))
+        lines = [copying.stdout.readline()]
+        assert not (tmp_path / "trace").exists()
+        trace.write(late)
+    with copying:
+        assert b"".join(map(base64.b64decode, [*lines, *copying.stdout])) == early + late
+
+
+def test_a_phone_that_has_gone_silent_is_not_waited_for_at_each_step():
+    def run(*_):
+        raise NoAnswerError("no answer")
+
+    adb, manifest = (
+        SimpleNamespace(run=run, timeout_s=15),
+        SimpleNamespace(package="", pids=[1]),
+    )
+    session = SimpleNamespace(adb=adb, manifest=manifest, ending=None, goes_on=bool)
+    _watch_app(session)
+    assert (session.ending, adb.timeout_s) == ("device-lost", 1)
 
 
 def test_counters_are_chosen_by_name_within_the_drivers_limits():

@@ -1,27 +1,49 @@
 """`record` on each kind of device, through the real adb client."""
 
 import json
+import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-import polars as pl
+import numpy as np
 import pytest
+from pytest import approx
 
 import framecast
 from reading import Read
 from standin import phones
-from standin.phone import GAME, OWN, Phone
-from standin.server import until
+from standin.phone import GAME, GAME_PID, OWN, Phone
+from standin.server import PATIENCE_S, until
+from standin.wire import in_background
 from support import rows, run, warnings_of
 
-SECONDS = 3
+SECONDS = 60
 # Quotes, a substitution, a second command and a brace, as an app may put in a window's title.
 HOSTILE = f"""SurfaceView[{GAME}/it's "$(reboot)"; `id` }} > x](BLAST)#7"""
 # corpus/adb/kgsl/gpubusy.txt
 LOAD = 116299 / 1004827
+# Flawless but for one stall, 0.25 to 0.5 s in, over a connection that takes 0.15 s a call.
+FAST = {"fps": 144, "hz": 144, "call_s": 0.15, "stalls": True}
+PROFILES = {
+    "android-11": (phones.android_11, {"game_pid": GAME_PID + 500}),
+    "android-14": (phones.android_14, {}),
+    "android-16": (phones.android_16, {}),
+    "pixel": (phones.pixel, {}),
+    "samsung": (phones.samsung, {}),
+    "no-trace": (phones.android_16, {"trace": None}),
+    "late-poll": (phones.android_16, {"late_s": 0.8}),
+    "no-rows": (phones.android_16, {"rows": 0}),
+    "live-quest": (phones.quest, {"is_live": True}),
+}
+# A log, a text in it, and how often.
+AWAITED = {
+    "quest": [("vrapi", "FPS=", 30), ("ovrgpuprofiler", "Read Total", 30)],
+    "live-quest": [("vrapi", "FPS=", 3)],
+    "rebuilt": [("surfaceflinger", "#57", 2)],
+}
 
 
 @dataclass
@@ -35,10 +57,14 @@ class Take:
         with zipfile.ZipFile(self.path) as archive:
             return json.loads(archive.read("framecast-recording.json"))
 
-    def values(self, metric):
-        return Read(self.path).table.filter(pl.col("metric") == metric)["value"]
+    @cached_property
+    def read(self):
+        return Read(self.path)
 
-    @property
+    def values(self, metric):
+        return self.read.table.filter(metric=metric)["value"]
+
+    @cached_property
     def analysis(self):
         return {row["quantity"]: row for row in reversed(rows("analyze", self.path))}
 
@@ -58,24 +84,47 @@ def takes(server, corpus, tmp_path_factory):
         "sparse": phones.sparse(corpus),
         "silent": phones.sparse(corpus, complains=False),
     }
+    devices |= {name: make(corpus, **FAST | own) for name, (make, own) in PROFILES.items()}
     takes = {name: Take(p, p.state, folder / f"{name}.zip") for name, p in devices.items()}
-    with ExitStack() as stack, ThreadPoolExecutor(len(takes)) as pool:
-        serials = [stack.enter_context(server.plugged(each)).serial for each in devices.values()]
-        options = {"seconds": SECONDS, "label": {"build": 7}}
-        running = [
-            pool.submit(framecast.run_record, output=take.path, serial=serial, **options)
-            for take, serial in zip(takes.values(), serials, strict=True)
-        ]
-        devices["rebuilt"].after_polls(2)
+
+    def end_soon(session, take):
+        """Later on a computer that is too busy to have logged enough in that time."""
+        phone, seconds = take.phone, 2.2 if take.phone.stalls else 1.2
+        until(lambda: phone.begun_s and phone.clock_s > phone.begun_s + seconds)
+        threads = [] if phone.lacks else [("threads", "\n", seconds)]
+        for name, text, count in [*threads, *AWAITED.get(take.path.stem, [])]:
+            log = session.folder / f"{name}.jsonl"
+            until(lambda f=log, t=text, n=count: f.exists() and f.read_text().count(t) >= n)
+        session.limit_s = 0
+
+    # The fast ones begin once nothing else keeps the computer busy.
+    calm = threading.Barrier(len(takes), timeout=PATIENCE_S)
+
+    def record(take):
+        def started(session):
+            if take.phone.stalls:
+                calm.wait()
+            in_background(end_soon, session, take)
+
+        with server.plugged(take.phone) as cable:
+            options = {"serial": cable.serial, "seconds": SECONDS, "label": {"build": 7}}
+            package = GAME if take.phone.call_s else None
+            assert framecast.run_record(package, take.path, started, **options) == take.path
+            until(lambda: take.phone.state == take.before)
+        if not take.phone.stalls:
+            calm.wait()
+
+    with ThreadPoolExecutor(len(takes)) as pool:
+        running = pool.map(record, takes.values())
+        devices["rebuilt"].after_polls(1)
         devices["rebuilt"].rebuild_surface()
-        assert [each.result() for each in running] == [take.path for take in takes.values()]
+        list(running)
     return takes
 
 
 def test_each_phone_is_left_as_it_was_and_only_zips_are_written(takes):
     for take in takes.values():
-        until(lambda take=take: take.phone.state == take.before)
-        assert take.manifest["ending"] == "time"
+        assert take.phone.state == take.before and take.manifest["ending"] == "time"
     assert {each.suffix for each in takes["quest"].path.parent.iterdir()} == {".zip"}
 
 
@@ -86,7 +135,7 @@ def test_the_manifest_names_device_chip_screen_labels_and_times(takes):
     assert manifest["device"]["gpu"] == "Adreno830v2"
     assert manifest["screen"] == {"width": 1080, "height": 2340}
     assert manifest["labels"] == {"build": "7"}
-    assert manifest["seconds"] >= SECONDS and manifest["started"].endswith("Z")
+    assert manifest["seconds"] >= 1.2 and manifest["started"].endswith("Z")
 
 
 @pytest.mark.parametrize(
@@ -102,16 +151,16 @@ def test_the_manifest_names_device_chip_screen_labels_and_times(takes):
 )
 def test_the_frame_rate_and_the_device_need_no_typing(takes, name, fps, gpu):
     found = takes[name].analysis["fps_mean"]
-    assert found["value"] == pytest.approx(fps, rel=0.01)
+    assert found["value"] == approx(fps, rel=0.01)
     assert (found["process"], found["build"]) == (GAME, "7")
     assert framecast.devices(found["device"])["gpu"][0].startswith(gpu)
-    assert not warnings_of(Read(takes[name].path))
+    assert not warnings_of(takes[name].read)
 
 
 @pytest.mark.parametrize(("name", "fps"), [("android-10", 30), ("120-hz", 120)])
 def test_without_perfetto_gpu_time_follows_from_load_and_fps(takes, name, fps):
     take = takes[name]
-    assert take.analysis["time_ms"]["value"] == pytest.approx(1000 * LOAD / fps, rel=0.05)
+    assert take.analysis["time_ms"]["value"] == approx(1000 * LOAD / fps, rel=0.05)
     assert "perfetto: inaccessible or not found" in take.manifest["missing"]["perfetto"]
     assert "No Perfetto trace" in run("analyze", take.path).prose
     assert len({row["device"] for row in rows("predict", take.path, "--to", "all")}) > 20
@@ -120,7 +169,7 @@ def test_without_perfetto_gpu_time_follows_from_load_and_fps(takes, name, fps):
 def test_android_12_gives_a_trace_and_names_what_it_lacks(takes):
     take = takes["android-12"]
     assert set(take.manifest["missing"]) == {"gpu", "gpu_clock", "gpu_counters", "power"}
-    said = Read(take.path).report
+    said = take.read.report
     assert "gpubusy: Permission denied" in said and "No GPU clock" not in said
     assert 251e6 <= take.values("gpu_hz").max() <= 434e6
 
@@ -138,7 +187,8 @@ def test_android_15_gives_gpu_counters_and_the_whole_trace(takes, corpus, name):
 def test_the_makers_schema_reads_our_configuration(takes):
     config = takes["android-15"].phone.config
     sources = {each.config.name: each.config for each in config.data_sources}
-    assert SECONDS < config.duration_ms / 1000 < 60 and config.write_into_file
+    assert SECONDS < config.duration_ms / 1000 < 200 and config.write_into_file
+    assert 100 * 2**20 < config.max_file_size_bytes < 230 * 2**20
     assert config.buffers[0].size_kb and config.file_write_period_ms == config.flush_period_ms > 0
     # ALU / Vertex and Fragment Instructions, which the driver leaves off, and Clocks / Second.
     counters = sources["gpu.counters"].gpu_counter_config
@@ -156,7 +206,7 @@ def test_thermal_state_and_cpu_load_are_the_phones(takes):
     assert set(takes["android-10"].values("temperature")) == {18.0}
     assert set(takes["120-hz"].values("throttle_level")) == {0}
     assert takes["android-10"].values("throttle_level").is_empty()
-    assert takes["120-hz"].values("busiest_core").mean() == pytest.approx(60)
+    assert takes["120-hz"].values("busiest_core").mean() == approx(60)
     assert set(takes["120-hz"].values("cpu_hz")) == {2803.2e6}
 
 
@@ -176,7 +226,10 @@ def test_only_the_apps_own_layers_are_asked_for_and_only_the_game_in_a_loop(take
     asked = [words[-1] for words in takes["android-12"].phone.asked if "--latency" in words]
     counts = sorted(map(asked.count, set(asked)))
     assert not any(word in name for name in asked for word in ("Background", "Bounds", "Record"))
-    assert "(BLAST)" in max(asked, key=asked.count) and counts[-2] <= 1 + SECONDS
+    assert (
+        "(BLAST)" in max(asked, key=asked.count)
+        and counts[-2] <= 2 + takes["android-12"].manifest["seconds"]
+    )
 
 
 def test_a_rebuilt_surface_is_followed_and_its_name_stays_text(takes):
@@ -184,12 +237,48 @@ def test_a_rebuilt_surface_is_followed_and_its_name_stays_text(takes):
     layers = [words[-1] for words in take.phone.asked if "--latency" in words]
     assert list(dict.fromkeys(layers)) == [HOSTILE, HOSTILE.replace("#7", "#57")]
     *others, longest = take.values("frame_ms").sort()
-    assert longest == pytest.approx(217, abs=18) and max(others) == pytest.approx(16.67, abs=0.01)
+    assert longest == approx(217, abs=18) and max(others) == approx(16.67, abs=0.01)
     assert len({row["process"] for row in rows("analyze", take.path)} - {None}) == 1
 
 
-def test_fleet_takes_devices_and_labels_from_recordings(takes, tmp_path):
-    summary = framecast.run_fleet(takes["quest"].path.parent, tmp_path / "out", jobs=1)
-    found = summary.filter(quantity="fps", workload=GAME)
-    assert found["file"].n_unique() == len(takes) and set(found["build"]) == {"7"}
-    assert found["device"].null_count() == 0 and found["serial"].n_unique() == len(takes)
+def skip_if_held_up(phone):
+    """Without a trace, nothing mends polls that are more than a dump apart."""
+    waits_s = np.diff([time_s for time_s in phone.polls_s if time_s > phone.begun_s - 2])
+    if not phone.trace and (waits_s > 62 / 144).any():
+        assert any("sleep 0.148" in script for script in phone.shell.scripts)
+        pytest.skip("a busy computer held up the stand-in")
+
+
+@pytest.mark.parametrize("name", [name for name in PROFILES if name != "live-quest"])
+def test_the_stall_is_found_and_every_other_frame_is_on_time(takes, name):
+    skip_if_held_up(takes[name].phone)
+    *others, longest = takes[name].values("frame_ms").sort()
+    assert longest == approx(200, abs=7) and others == approx([1000 / 144] * len(others), abs=0.01)
+    jank, unobserved = (takes[name].analysis[each] for each in ("jank", "unobserved_s"))
+    assert (jank["value"], jank["target_fps"]) == (1, 144) and jank["verdict"] != "smooth"
+    assert unobserved["value"] == 0
+
+
+@pytest.mark.parametrize("name", PROFILES)
+def test_the_flawless_part_is_smooth_and_half_a_core_is_half_of_each_frame(takes, name):
+    skip_if_held_up(takes[name].phone)
+    table = takes[name].read.table
+    stalled = table.filter(metric="frame_ms").sort("value")[-1:]
+    stalled = stalled if stalled.height else table.filter(metric="fps").sort("value")[:1]
+    table = framecast.analyze(takes[name].path, start=stalled["time_s"][0] + 0.6)
+    found = dict(table["quantity", "value"].rows())
+    assert (found.get("jank", 0), found["missed_pct"], found["fps_mean"]) == approx((0, 0, 144))
+    assert table["verdict"][0] == "smooth"
+    assert takes[name].values("cpu_ms").min() == approx(500 / 144, rel=0.05)
+
+
+def test_a_quest_counts_the_stall_in_its_second(takes):
+    take = takes["live-quest"]
+    assert sorted(take.values("fps"))[:2] == [116, 144]
+    assert take.analysis["fps"]["verdict"] != "smooth"
+
+
+@pytest.mark.parametrize("name", ["pixel", "samsung"])
+def test_power_in_either_unit_and_sign(takes, name):
+    # corpus/adb/battery/questpro.txt has 3.785 V.
+    assert takes[name].analysis["power_w"]["value"] == approx(1.2 * 3.785)

@@ -38,6 +38,10 @@ class Phone:
     stalls, late_s = False, 0
     # What its battery calls 1.2 A of drain, and how busy the game's main thread is.
     current, main_share = -DRAIN_UA, 0.5
+    # The game's own process, which may be a second one of the app.
+    game_pid = GAME_PID
+    # A service whose dump breaks the connection.
+    breaks = None
     # A trace in corpus/perfetto, or OWN, for a phone that has Perfetto.
     trace = None
     has_counters, prints_pid = False, True
@@ -51,11 +55,13 @@ class Phone:
         shown = ("gpubusy", "gpu_model")
         self.files = {f"{KGSL}/{name}": self.text(f"kgsl/{name}.txt").encode() for name in shown}
         self.config, self.asked, self.polled = None, [], threading.Semaphore(0)
-        self.log, self.bytes_read, self._ticks = queue.Queue(), 0, 0
+        self.log, self._trace, self._ticks = queue.Queue(), b"", 0
         self._zero_s, self._surfaces = time.monotonic() - HEAD_START_S, []
-        self._stall_s = self._traced_s = self._trace_path = None
+        self.begun_s = self._traced_s = None
+        self.polls_s = []
         self._tracing = threading.Lock()
         vars(self).update(settings)
+        self.processes.setdefault(self.game_pid, f"{GAME}:unity")
         self._surfaces.append([self._game_layer(), 0, math.inf])
         if self.has_counters:
             self.files |= {SWITCH: b"0\n", f"{KGSL}/devfreq/cur_freq": b"578000000\n"}
@@ -70,7 +76,8 @@ class Phone:
     @property
     def state(self):
         """What a recording must leave as it was."""
-        return dict(self.files), {pid: n for pid, n in self.processes.items() if n != GAME}
+        others = {pid: name for pid, name in dict(self.processes).items() if name != GAME}
+        return dict(self.files), others, list(self.shell.running)
 
     def after_polls(self, count):
         for _ in range(count):
@@ -95,7 +102,7 @@ class Phone:
     def shown_s(self, start_s, end_s, layer=None):
         """When the game's frames reached the screen."""
         frames = range(math.ceil(start_s * self.fps), math.ceil(end_s * self.fps))
-        stall_s = self._stall_s or math.inf
+        stall_s = self.stall_s
         return [
             (name, time_s)
             for time_s in (frame / self.fps for frame in frames)
@@ -105,13 +112,17 @@ class Phone:
         ]
 
     def on_loop(self, body):
-        if self.stalls and not self._stall_s:
-            self._stall_s = math.ceil(self.clock_s + 0.5) + 0.25
-        if "--latency" in body:
+        """The loop of frames starts early, and the others with the recording."""
+        if "--latency" not in body:
+            self.begun_s = self.begun_s or self.clock_s
+        elif self.begun_s:
             self.polled.release()
-            if self._ticks > 1:
-                late_s, self.late_s = self.late_s, 0
-                time.sleep(late_s)
+            late_s, self.late_s = self.late_s, 0
+            time.sleep(late_s)
+
+    @property
+    def stall_s(self):
+        return math.ceil(4 * self.begun_s + 1) / 4 if self.stalls and self.begun_s else math.inf
 
     def on_kill(self):
         """For a test to act while the recorder tidies up."""
@@ -119,16 +130,11 @@ class Phone:
     def pids(self, name):
         return [pid for pid, own in list(self.processes.items()) if own == name]
 
-    def file(self, path):
-        self._write_trace()
-        return self.files.get(path)
-
-    def read(self, path, offset):
+    def traced(self, offset):
         """While it runs, only part of a real trace has been written."""
-        data = self.file(path) or b""
-        data = data[offset : None if self.trace == OWN else len(data) * 2 // 3]
-        self.bytes_read += len(data)
-        return data
+        is_whole = self.trace == OWN or not self.pids("perfetto")
+        self._write_trace()
+        return self._trace[offset : None if is_whole else len(self._trace) * 2 // 3]
 
     def _write_trace(self):
         with self._tracing:
@@ -143,7 +149,7 @@ class Phone:
             battery = {"capacity_percent": 70, "current_ua": self.current}
             seconds = range(math.ceil(start_s), math.ceil(self._traced_s))
             packets += [traces.packet(1000 * second, battery=battery) for second in seconds]
-            self.files[self._trace_path] += traces.trace(*packets)
+            self._trace += traces.trace(*packets)
 
     def write(self, path, data):
         assert path in (SWITCH, "/dev/null"), path
@@ -153,6 +159,8 @@ class Phone:
     def answer(self, words, stdin, channel):
         self.asked.append(words)
         match words:
+            case ["dumpsys", self.breaks]:
+                channel.close()
             case ["getprop"]:
                 return self.properties
             case ["wm", "size"]:
@@ -163,8 +171,15 @@ class Phone:
                 return self._dumpsys(what)
             case ["pidof", name] if self.pids(name):
                 return " ".join(map(str, self.pids(name))) + "\n"
-            case ["pidof", _]:
+            case ["pgrep", "-f", name] if name == f"^{GAME}:" and self.game_pid != GAME_PID:
+                return f"{self.game_pid}\n"
+            case ["test", "-d", path] if int(path.removeprefix("/proc/")) in self.processes:
+                pass
+            case ["pidof" | "pgrep" | "test", *_]:
                 raise ProgramError
+            case ["killall", name]:
+                for pid in self.pids(name):
+                    del self.processes[pid]
             case ["kill", *pids]:
                 self.on_kill()
                 self._write_trace()
@@ -178,8 +193,8 @@ class Phone:
                 return self.files[path]
             case ["cat", path]:
                 raise ProgramError(f"cat: {path}: Permission denied")
-            case ["cut", "-d", " ", "-f", "1-23", "/proc/uptime", path]:
-                return self._threads(path)
+            case ["cut", "-d", " ", "-f", "1-23", "/proc/uptime", *paths]:
+                return self._threads(paths)
             case ["logcat", "-v", "raw", "-T", "1", "-e", pattern]:
                 self._logcat(pattern, channel)
             case ["grep", "^cpu", "/proc/stat"]:
@@ -187,7 +202,7 @@ class Phone:
             case ["perfetto", *options] if self.trace:
                 return self._perfetto(options, stdin)
             case ["gpu_counter_producer"] if self.has_counters:
-                self.processes[7001], self.files[PID_FILE] = PRODUCER, b"7001"
+                self.processes[7000] = PRODUCER
             case ["perfetto" | "gpu_counter_producer" as name, *_]:
                 raise ProgramError(f"/system/bin/sh: {name}: inaccessible or not found", 127)
             case _:
@@ -217,6 +232,7 @@ class Phone:
         if not (self.pids(GAME) and re.search(exact, self.listing, re.MULTILINE)):
             return ""
         now_s = self.clock_s
+        self.polls_s += [now_s] * ("(BLAST)" in layer)
         since_s = now_s - (self.rows / self.hz if self.rows < 127 else HEAD_START_S)
         presents = [BOOT_NS + round(s * 1e9) for _, s in self.shown_s(since_s, now_s, layer)]
         rows = [f"{ns - 15_000_000}\t{ns}\t{ns - 4_000_000}\n" for ns in presents]
@@ -225,11 +241,13 @@ class Phone:
             rows = (["0\t0\t0\n"] * 127 + rows + pending)[-127:]
         return "".join(rows) + "\n"
 
-    def _threads(self, path):
-        if path != f"/proc/{GAME_PID}/task/*/stat" or not self.pids(GAME):
-            raise ProgramError(f"cut: {path}: No such file or directory")
-        now_s, shares = self.clock_s, {"UnityMain": self.main_share, "Job (a) 1": 0.1}
-        return f"{now_s:.2f} 9.00\n" + "".join(
+    def _threads(self, paths):
+        if f"/proc/{GAME_PID}/task/*/stat" not in paths or not self.pids(GAME):
+            raise ProgramError(f"cut: {paths[0]}: No such file or directory")
+        now_s, shares = self.clock_s, {"Job (a) 1": 0.1}
+        if f"/proc/{self.game_pid}/task/*/stat" in paths:
+            shares["UnityMain"] = self.main_share
+        return f"{traces.BOOT / 1e9 + now_s:.2f} 9.00\n" + "".join(
             f"{id_} ({name}) S 1 1 0 0 -1 64 9 0 9 0 {now_s * share * 100:.0f} 7 0 0 20 0 9 0 5 9\n"
             for id_, (name, share) in enumerate(shares.items(), GAME_PID)
         )
@@ -253,6 +271,8 @@ class Phone:
 
     def _perfetto(self, options, stdin):
         if options == ["--query-raw"]:
+            if self.processes.pop(7000, None):  # by now it has detached a second time
+                self.processes[7001], self.files[PID_FILE] = PRODUCER, b"7001"
             state = schema.TracingServiceState.FromString(
                 (self.corpus / "adb/perfetto-query-raw.pb").read_bytes()
             )
@@ -270,8 +290,8 @@ class Phone:
         assert path.startswith("/data/misc/perfetto-traces/")
         self.config = schema.TraceConfig.FromString(stdin())
         real = self.corpus / f"perfetto/{self.trace}.pftrace"
-        self.files[path] = b"" if self.trace == OWN else real.read_bytes()
-        self._trace_path, self._traced_s = path, self.clock_s
+        self.files[path], self._traced_s = b"", self.clock_s
+        self._trace = b"" if self.trace == OWN else real.read_bytes()
         self.processes[7002] = "perfetto"
         return "7002\n" * self.prints_pid
 
@@ -298,11 +318,12 @@ class Quest(Phone):
                 rows = (f"{id_:<8}{name}\n" for id_, name in enumerate(self.counters, 1))
                 return f"{len(self.counters)} metrics supported:\n" + "".join(rows)
             case ["ovrgpuprofiler", option]:
+                seconds = 2 if self.is_live else 30
                 wanted = [self.counters[int(id_) - 1] for id_ in option[2:].split(",")]
                 assert option.startswith("-r") and len(wanted) <= 30
                 text = "".join(
                     f"{name:<43}: {value:>15}\n" + "\n" * (name == wanted[-1])
-                    for name, value in self.readings[: 30 * len(self.counters)]
+                    for name, value in self.readings[: seconds * len(self.counters)]
                     if name in wanted
                 )
             case ["logcat", *_, "VrApi"] if self.is_live:

@@ -1,16 +1,21 @@
-"""As much of a shell as the recorder needs: quotes, `;`, `|`, `||`, `>`, `$?` and one loop.
+"""As much of a shell as the recorder needs: quotes, `;`, `|`, `||`, `>`, `$?` and its loops.
 
 Any other character that a real shell would act on is a fault, which fails the test.
+`test_parts` runs the same scripts under a real shell.
 """
 
 import base64
 import re
 import shlex
 
-from standin.wire import STDERR, STDOUT
+from standin.wire import STDERR, STDOUT, in_background
 
 TOKEN = re.compile(r"""\s*(\|\||[;|>]|\$\?|(?:'[^']*'|"'"|[\w@%+=:,./^*-])+(?![^\s;|>]))""")
-LOOP = re.compile(r"while (.*) && sleep ([\d.]+); do :; done(?: < (\S+))?")
+LOOP = re.compile(r"while (.*) && sleep ([\d.]+); do :; done")
+TETHERED = re.compile(r"trap '' HUP; \((.*); kill -9 -\$\$\) & read line; kill -9 -\$\$")
+COPY = re.compile(
+    r"\{ rm -f (\S+); while test -d /proc/(\d+); do base64; sleep 1; done; base64; \} < \1"
+)
 
 
 class ProgramError(Exception):
@@ -27,20 +32,39 @@ def split(tokens, separator):
 
 class Shell:
     def __init__(self, phone):
-        self.phone = phone
+        self.phone, self.running, self.scripts = phone, [], []
 
     def run(self, script, channel):
+        self.running.append(script)
+        self.scripts.append(script)
+        try:
+            return self._run(script, channel)
+        finally:
+            self.running.remove(script)
+
+    def _run(self, script, channel):
+        if tethered := TETHERED.fullmatch(script):
+            in_background(lambda: (channel.stdin(), channel.close()))
+            return self._run(tethered[1], channel)
+        if copy := COPY.fullmatch(script):
+            return self._copy(copy[1], int(copy[2]), channel)
         if not (loop := LOOP.fullmatch(script)):
             return self._list(script, channel, None)
-        body, period_s, path = loop.groups()
-        offset = 0
         while True:
-            self.phone.on_loop(body)
-            new = self.phone.read(path, offset) if path else b""
-            offset += len(new)
-            self._list(body, channel, new)
-            if channel.closed.wait(float(period_s)):
+            self.phone.on_loop(loop[1])
+            self._list(loop[1], channel, b"")
+            if channel.closed.wait(float(loop[2])):
                 return 129
+
+    def _copy(self, path, pid, channel):
+        del self.phone.files[path]
+        offset, is_last = 0, False
+        while not (is_last or channel.closed.wait(0.1)):
+            is_last = pid not in self.phone.processes
+            new = self.phone.traced(offset)
+            offset += len(new)
+            channel.packet(STDOUT, base64.encodebytes(new))
+        return 0
 
     def _list(self, script, channel, stdin):
         tokens = TOKEN.findall(script)

@@ -1,4 +1,4 @@
-"""The device's side of adb's protocol, on 127.0.0.1: `shell` version 2, and `sync` for pulling."""
+"""The device's side of adb's protocol, on 127.0.0.1: `shell`, version 2."""
 
 import itertools
 import queue
@@ -127,29 +127,8 @@ class Cable:
         service, _, script = name.partition(":")
         time.sleep(self.phone.call_s)
         try:
-            if service.startswith("shell,v2"):
-                channel.packet(EXIT, bytes([self.phone.shell.run(script, channel)]))
-            else:
-                assert service == "sync", name
-                self._sync(channel)
-        except EOFError:
-            pass
+            assert service.startswith("shell,v2"), name
+            channel.packet(EXIT, bytes([self.phone.shell.run(script, channel)]))
         except Exception as error:
             self.phone.faults.append(f"{name}: {error!r}")
         channel.send(b"CLSE")
-
-    def _sync(self, channel):
-        while True:
-            word, size = struct.unpack("<4sI", channel.read(8))
-            if word == b"QUIT":
-                return
-            data = self.phone.file(channel.read(size).decode())
-            if word == b"STAT":
-                mode = 0 if data is None else 0o100644
-                channel.write(struct.pack("<4s3I", word, mode, len(data or b""), bool(mode)))
-                continue
-            assert word == b"RECV", word
-            for start in range(0, len(data), CHUNK):
-                part = data[start : start + CHUNK]
-                channel.write(struct.pack("<4sI", b"DATA", len(part)) + part)
-            channel.write(b"DONE" + bytes(4))
