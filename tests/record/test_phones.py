@@ -13,6 +13,7 @@ import pytest
 from pytest import approx
 
 import framecast
+from framecast.parsers.recording.polled import READERS
 from reading import Read
 from standin import phones
 from standin.phone import GAME, GAME_PID, OWN, Phone
@@ -91,8 +92,10 @@ def takes(server, corpus, tmp_path_factory):
         """Later on a computer that is too busy to have logged enough in that time."""
         phone, seconds = take.phone, 2.2 if take.phone.stalls else 1.2
         until(lambda: phone.begun_s and phone.clock_s > phone.begun_s + seconds)
-        threads = [] if phone.lacks else [("threads", "\n", seconds)]
-        for name, text, count in [*threads, *AWAITED.get(take.path.stem, [])]:
+        polled = [("threads", "\n", seconds), ("cpu", "cpu0", 2), ("cpu", "2803200", 1)]
+        polled = [] if phone.lacks else polled
+        polled += [(name, "\n", 1) for name in READERS if name in session.manifest.sources]
+        for name, text, count in [*polled, *AWAITED.get(take.path.stem, [])]:
             log = session.folder / f"{name}.jsonl"
             until(lambda f=log, t=text, n=count: f.exists() and f.read_text().count(t) >= n)
         session.limit_s = 0
