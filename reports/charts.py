@@ -1,28 +1,27 @@
-"""Plots, as data. `drawing` turns them into SVG, and only when a page is written."""
+"""Charts, as data. Only a page draws them, with `writers/data/charts.js`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+import polars as pl
 from msgspec import Struct
 
 from framecast.models.runs import Floats
 
-# Okabe and Ito's palette for colour-blind readers, with a deeper red.
-BLUE, ORANGE, GREEN, RED, PINK = "#0072b2", "#e69f00", "#009e73", "#c62f1a", "#cc79a7"
-INK, GREY, RULE = "#1c2430", "#5d6877", "#dfe3e8"
-_VERDICT_COLOURS = {
-    **dict.fromkeys(("pass", "yes", "better", "smooth"), GREEN),
-    **dict.fromkeys(("fail", "no", "worse", "missing", "misses"), RED),
-    **dict.fromkeys(("undecided", "uneven"), GREY),
+Values = Floats | pl.Series
+# Each tone has a colour, and a shape or a sign for readers who cannot tell colours apart.
+GOOD, BAD, DOUBT, MUTED = "good", "bad", "doubt", "muted"
+TONES: dict[str | None, str] = {
+    **dict.fromkeys(("pass", "yes", "better", "smooth"), GOOD),
+    **dict.fromkeys(("fail", "no", "worse", "missing", "misses", "throttled"), BAD),
+    **dict.fromkeys(("undecided", "uneven"), DOUBT),
 }
 # More rows than this make a chart too tall to read.
 MOST_MARKS = 40
-SPIKES = "Spikes are kept; a triangle marks one that leaves the scale."
-
-
-def colour_of(verdict: str | None) -> str:
-    return _VERDICT_COLOURS.get(verdict or "", BLUE)
+# Figures that differ by more than this factor get a logarithmic axis.
+_LINEAR_SPAN = 30
+Style = Literal["line", "steps", "frames", "dots", "rings", "bounds", "bars", "spans"]
 
 
 class Level(Struct, frozen=True):
@@ -32,119 +31,108 @@ class Level(Struct, frozen=True):
     label: str = ""
 
 
-class Mark(Struct, frozen=True):
-    """One row of `Bars` or `Ranges`."""
+class Series(Struct, frozen=True, omit_defaults=True):
+    """`low` and `high` are a band around a line, or a whisker on each dot.
 
-    name: str
-    value: float | None
-    low: float | None = None
-    high: float | None = None
-    colour: str = BLUE
-    # A second figure on the row, drawn as a ring.
-    ring: float | None = None
-
-
-class Bars(Struct, frozen=True):
-    marks: Sequence[Mark]
-    axis: str
-    percent: bool = False
-    end: float | None = None
-    # Only this many marks are drawn, and the page says so.
-    most: int = MOST_MARKS
-
-
-class Ranges(Struct, frozen=True):
-    """A point and its range on each row. `changes` are percentages either side of zero."""
-
-    marks: Sequence[Mark]
-    axis: str
-    level: Level | None = None
-    changes: bool = False
-    most: int = MOST_MARKS
-
-
-class Series(Struct, frozen=True):
-    """`low` and `high` are a band around a line, or a whisker on each point.
-
-    `stems` stand on zero, and suit single frames. Without a colour, it takes the next one.
+    Each of `steps` and `spans` reaches from `low` to `x`. `frames` are steps as long as their `y`
+    in ms. `bounds` are lower bounds. Without a tone, a series takes its panel's next colour.
     """
 
     label: str
-    x: Floats
-    y: Floats
-    style: Literal["line", "dashed", "dots", "crosses", "stems"] = "line"
-    colour: str | None = None
-    low: Floats | None = None
-    high: Floats | None = None
-
-    def extremes(self, timed: bool) -> list[object]:
-        """Four cells: the lowest sample and its time, then the highest and its time."""
-        known = np.flatnonzero(np.isfinite(self.y))
-        if not known.size:
-            return [None] * 4
-        places = (known[pick(self.y[known])] for pick in (np.argmin, np.argmax))
-        return [cell for at in places for cell in (float(self.y[at]), f"{self.x[at]:.{timed:d}f}")]
-
-
-class Span(Struct, frozen=True):
-    """A stretch of the time axis. The legend has each label once."""
-
-    start: float
-    end: float
-    label: str = ""
-    colour: str = RED
+    x: Values
+    y: Values
+    style: Style = "line"
+    tone: str | None = None
+    low: Values | None = None
+    high: Values | None = None
+    # What each point or span is called under the pointer.
+    names: Sequence[str] | None = None
+    dashed: bool = False
+    # Its spans are shaded through every panel.
+    shaded: bool = False
+    # See `frames`.
+    jumps: Values | None = None
 
 
-class Panel(Struct, frozen=True):
+def frames(label: str, time_s: Floats, frame_ms: Floats) -> Series:
+    """Frames follow each other, so their lengths give their times, which halves a page's data.
+
+    `x` holds only the times of the `jumps`: the frames whose time is a millisecond or more off.
+    """
+    offset_ms = 1000 * time_s - np.cumsum(frame_ms)
+    jumps = np.flatnonzero(np.diff(np.round((offset_ms - offset_ms[0]) / 2), prepend=np.inf))
+    if 2 * jumps.size > time_s.size:
+        return Series(label, time_s, frame_ms, "frames")
+    return Series(label, time_s[jumps], frame_ms, "frames", jumps=jumps.astype(float))
+
+
+class Panel(Struct, frozen=True, omit_defaults=True):
+    """With `rows`, these name y = 0, 1, 2..., and bars and whiskers lie on their side."""
+
     title: str
     series: Sequence[Series]
     level: Level | None = None
+    rows: Sequence[str] | None = None
+    log: bool = False
 
 
-class TimeChart(Struct, frozen=True):
-    """Panels on one time axis, each from zero up. Series of any length keep their spikes."""
+class Plot(Struct, frozen=True, omit_defaults=True):
+    """Panels on one x axis. A `timed` one is thinned to the screen anew at each zoom."""
 
+    title: str
     panels: Sequence[Panel]
-    axis: str = "seconds"
-    # Shaded in every panel.
-    spans: Sequence[Span] = ()
-    # From the first phase's start to the last one's end. The phases are numbered.
-    phase_edges: Sequence[float] = ()
-
-
-class XY(Struct, frozen=True):
-    """Series of a few hundred points on two axes, which fit the data unless given a range."""
-
-    series: Sequence[Series]
-    x_axis: str
-    y_axis: str
-    level: Level | None = None
+    axis: str
+    caption: str = ""
+    timed: bool = False
+    log: bool = False
+    ends: tuple[float, float] | None = None
     # Names for x = 0, 1, 2..., such as builds.
-    x_names: Sequence[str] = ()
-    # Upright lines, such as the build at which a step came.
-    steps: Sequence[Level] = ()
-    # The ranges of x and y, which make both axes logarithmic.
-    log: tuple[tuple[float, float], tuple[float, float]] | None = None
-    height_pt: float = 240
+    x_names: Sequence[str] | None = None
+    uprights: Sequence[Level] = ()
+    # What a link calls it.
+    anchor: str = ""
 
 
-class Histogram(Struct, frozen=True):
-    """Counts are on a log scale, so that one slow frame shows beside thousands of others."""
+class Marks(Struct, frozen=True):
+    """A chart of a table's own rows, by their columns: a bar each, or a dot and its range."""
 
-    values: Floats
     axis: str
-    counted: str = "frames"
+    name: str | pl.Expr
+    value: str | pl.Expr
+    low: str | pl.Expr | None = None
+    high: str | pl.Expr | None = None
+    # A second figure on the row.
+    ring: str | pl.Expr | None = None
+    verdict: str | pl.Expr | None = None
     level: Level | None = None
+    ends: tuple[float, float] | None = None
+    caption: str = ""
 
-
-class Gantt(Struct, frozen=True):
-    """Timelines by title, one above the other on one axis. Each has its spans by lane.
-
-    Spans laid end to end make stacked bars.
-    """
-
-    timelines: Mapping[str, Mapping[str, Sequence[Span]]]
-    axis: str
-
-
-Plot = Bars | Ranges | TimeChart | XY | Histogram | Gantt
+    def plot(self, title: str, rows: pl.DataFrame) -> Plot:
+        fields = ("name", "value", "low", "high", "ring", "verdict")
+        marks = rows.head(MOST_MARKS).select(**{name: getattr(self, name) for name in fields})
+        marks = marks.with_row_index("y")
+        has_dots = self.low is not None or self.ring is not None
+        series = []
+        for (word,), own in marks.partition_by("verdict", as_dict=True).items():
+            x, y, low, high, ring = own["value", "y", "low", "high", "ring"]
+            tone, style = TONES.get(word, ""), "dots" if has_dots else "bars"
+            bounds = own.filter(x.is_null())
+            series += [
+                Series(word or "", x, y, style, tone, low, high),  # type: ignore[arg-type]
+                Series("", ring, y, "rings", tone),
+                Series("at least", bounds["low"], bounds["y"], "bounds", tone),
+            ]
+        figures = marks.unpivot(["value", "low", "high", "ring"])["value"].drop_nulls().to_list()
+        log = has_dots and max(figures, default=0) > _LINEAR_SPAN * min(figures, default=0) > 0
+        drawn = [each for each in series if pl.Series(each.x).count()]
+        cut = f" The first {MOST_MARKS} are drawn." if rows.height > MOST_MARKS else ""
+        return Plot(
+            title,
+            [Panel("", drawn, rows=marks["name"].fill_null("-").to_list())],
+            self.axis,
+            self.caption + cut,
+            log=log and not self.ends,
+            ends=self.ends,
+            uprights=[self.level] if self.level else [],
+        )

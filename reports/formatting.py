@@ -3,23 +3,40 @@
 import math
 
 from framecast.models.findings.units import UNIT_NAMES
+from framecast.models.metrics import metrics
 from framecast.models.quantities import QUANTITIES
 from framecast.models.text import printable
 
 MISSING = "-"
 _PREFIXES = ("", "k", "M", "G", "T", "P")
-# Series that are no quantities.
+# What is no quantity, or is not clear from its quantity's label alone.
 _LABELS = {
-    "gpu_mhz": "MHz",
-    "target_fps": "target",
-    "logged_mhz": "clock MHz",
-    **{f"util_{unit}": f"{name} load %" for unit, name in UNIT_NAMES.items()},
+    **UNIT_NAMES,
+    **{f"util_{unit}": name for unit, name in UNIT_NAMES.items()},
+    **{"gpu": "GPU", "cpu": "CPU", "both": "GPU and CPU", "elsewhere": "CPU or cap"},
+    **{"gpu_mhz": "MHz", "logged_mhz": "GPU MHz", "cpu_mhz": "CPU MHz", "gpu_load": "GPU load"},
+    **{"target_fps": "target", "frame_ms": "frame ms", "duration_s": "length s"},
+    "temperature_c": "temperature °C",
 }
 
 
 def label(name: str) -> str:
-    """What a quantity or a series is called on an axis or above a column."""
-    return QUANTITIES[name].label if name in QUANTITIES else _LABELS.get(name, name)
+    """What an id is called on an axis, above a column or on a page."""
+    if name in _LABELS:
+        return _LABELS[name]
+    if name in QUANTITIES:
+        return QUANTITIES[name].label
+    return metrics()[name].names[0] if name in metrics() else name
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def plain(value: object) -> str:
+    if value is None:
+        return MISSING
+    return number(value) if isinstance(value, float) else str(value)
 
 
 def number(value: float | None) -> str:
@@ -38,8 +55,12 @@ def unprefixed(value: float | None) -> str:
     return f"{value:,.0f}" if value and value >= 1000 else number(value)
 
 
-def percent(value_pct: float | None, *, signed: bool = False) -> str:
-    return MISSING if value_pct is None else f"{value_pct:{'+' if signed else ''}z.1f}%"
+def percent(value_pct: float | None) -> str:
+    return MISSING if value_pct is None else f"{value_pct:z.1f}%"
+
+
+def signed(value_pct: float | None) -> str:
+    return MISSING if value_pct is None else f"{value_pct:+z.1f}%"
 
 
 def span(low: float | None, high: float | None) -> str:
@@ -52,8 +73,7 @@ def span(low: float | None, high: float | None) -> str:
 
 def shortened(text: str, longest: int) -> str:
     """`text` as it can be shown. The middle gives way, since names tend to differ at the end."""
-    # A file's name may hold bytes that are no character.
-    text = printable(text).encode(errors="backslashreplace").decode()
+    text = printable(text)
     if len(text) <= longest:
         return text
     return f"{text[: longest // 2]}…{text[-((longest - 1) // 2) :]}"

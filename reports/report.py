@@ -4,61 +4,14 @@ A builder makes a `Report`, and each module of `writers` writes one. Every strin
 text: builders never escape, and writers always do.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
-import polars as pl
 from msgspec import Struct
 
 from framecast.models.notes import Note, remarks_in, warnings_in
 from framecast.models.runs import Floats
 from framecast.reports.charts import Plot
-from framecast.reports.formatting import MISSING, number, percent
-
-Row = dict[str, Any]
-# Each header, with the name of its column or the function that makes its cell.
-Columns = Mapping[str, str | Callable[[Row], object]]
-
-MOST_ROWS, BRIEF_ROWS = 200, 10
-
-
-class Verdict(Struct, frozen=True):
-    """A cell such as `pass`, `no` or `undecided`, which writers colour by its meaning."""
-
-    word: str | None
-
-    def __str__(self) -> str:
-        return self.word or MISSING
-
-
-class Share(Struct, frozen=True):
-    """A cell with a fraction: a percentage, and in the terminal a bar too."""
-
-    fraction: float | None
-
-    def __str__(self) -> str:
-        return "" if self.fraction is None else percent(100 * self.fraction)
-
-
-class Abbreviated(Struct, frozen=True):
-    """A cell that the terminal shortens. It explains `short` with `key`, once, in the notes."""
-
-    text: str
-    short: str
-    key: str
-
-    def __str__(self) -> str:
-        return self.text
-
-
-class Gauge(Struct, frozen=True):
-    """A cell that sketches a range against a target. Only the terminal has its column."""
-
-    target: float
-    value: float | None
-    low: float | None
-    high: float | None
-    verdict: str | None
+from framecast.reports.columns import Table
 
 
 class Headline(Struct, frozen=True):
@@ -66,10 +19,9 @@ class Headline(Struct, frozen=True):
 
     text: str
     about: Sequence[str] = ()
-
-
-class Heading(Struct, frozen=True):
-    text: str
+    # A page marks the answer with its verdict, and sets the main figures under it, by label.
+    verdict: str | None = None
+    figures: Mapping[str, str] = {}
 
 
 class Paragraph(Struct, frozen=True):
@@ -79,60 +31,8 @@ class Paragraph(Struct, frozen=True):
     unbroken: bool = False
 
 
-class Table(Struct, frozen=True):
-    """The first `left` columns are words, and the others figures."""
-
-    headers: Sequence[str]
-    rows: Sequence[Sequence[object]]
-    left: int = 1
-    title: str = ""
-    # How many rows there are, where `rows` has only the first of them.
-    count: int = 0
-    # The most rows for the terminal and Markdown, where that is fewer than a page has room for.
-    brief: int | None = None
-    # The terminal is narrow: it makes a table for each value of these columns, headed by it.
-    split_by: Sequence[str] = ()
-    # A page holds every row, and shows the first that match its search box.
-    searchable: bool = False
-
-    @classmethod
-    def of(
-        cls, frame: pl.DataFrame, columns: Columns, most: int = MOST_ROWS, **how: Any
-    ) -> "Table":
-        """The first rows of `frame`. A column whose name ends in `_pct` is shown in percent."""
-
-        def cell(row: Row, column: str | Callable[[Row], object]) -> object:
-            if not isinstance(column, str):
-                return column(row)
-            return percent(row[column]) if column.endswith("_pct") else row[column]
-
-        first = frame.head(most).iter_rows(named=True)
-        rows = [[cell(row, column) for column in columns.values()] for row in first]
-        return cls(list(columns), rows, count=frame.height, **how)
-
-    @property
-    def total(self) -> int:
-        return max(self.count, len(self.rows))
-
-    def worded(self, most: int | None) -> list[Sequence[object]]:
-        """The headers and the first rows, without the columns of gauges."""
-        first = self.rows[0] if self.rows else self.headers
-        kept = [at for at, cell in enumerate(first) if not isinstance(cell, Gauge)]
-        return [[row[at] for at in kept] for row in (self.headers, *self.rows[:most])]
-
-
-class Chart(Struct, frozen=True):
-    """A plot and its numbers. Only a page draws the plot; other formats give the table."""
-
-    title: str
-    # Or the function that makes it, where that takes time.
-    plot: Plot | Callable[[], Plot]
-    table: Table
-    caption: str = ""
-
-
 class Sparklines(Struct, frozen=True):
-    """Series by label, for the terminal. A page has a `TimeChart` instead."""
+    """Series by label, for the terminal. A page has a `Plot` instead."""
 
     time_s: Floats
     series: Mapping[str, Floats]
@@ -160,12 +60,14 @@ class Warnings(Struct, frozen=True):
 
 
 class Details(Struct, frozen=True):
-    """Parts that only a page has room for. No other format builds them, so they may be slow."""
+    """Parts that only a page has room for. No other format runs a generator here."""
 
-    build: Callable[[], Iterable["Part"]]
+    parts: Iterable["Part"]
+    # With an anchor, they stay out of sight until a link opens them.
+    anchor: str = ""
 
 
-Part = Headline | Heading | Paragraph | Table | Chart | Sparklines | Notes | Warnings | Details
+Part = Headline | Paragraph | Table | Plot | Sparklines | Notes | Warnings | Details
 
 
 class Case(Struct, frozen=True):
@@ -179,7 +81,7 @@ class Case(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True):
-    """`parts` begin with a headline."""
+    """`parts` begin with a headline. A report is written once, since it holds generators."""
 
     command: str
     parts: Sequence[Part]
@@ -190,24 +92,14 @@ class Report(Struct, frozen=True):
     # Where the rows are that a table leaves out.
     rest: str = "-o FILE.csv"
 
-
-def section(title: str, table: pl.DataFrame, columns: Columns, left: int = 1) -> Table:
-    """`table` is sorted so that its first rows matter most."""
-    brief = None if table.height <= 2 * BRIEF_ROWS else BRIEF_ROWS
-    return Table.of(table, columns, left=left, title=title, brief=brief)
+    def left_out(self, table: Table, most: int | None) -> str:
+        """What to say under the first rows of a table."""
+        more = table.rows[most:].height if most else 0
+        rows = "row" if more == 1 else "rows"
+        return f"Left out: {more:,} more {rows}. {self.rest} has them all." if more else ""
 
 
 def noted(notes: Sequence[Note], *lines: str) -> list[Part]:
     """How a report ends: a result's warnings, then `lines` and its other notes."""
     warnings, remarks = ([n.text for n in pick(notes)] for pick in (warnings_in, remarks_in))
     return [Warnings(warnings), Notes([*lines, *remarks])]
-
-
-def cell_text(cell: object) -> str:
-    if cell is None:
-        return MISSING
-    return number(cell) if isinstance(cell, float) else str(cell)
-
-
-def left_out(report: Report, count: int) -> str:
-    return f"Left out: {count:,} more row{'s' * (count != 1)}. {report.rest} has them all."

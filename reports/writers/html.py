@@ -1,153 +1,203 @@
-"""A report as one page that needs nothing from outside. No text can grow unbounded in it."""
+"""A report as one page that needs nothing from outside. No text can grow unbounded in it.
+
+The answer and the tables are plain HTML, which reads well with scripts and styles off. A chart is
+JSON, which Plotly's script draws. That script is only read: Plotly's Python is never imported.
+"""
 
 import base64
+import codecs
 import hashlib
 import html
+import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
-from typing import IO
+from importlib.util import find_spec
+from pathlib import Path
+from typing import IO, Any
 
-from msgspec.structs import replace
+import msgspec
+import numpy as np
 
-from framecast.models.errors import InputError
-from framecast.reports import drawing
-from framecast.reports.charts import BLUE, Bars, Ranges, colour_of
+from framecast.reports.charts import TONES, Plot
+from framecast.reports.columns import MOST_ROWS, Cell, Table
 from framecast.reports.formatting import shortened
-from framecast.reports.report import (
-    MOST_ROWS,
-    Chart,
-    Details,
-    Heading,
-    Headline,
-    Notes,
-    Paragraph,
-    Part,
-    Report,
-    Table,
-    Verdict,
-    Warnings,
-    cell_text,
-    left_out,
-)
+from framecast.reports.report import Details, Headline, Notes, Paragraph, Part, Report, Warnings
 
-_MOST_NOTES = 40
+_MOST_NOTES, _MOST_HELD_ROWS = 40, 30_000
 _LONGEST_CELL, _LONGEST_PARAGRAPH = 300, 2000
-_INSTALL = 'pip install ".[plot]"'
-_FLAG = re.compile(r"(?<!\S)--[a-z][a-z-]{1,20}(?![\w-])")
-# The only script that a page may run, and only a page with a searchable table has it.
-_SEARCH = files(__package__).joinpath("data/search.js").read_text(encoding="ascii")
-_SEARCH_HASH = base64.b64encode(hashlib.sha256(_SEARCH.encode()).digest()).decode()
-_POLICY = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{_SEARCH_HASH}'"
+_NO_CHARTS = 'For the charts, run pip install ".[plot]" in framecast\'s folder, then this again.'
+_HINT = re.compile(r"(?<![^\s(])(--[a-z]{2}|-o [A-Z]|`framecast )")
+_CLAUSE = re.compile(r"(?<=[.;]) ")
+_DATA = files(__package__) / "data"
+# The page is ASCII, so that a console of any encoding can pass it on.
+codecs.register_error("javascript", lambda e: (json.dumps(e.object[e.start : e.end])[1:-1], e.end))  # type: ignore[attr-defined]
 
 
 def write(report: Report, stream: IO[str]) -> None:
-    stream.write(page(report, needs_charts=True))
+    stream.write(page(report).decode())
 
 
-def page(report: Report, *, needs_charts: bool = False) -> str:
-    """Without matplotlib, a chart is only its table, or an error if the page `needs_charts`."""
-    parts = list(_expanded(report.parts))
-    if not drawing.available() and any(isinstance(part, Chart) for part in parts):
-        if needs_charts:
-            raise InputError(
-                f"an HTML report needs matplotlib. In framecast's folder, run: {_INSTALL}"
-            )
-        how = f"For the charts, run {_INSTALL} in framecast's folder, then this command again."
-        parts.insert(1, Paragraph(how, strong=True))
-    body = [each for at, part in enumerate(parts) for each in _elements(report, part, at)]
-    tables = (part.table if isinstance(part, Chart) else part for part in parts)
-    searched = any(isinstance(each, Table) and each.searchable for each in tables)
+def chart_library() -> Path | None:
+    """Plotly's script, where the `plot` extra is installed."""
+    found = find_spec("plotly")
+    return Path(found.origin).parent / "package_data/plotly.min.js" if found and found.origin else None
+
+
+def page(report: Report) -> bytes:
+    body = _Body(report)
+    main = "\n".join(filter(None, body.elements(report.parts)))
+    sources: list[Any] = [_DATA / "page.js"]
+    if body.has_charts and body.library:
+        sources += [body.library, _DATA / "charts.js"]
+    elif body.has_charts:
+        main = main.replace("</header>", f"</header>{_tag('p', _NO_CHARTS, 'notice')}", 1)
+    scripts = [each.read_text("utf-8").encode("ascii", "javascript") for each in sources]
+    # Only these scripts may run, and nothing may be fetched. A saved image is a blob.
+    hashes = " ".join(f"'sha256-{_base64(hashlib.sha256(each).digest())}'" for each in scripts)
+    policy = f"default-src 'none'; style-src 'unsafe-inline'; img-src blob: data:; script-src {hashes}"
     name = f"framecast {report.command}"
     title = f"{name}: {shortened(report.subject, 80)}" if report.subject else name
-    style = files(__package__).joinpath("data/page.css").read_text(encoding="utf-8")
-    lines = [
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">',
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>{_text(title)}</title><style>{style}</style></head><body><main>",
-        *filter(None, body),
-        f'</main><footer class="aside">{name}</footer>',
-        f"{f'<script>{_SEARCH}</script>' * searched}</body></html>\n",
-    ]
-    # In ASCII, so that a console of any encoding can pass it on.
-    return "\n".join(lines).encode("ascii", "xmlcharrefreplace").decode()
-
-
-def _expanded(parts: Iterable[Part]) -> Iterator[Part]:
-    for part in parts:
-        yield from _expanded(part.build()) if isinstance(part, Details) else [part]
-
-
-def _elements(report: Report, part: Part, place: int) -> Iterator[str]:
-    match part:
-        case Headline(text, about):
-            yield _prose("h2" if place else "h1", text, "answer")
-            for line in about or ([] if place else [report.subject]):
-                yield _prose("p", line, "aside")
-        case Heading(text):
-            yield _prose("h2", text)
-        case Paragraph(text, strong):
-            yield _prose("p", text, "strong" * strong)
-        case Table() if part.rows:
-            yield _prose("h2", part.title)
-            yield _table(report, part)
-        case Chart(title, plot, table, caption):
-            yield _prose("h2", title)
-            if not drawing.available():
-                yield _table(report, table)
-                return
-            plot = plot() if callable(plot) else plot
-            if isinstance(plot, Bars | Ranges) and len(plot.marks) > plot.most:
-                plot = replace(plot, marks=plot.marks[: plot.most])
-                caption += f" The first {plot.most} are drawn."
-            svg = drawing.svg(plot, salt=str(place))
-            yield f'<figure><div class="chart"><div role="img" aria-label="{_text(title)}">{svg}'
-            yield f"</div>{_prose('p', caption, 'aside')}</div>{_table(report, table)}</figure>"
-        case Warnings(lines) if lines:
-            yield _listed(Notes(lines, "Warnings"))
-        case Notes(lines) if lines:
-            yield _listed(part)
-
-
-def _listed(notes: Notes) -> str:
-    items = "".join(_prose("li", line) for line in notes.first(_MOST_NOTES))
-    return f"{_prose('h2', notes.title or 'Assumptions and notes')}<ul>{items}</ul>"
-
-
-def _table(report: Report, table: Table) -> str:
-    def row(tag: str, cells: Sequence[object], *, hidden: bool = False) -> str:
-        each = (_cell(tag, cell, words=at < table.left) for at, cell in enumerate(cells))
-        return f"<tr{' hidden' * hidden}>{''.join(each)}</tr>\n"
-
-    headers, *rows = table.worded(None if table.searchable else MOST_ROWS)
-    head = f"<thead>{row('th', headers)}</thead>" if any(headers) else ""
-    # A browser takes seconds to lay out thousands of rows, and no time to search them.
-    body = "".join(row("td", cells, hidden=at >= MOST_ROWS) for at, cells in enumerate(rows))
-    search = ""
-    if table.searchable:
-        search = (
-            f'<input type="search" placeholder="Search" aria-label="Search" data-most={MOST_ROWS}> '
-            f"<output class=aside>{min(len(rows), MOST_ROWS)} of {len(rows):,} shown</output>"
-        )
-    more = table.total - len(rows)
-    return (
-        f'<div class="numbers">{search}<div tabindex="0"><table>{head}<tbody>{body}</tbody></table>'
-        f"</div>{_prose('p', left_out(report, more), 'aside') if more else ''}</div>"
+    hints = "".join(_tag("li", each) for each in body.hints)
+    hints = hints and f"<details><summary>For the command line</summary><ul>{hints}</ul></details>"
+    text = (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"{_tag('title', title)}<style>{(_DATA / 'page.css').read_text('utf-8')}</style></head>\n"
+        f"<body><main>{main}</main>\n<footer>{hints}<p>Made by framecast</p></footer>\n"
     )
+    tags = (piece for each in scripts for piece in (b"<script>", each, b"</script>\n"))
+    return b"".join([text.encode("ascii", "xmlcharrefreplace"), *tags, b"</body></html>\n"])
 
 
-def _cell(tag: str, cell: object, *, words: bool) -> str:
-    text = _text(cell_text(cell), _LONGEST_CELL)
-    if isinstance(cell, Verdict) and (colour := colour_of(cell.word)) != BLUE:
-        text = f'<strong style="color:{colour}">{text}</strong>'
-    return f"<{tag} class=w><span>{text}</span></{tag}>" if words else f"<{tag}>{text}</{tag}>"
+class _Body:
+    """Turns parts into elements, and keeps what the rest of the page must know of them."""
+
+    def __init__(self, report: Report):
+        self.report, self.library = report, chart_library()
+        self.has_charts = False
+        self.hints: dict[str, None] = {}
+
+    def elements(self, parts: Iterable[Part]) -> Iterator[str]:
+        for part in parts:
+            match part:
+                case Details(inner, ""):
+                    yield from self.elements(inner)
+                case Details(inner, anchor):
+                    yield f'<dialog id="{anchor}">{"".join(self.elements(inner))}</dialog>'
+                case Headline():
+                    yield self._header(part)
+                case Paragraph(text, strong):
+                    yield _tag("p", self._for_readers(text), "strong" if strong else "")
+                case Plot() if figure := self._figure(part):
+                    kind = "wide" if part.timed else "chart"
+                    yield f"<section class={kind}>{_heading(part.title)}{figure}</section>"
+                case Table() if part.rows.height:
+                    title = part.heading or part.title
+                    figure = self._figure(part.chart.plot(title, part.rows)) if part.chart else ""
+                    yield "<section class=both>" if figure else "<section>"
+                    yield f"{_heading(title)}{figure}{self._table(part)}</section>"
+                case Warnings(lines):
+                    yield self._list(Notes(lines, "Warnings"), "notice")
+                case Notes():
+                    yield self._list(part, "notes")
+
+    def _for_readers(self, text: str, *, may_go: bool = False) -> str:
+        """Without the clauses that name an option. The foot of the page has the whole text."""
+        if not _HINT.search(text):
+            return text
+        self.hints[text] = None
+        first, *rest = _CLAUSE.split(text)
+        kept = " ".join([first, *(each for each in rest if not _HINT.search(each))])
+        return "" if may_go and _HINT.search(first) else f"{kept.rstrip('.;')}."
+
+    def _header(self, part: Headline) -> str:
+        level = "h1" if part is self.report.parts[0] else "h2"
+        lead, stop, rest = self._for_readers(part.text).partition(". ")
+        about = part.about or ([self.report.subject] if level == "h1" else [])
+        figures = "".join(
+            f"<div>{_tag('dt', name)}{_tag('dd', value)}</div>"
+            for name, value in part.figures.items()
+        )
+        return (
+            f"<header class='{TONES.get(part.verdict, '')}'>"
+            f"<{level}>{_text(lead + stop)}{_tag('small', rest)}</{level}>"
+            f"{''.join(_tag('p', line, 'aside') for line in about)}</header>"
+            f"{figures and f'<dl>{figures}</dl>'}"
+        )
+
+    def _list(self, notes: Notes, kind: str) -> str:
+        lines = (self._for_readers(n, may_go=kind == "notes") for n in notes.first(_MOST_NOTES))
+        items = "".join(_tag("li", line) for line in lines)
+        title = _heading(notes.title or "Assumptions and notes")
+        return items and f"<section class={kind}>{title}<ul>{items}</ul></section>"
+
+    def _figure(self, plot: Plot) -> str:
+        self.has_charts = True
+        if not self.library:
+            return ""
+        data = f'<script type="application/json">{_json(plot)}</script>'
+        anchor = plot.anchor and f' id="{plot.anchor}"'
+        return f"<figure hidden{anchor}>{data}{_tag('figcaption', plot.caption.strip())}</figure>"
+
+    def _table(self, table: Table) -> str:
+        headers, columns = [], []
+        for header, is_words, cells in table.shown(_MOST_HELD_ROWS):
+            side = "left" if is_words else "right"
+            headers.append(f"<th align={side}>{_text(header.strip(), _LONGEST_CELL)}</th>")
+            columns.append([_cell(each, f"td align={side}") for each in cells])
+        # A browser takes seconds to lay out thousands of rows, and no time to search them.
+        rows = "".join(
+            f"<tr{' hidden' if at >= MOST_ROWS else ''}>{''.join(cells)}</tr>\n"
+            for at, cells in enumerate(zip(*columns, strict=True))
+        )
+        head = f"<thead><tr>{''.join(headers)}</tr></thead>" if "".join(table.columns).strip() else ""
+        count = len(columns[0])
+        shown = f"{MOST_ROWS} of {count:,} shown" if count > MOST_ROWS else ""
+        rest = self._for_readers(self.report.left_out(table, _MOST_HELD_ROWS))
+        return (
+            f"<div class=numbers data-most={MOST_ROWS}><output>{shown}</output><div>"
+            f"<table cellpadding=4 rules=rows>{head}<tbody>{rows}</tbody></table>"
+            f"</div>{_tag('p', rest, 'aside')}</div>"
+        )
 
 
-def _prose(tag: str, text: str, kind: str = "") -> str:
-    # A browser would break a flag at its hyphens.
-    marked = _FLAG.sub(r"<code>\g<0></code>", _text(text))
-    return f"<{tag}{f' class={kind}' if kind else ''}>{marked}</{tag}>" if text else ""
+def _cell(cell: object, opening: str) -> str:
+    text, tag = _text(str(cell), _LONGEST_CELL), opening.partition(" ")[0]
+    if isinstance(cell, Cell):
+        opening += f" class={cell.tone}" if cell.tone else ""
+        opening += f' title="{_text(cell.hint)}"' if cell.hint else ""
+        for name, fraction in (("share", cell.share), ("heat", cell.heat)):
+            opening += "" if fraction is None else f" style=--{name}:{fraction:.3f}"
+        if cell.link:
+            text = f'<a href="#{cell.link}" aria-label="{_text(cell.hint)}">{text}</a>'
+        if cell.within:
+            text += f"<div>{' '.join(_cell(each, 'span') for each in cell.within)}</div>"
+    return f"<{opening}>{text}</{tag}>"
+
+
+def _json(plot: Plot) -> str:
+    """Each array is there once, as 32-bit floats in Base64, and the plot has its place."""
+    arrays: dict[bytes, int] = {}
+
+    def place(values: Any) -> int:
+        return arrays.setdefault(np.asarray(values, "<f4").tobytes(), len(arrays))
+
+    described = json.dumps(msgspec.to_builtins(plot, enc_hook=place)).replace("<", "\\u003c")
+    return f"""{{"plot":{described},"arrays":["{'","'.join(map(_base64, arrays))}"]}}"""
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _heading(title: str) -> str:
+    return _tag("h2", title)
+
+
+def _tag(tag: str, text: str, kind: str = "") -> str:
+    return text and f"<{tag}{kind and f' class={kind}'}>{_text(text)}</{tag}>"
 
 
 def _text(text: str, longest: int = _LONGEST_PARAGRAPH) -> str:

@@ -6,19 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 from framecast.models.text import printable
-from framecast.reports.report import (
-    Chart,
-    Heading,
-    Headline,
-    Notes,
-    Paragraph,
-    Part,
-    Report,
-    Table,
-    Warnings,
-    cell_text,
-    left_out,
-)
+from framecast.reports.columns import Table
+from framecast.reports.report import Headline, Notes, Paragraph, Part, Report, Warnings
 
 # What Markdown, with GitHub's additions, would read as markup. Within a word, `_` is not.
 _MARKUP = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
@@ -36,21 +25,15 @@ def _blocks(report: Report, part: Part) -> Iterator[str]:
         case Headline(text, about):
             yield _strong(text)
             yield from map(_line, about)
-        case Heading(text):
-            yield _heading(text)
         case Paragraph(text, strong):
             yield _strong(text) if strong else _line(text)
-        case Chart():
-            yield from _blocks(report, part.table)
-        case Table() if part.rows:
-            headers, *rows = (
-                [_inert(cell_text(cell)) for cell in row] for row in part.worded(part.brief)
-            )
+        case Table() if part.rows.height:
+            columns = ([each.header, *each.cells] for each in part.shown(part.brief))
+            headers, *rows = ([_inert(str(c)) for c in row] for row in zip(*columns, strict=True))
             yield _heading(part.title)
             grid = [headers, ["---"] * len(headers), *rows]
             yield "\n".join(f"| {' | '.join(row)} |" for row in grid)
-            if part.total > len(rows):
-                yield _line(left_out(report, part.total - len(rows)))
+            yield _line(report.left_out(part, part.brief))
         case Warnings(lines):
             yield _listed("> -", (f"Warning: {line}" for line in lines))
         case Notes(lines, title) if lines:

@@ -1,7 +1,7 @@
 """A report in a terminal, which may lack colour and UTF-8."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import IO
 
 import numpy as np
@@ -13,29 +13,12 @@ from rich.text import Text
 
 from framecast.models.runs import Floats, median
 from framecast.models.text import printable
-from framecast.reports.charts import GREEN, GREY, RED, colour_of
+from framecast.reports.charts import BAD, DOUBT, GOOD, TONES
+from framecast.reports.columns import Cell, Column, Gauge, Table
 from framecast.reports.formatting import number
-from framecast.reports.report import (
-    Abbreviated,
-    Chart,
-    Details,
-    Gauge,
-    Heading,
-    Headline,
-    Notes,
-    Paragraph,
-    Part,
-    Report,
-    Share,
-    Sparklines,
-    Table,
-    Verdict,
-    Warnings,
-    cell_text,
-    left_out,
-)
+from framecast.reports.report import Headline, Notes, Paragraph, Report, Sparklines
 
-_STYLES = {GREEN: "green", RED: "bold red", GREY: "yellow"}
+_STYLES: dict[str | None, str] = {GOOD: "green", BAD: "bold red", DOUBT: "yellow"}
 _BAR_CELLS, _GAUGE_CELLS = 10, 15
 # A gauge reaches this factor each way from its target.
 _GAUGE_REACH = 4.0
@@ -57,10 +40,10 @@ def write(report: Report, stream: IO[str]) -> None:
 
 
 def show(report: Report, out: Console) -> None:
-    last: Part | None = None
-    for part in _shown(report):
-        runs_on = isinstance(part, Paragraph) and isinstance(last, Headline | Heading | Paragraph)
-        if last and not runs_on:
+    keys: list[str] = []
+    last = None
+    for part in _shown(report, keys):
+        if last and not (isinstance(part, Paragraph) and isinstance(last, Headline | Paragraph)):
             out.print()
         last = part
         match part:
@@ -70,35 +53,33 @@ def show(report: Report, out: Console) -> None:
                 if about:
                     out.print()
                 out.print(_text(out, text, "bold"))
-            case Heading(text):
-                out.print(_text(out, text, "bold"))
             case Paragraph(text, strong, unbroken):
-                out.print(_text(out, text, "bold" * strong), soft_wrap=unbroken)
+                out.print(_text(out, text, "bold" if strong else ""), soft_wrap=unbroken)
             case Table():
-                _table(out, report, part)
+                columns = list(part.shown(part.brief, gauges=True))
+                keys += filter(None, (_key(cell) for each in columns for cell in each.cells))
+                _table(out, part, columns)
+                if rest := report.left_out(part, part.brief):
+                    out.print(_text(out, rest))
             case Sparklines():
                 _sparklines(out, part)
             case Notes():
                 _notes(out, part)
 
 
-def _shown(report: Report) -> list[Part]:
-    parts = [each.table if isinstance(each, Chart) else each for each in report.parts]
-    tables = (part for part in parts if isinstance(part, Table))
-    keys = {_key(cell): None for each in tables for row in each.rows[: each.brief] for cell in row}
-    lines, last = list(filter(None, keys)), parts[-1]
-    if isinstance(last, Notes) and not last.title:
-        parts[-1] = replace(last, lines=[*lines, *last.lines])
-    else:
-        parts.append(Notes(lines))
-    return list(filter(_has_content, parts))
-
-
-def _has_content(part: Part) -> bool:
-    match part:
-        case Details() | Warnings() | Table(rows=[]) | Notes(lines=[]):
-            return False
-    return True
+def _shown(report: Report, keys: list[str]) -> Iterator[object]:
+    """The parts with something to print. The last notes begin with the `keys` found by then."""
+    *parts, last = report.parts
+    if not isinstance(last, Notes) or last.title:
+        parts, last = [*parts, last], Notes([])
+    for part in parts:
+        match part:
+            case Table(rows) if rows.height:
+                yield part
+            case Headline() | Paragraph() | Sparklines() | Notes([_, *_]):
+                yield part
+    if lines := [*keys, *last.lines]:
+        yield replace(last, lines=lines)
 
 
 def _key(cell: object) -> str:
@@ -106,7 +87,7 @@ def _key(cell: object) -> str:
     if isinstance(cell, Gauge):
         low, high = cell.target / _GAUGE_REACH, cell.target * _GAUGE_REACH
         return f"The chart runs from {low:g} to {high:g} on a log scale."
-    return cell.key if isinstance(cell, Abbreviated) else ""
+    return cell.key if isinstance(cell, Cell) else ""
 
 
 def _text(out: Console, text: str, style: str = "") -> Text:
@@ -127,61 +108,63 @@ def _notes(out: Console, notes: Notes) -> None:
     out.print(listed)
 
 
-def _table(out: Console, report: Report, table: Table) -> None:
-    rows = table.rows[: table.brief]
+def _table(out: Console, table: Table, columns: list[Column]) -> None:
     if table.title:
         out.print(_text(out, table.title, "bold"))
-    heads = [table.headers.index(name) for name in table.split_by]
-    kept = [at for at in range(len(table.headers)) if at not in heads]
-    sections: dict[str, list[Sequence[object]]] = {}
-    for row in rows:
-        heading = ": ".join(cell_text(row[at]) for at in heads)
-        sections.setdefault(heading, []).append([row[at] for at in kept])
-    headers, left = [table.headers[at] for at in kept], sum(at < table.left for at in kept)
-    for index, (heading, listed) in enumerate(sections.items()):
-        if index:
-            out.print()
-        if heading:
-            out.print(_text(out, heading, "bold"))
-        out.print(_grid(out, headers, listed, left))
-    if table.total > len(rows):
-        out.print(_text(out, left_out(report, table.total - len(rows))))
+    heads = [each for name in table.split_by for each in columns if each.header == name]
+    first, *others = (each for each in columns if each not in heads)
+    sections: dict[str, list[int]] = {}
+    for row in range(len(first.cells)):
+        sections.setdefault(": ".join(str(each.cells[row]) for each in heads), []).append(row)
+    step = table.wrap or len(columns)
+    for index, (heading, rows) in enumerate(sections.items()):
+        for start in range(0, len(others) or 1, step):
+            if index or start:
+                out.print()
+            if heading:
+                out.print(_text(out, heading, "bold"))
+            out.print(_grid(out, [first, *others[start : start + step]], rows))
 
 
-def _grid(out: Console, headers: Sequence[str], rows: list[Sequence[object]], left: int) -> Grid:
-    lines = [[_cell(out, cell) for cell in row] for row in (headers, *rows)]
-    widths = [max(cell.cell_len for cell in column) for column in zip(*lines, strict=True)]
-    roomy = sum(widths[left:]) + 2 * len(widths) + _LEAST_WORD_CELLS * left <= out.width
+def _grid(out: Console, columns: list[Column], rows: Sequence[int]) -> Grid:
+    has_headers = any(each.header.strip() for each in columns)
     grid = Grid(
-        box=box.SIMPLE_HEAD if any(headers) else None,
-        show_header=any(headers),
+        box=box.SIMPLE_HEAD if has_headers else None,
+        show_header=has_headers,
         pad_edge=False,
         show_edge=False,
-        collapse_padding=any(headers),
+        collapse_padding=has_headers,
     )
-    for at, header in enumerate(lines[0]):
-        words = at < left
+    texts = [
+        [_text(out, each.header.strip()), *(_cell(out, each.cells[row]) for row in rows)]
+        for each in columns
+    ]
+    needed = sum(
+        2 + (_LEAST_WORD_CELLS if each.is_words else max(text.cell_len for text in own))
+        for each, own in zip(columns, texts, strict=True)
+    )
+    headers, *lines = zip(*texts, strict=True)
+    for each, header in zip(columns, headers, strict=True):
+        whole = needed <= out.width and not each.is_words
         grid.add_column(
-            header, justify="left" if words else "right", overflow="fold", no_wrap=roomy > words
+            header, justify="left" if each.is_words else "right", overflow="fold", no_wrap=whole
         )
-    for line in lines[1:]:
+    for line in lines:
         grid.add_row(*line)
     return grid
 
 
-def _cell(out: Console, cell: object) -> Text:
+def _cell(out: Console, cell: str | Cell | Gauge) -> Text:
     match cell:
-        case Verdict(word):
-            return _text(out, str(cell), _STYLES.get(colour_of(word), ""))
-        case Share(fraction) if fraction is not None:
+        case Cell(share=float(fraction)):
             full, empty = "#." if out.options.ascii_only else "█░"
             bar = full * round(min(max(fraction, 0), 1) * _BAR_CELLS)
             return Text(f"{cell} {bar.ljust(_BAR_CELLS, empty)}")
-        case Abbreviated():
-            return _text(out, cell.short)
+        case Cell():
+            return _text(out, cell.short or cell.text, _STYLES.get(cell.tone, ""))
         case Gauge():
-            return Text(_gauge(out, cell), _STYLES.get(colour_of(cell.verdict), ""), no_wrap=True)
-    return _text(out, cell_text(cell))
+            return Text(_gauge(out, cell), _STYLES.get(TONES.get(cell.verdict), ""), no_wrap=True)
+    return _text(out, cell)
 
 
 def _gauge(out: Console, gauge: Gauge) -> str:

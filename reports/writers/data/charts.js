@@ -1,0 +1,309 @@
+// Draws each figure's plot with Plotly. `reports/charts.py` says what a plot holds.
+"use strict";
+
+// One stall must not flatten the rest: a timed panel ends at this multiple of its 95th percentile.
+const HEADROOM = 4;
+// A line breaks at a pause of this many sample periods.
+const PAUSE_PERIODS = 3;
+const ROW_PX = 24, TIMED_PX = 96, PANEL_PX = 280, AXIS_PX = 46, PHONE_PX = 560;
+const SYMBOLS = { rings: "circle-open", bounds: "triangle-right", bad: "x", doubt: "diamond" };
+const DASHES = ["solid", "dot", "dashdot", "dash", "longdash"];
+const dark = matchMedia("(prefers-color-scheme: dark)");
+const isTouched = matchMedia("(pointer: coarse)").matches;
+
+const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
+const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
+const compact = new Intl.NumberFormat("en", { maximumSignificantDigits: 3, notation: "compact" });
+const number = (value) =>
+  Math.abs(value) < 1e4 ? digits.format(value) : compact.format(value).replace("B", "G");
+const middle = (values, share) => values.toSorted()[Math.floor(share * (values.length - 1))];
+
+/** A name as text, since Plotly reads tags in it. A long one loses its middle. */
+function text(name, most = 80) {
+  const spelled = (mark) => `\\x${mark.charCodeAt().toString(16).padStart(2, "0")}`;
+  const letters = [...name.replace(/[\p{Cc}\p{Bidi_Control}]/gu, spelled)];
+  if (letters.length > most) letters.splice(most / 2, letters.length - most + 1, "\u2026");
+  return letters.join("").replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+}
+
+function floats(base64) {
+  const binary = atob(base64), bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+  return new Float32Array(bytes.buffer);
+}
+
+function plotOf(figure) {
+  const { plot, arrays } = JSON.parse(figure.querySelector("script").text);
+  const values = arrays.map(floats);
+  for (const series of plot.panels.flatMap((panel) => panel.series)) {
+    for (const name of ["x", "y", "low", "high", "jumps"]) series[name] = values[series[name]];
+    const { x, y, jumps } = series;
+    let time = 0, next = 0;
+    const timeOf = (ms, at) => (time = at === jumps[next] ? x[next++] : time + ms / 1000);
+    if (jumps) series.x = Float64Array.from(y, timeOf);
+    if (series.style === "frames") series.low = series.x.map((end, at) => end - y[at] / 1000);
+    const steps = series.x.slice(1, 1000).map((each, at) => each - series.x[at]);
+    series.period = middle(steps, 0.5) || 0;
+  }
+  return plot;
+}
+
+/** The lowest and the highest sample in each `step` of the view, and a break at each pause. */
+function thinned({ x, y, low, period }, [start, end], step) {
+  const points = [];
+  let lowest, highest, bucket, last;
+  const keep = () => {
+    const places = new Set([Math.min(lowest, highest), Math.max(lowest, highest)]);
+    if (lowest !== undefined) places.forEach((at) => points.push([x[at], y[at]]));
+  };
+  for (let at = 0; at < x.length && !(x[last] > end); at++) {
+    if (Number.isNaN(y[at]) || x[at + 1] < start) continue;
+    const from = low?.[at] ?? x[at] - period;
+    const resumes = !(from - x[last] <= Math.max(PAUSE_PERIODS * period, step));
+    if (resumes || Math.floor(x[at] / step) !== bucket) {
+      keep();
+      [lowest, highest, bucket] = [at, at, Math.floor(x[at] / step)];
+    }
+    if (resumes) points.push([from, NaN], ...(low ? [[from, y[at]]] : []));
+    if (y[at] < y[lowest]) lowest = at;
+    if (y[at] > y[highest]) highest = at;
+    last = at;
+  }
+  keep();
+  return { x: points.map(([at]) => at), y: points.map(([, value]) => value) };
+}
+
+/** The spans in view. None is thinner than `step`, and those that then overlap are joined. */
+function joined({ x, y, low, names }, [start, end], step) {
+  const spans = [], lasts = {};
+  x.forEach((to, at) => {
+    if (to < start || low[at] > end) return;
+    const last = lasts[y[at]], name = names?.[at] ?? "";
+    const from = Math.max(low[at], start);
+    if (from < last?.to + step && last.name === name) last.to = Math.max(last.to, to);
+    else spans.push((lasts[y[at]] = { from, to: Math.max(to, from + step), row: y[at], name }));
+  });
+  return spans.map((span) => ({ ...span, to: Math.min(span.to, end) }));
+}
+
+function spanTrace(series, spans, color) {
+  const range = ({ from, to }) => `${number(from)} to ${number(to)}`;
+  return {
+    type: "bar", orientation: "h", width: 0.8,
+    base: spans.map(({ from }) => from),
+    x: spans.map(({ from, to }) => to - from),
+    y: spans.map(({ row }) => row),
+    text: spans.map(({ name }) => text(name || series.label)),
+    textposition: "inside", insidetextanchor: "start", textangle: 0,
+    hovertext: spans.map((span) => `${text(span.name || series.label)}: ${range(span)}`),
+    marker: { color, line: { width: 0 } },
+  };
+}
+
+/** A series over time. A sample above `top` is drawn at the top, with a triangle. */
+function timedTrace(series, { x, y }, top, color, dash) {
+  const isDots = series.style === "dots", highest = Math.max(...y.filter(Number.isFinite));
+  const isAlone = (at) => !(Number.isFinite(y[at - 1]) || Number.isFinite(y[at + 1]));
+  const sizeOf = (value, at) => (value > top || isDots ? 8 : isAlone(at) ? 4 : 0);
+  const sizes = y.map(sizeOf), isMarked = sizes.some(Boolean) && y.some(Number.isFinite);
+  const symbol = (value) => (isDots ? "x" : value > top ? "triangle-up" : "circle");
+  return {
+    x, y: y.map((value) => Math.min(value, top)),
+    mode: isDots ? "markers" : isMarked ? "lines+markers+text" : "lines",
+    line: { color, dash, width: 1.3, shape: series.low ? "vh" : "linear" },
+    marker: { color, size: sizes, symbol: y.map(symbol), opacity: 1, line: { width: 0 } },
+    text: y.map((value, at) => (value > top && at === y.indexOf(highest) ? number(value) : "")),
+    textposition: "middle right",
+    hovertext: y.map((value) => `${text(series.label)}: ${number(value)}`),
+  };
+}
+
+/** A series of dots, bars or a line, with its band or whiskers. */
+function plainTraces(series, panel, plot, color, dash) {
+  const { x, y, low, high, style = "line", tone } = series;
+  const [along, value] = panel.rows ? ["x", x] : ["y", y];
+  const said = (at) => [
+    text(series.names?.[at] ?? panel.rows?.[y[at]] ?? plot.x_names?.[x[at]] ?? series.label),
+    !(panel.rows || plot.x_names) && `${text(plot.axis)}: ${number(x[at])}`,
+    `${text(panel.rows ? plot.axis : panel.title)}: ${number(value[at])}`,
+    low?.[at] < high?.[at] && `range: ${number(low[at])} to ${number(high[at])}`,
+    series.names || plot.x_names || panel.rows ? text(series.label) : "",
+  ];
+  const hovertext = Array.from(x, (_, at) => said(at).filter(Boolean).join("<br>"));
+  const trace = { x, y, hovertext, marker: { color }, line: { color, dash, width: 1.5 } };
+  if (style === "bars") {
+    const shape = tone === "bad" || dash !== "solid" ? "/" : "";
+    const marker = { color, pattern: { shape, solidity: 0.7 }, opacity: panel.rows ? 1 : 0.75 };
+    return [{ ...trace, type: "bar", orientation: panel.rows ? "h" : "v", marker }];
+  }
+  if (style === "line") {
+    const edge = { x, mode: "lines", line: { width: 0 }, hoverinfo: "skip", showlegend: false };
+    const band = [{ ...edge, y: low }, { ...edge, y: high, fill: "tonexty", fillcolor: `${color}30` }];
+    return [...(low ? band : []), { ...trace, mode: "lines" }];
+  }
+  const whiskers = low && {
+    array: high.map((each, at) => each - value[at]),
+    arrayminus: low.map((each, at) => value[at] - each),
+    color: `${color}60`, width: 0, thickness: panel.rows ? 7 : 1,
+  };
+  const marker = { color, size: 8, symbol: SYMBOLS[style] ?? SYMBOLS[tone] ?? "circle" };
+  return [{ ...trace, mode: "markers", marker, [`error_${along}`]: whiskers }];
+}
+
+/** A panel's traces, its y axis and the shapes that it adds. */
+function panelOf(panel, plot, view, width) {
+  const step = (view[1] - view[0]) / width, { rows, level } = panel;
+  const traces = [], shapes = [], axis = { fixedrange: Boolean(plot.timed || rows) };
+  const lines = panel.series.map((each) => plot.timed && !rows && thinned(each, view, 2 * step));
+  const tops = lines.filter(Boolean).map(({ y }) => {
+    const known = Float64Array.from(y.filter(Number.isFinite));
+    return Math.min(middle(known, 1), HEADROOM * middle(known, 0.95) || Infinity) || 0;
+  });
+  const top = Math.max(...tops, level?.value ?? 0) * 1.05 || 1;
+  panel.series.forEach((series, place) => {
+    const color = colour(series.tone || `series${rows && !plot.timed ? 0 : place % 5}`);
+    const dash = series.dashed ? "dash" : DASHES[series.tone ? 0 : place % 5];
+    let own;
+    if (series.style === "spans") {
+      const spans = joined(series, view, step);
+      const path = spans.map(({ from, to }) => `M${from},0H${to}V1H${from}Z`).join("");
+      const shade = { type: "path", path, yref: "paper", layer: "below", line: { width: 0 } };
+      if (series.shaded && path) shapes.push({ ...shade, fillcolor: `${color}1c` });
+      own = [spanTrace(series, spans, color)];
+    } else if (plot.timed) own = [timedTrace(series, lines[place], top, color, dash)];
+    else own = plainTraces(series, panel, plot, color, dash);
+    const name = text(series.label, 40);
+    traces.push(...own.map((each) => ({ name, showlegend: Boolean(name), ...each })));
+  });
+  if (level) {
+    const line = { color: colour("muted"), dash: "dash", width: 1 };
+    const y = [level.value, level.value], name = `${text(level.label)} ${number(level.value)}`;
+    traces.push({ x: view, y, name, line, mode: "lines", hoverinfo: "skip" });
+  }
+  if (rows) {
+    const ticktext = rows.map((name) => text(name, width < PHONE_PX ? 18 : 32));
+    const tickvals = [...rows.keys()], range = [rows.length - 0.5, -0.5];
+    Object.assign(axis, { tickvals, ticktext, range, showgrid: false, automargin: true });
+  } else if (plot.timed) Object.assign(axis, { range: [0, 1.08 * top], nticks: 4 });
+  else Object.assign(axis, { type: panel.log ? "log" : "linear", title: { text: text(panel.title) } });
+  return { traces, shapes, axis };
+}
+
+/** What Plotly draws: the panels from the top down, each with its legend above it. */
+function described(plot, view, width) {
+  const font = { color: colour("ink"), family: "system-ui, sans-serif", size: 12 };
+  const grid = { gridcolor: colour("rule"), zeroline: false, exponentformat: "SI", minexponent: 4 };
+  const legendPx = width < PHONE_PX ? 44 : 28;
+  const heightOf = ({ rows }, place) =>
+    rows ? ROW_PX * rows.length : plot.timed ? TIMED_PX * (place < 2 ? 1.5 : 1) : PANEL_PX;
+  const heights = plot.panels.map(heightOf);
+  const inner = heights.reduce((sum, each) => sum + each + legendPx, 0);
+  const last = plot.panels.length, data = [];
+  const layout = {
+    width, height: inner + AXIS_PX, margin: { l: 52, r: 16, t: 0, b: AXIS_PX }, font,
+    paper_bgcolor: colour("card"), plot_bgcolor: colour("card"), barmode: "overlay",
+    dragmode: isTouched ? false : "zoom", showlegend: true, shapes: [], annotations: [],
+    hovermode: plot.timed ? "x unified" : "closest", hoversubplots: "axis",
+    hoverlabel: { bgcolor: colour("card"), bordercolor: colour("muted"), font, align: "left" },
+    uniformtext: { mode: "hide", minsize: 11 }, legend: { uirevision: 1 },
+    xaxis: {
+      ...grid, anchor: last > 1 ? `y${last}` : "y", type: plot.log ? "log" : "linear",
+      title: { text: text(plot.axis) + (plot.log ? " (log scale)" : "") }, automargin: true,
+      range: plot.timed ? [...view] : plot.ends, spikethickness: 1, spikecolor: colour("muted"),
+    },
+  };
+  if (plot.x_names) {
+    // Counted from the last, which is the one that matters most.
+    const count = plot.x_names.length, every = Math.ceil((50 * count) / width);
+    const tickvals = [...plot.x_names.keys()].filter((at) => (count - 1 - at) % every === 0);
+    Object.assign(layout.xaxis, { tickvals, ticktext: tickvals.map((at) => text(plot.x_names[at], 14)) });
+  }
+  let above = 0;
+  plot.panels.forEach((panel, place) => {
+    const { traces, shapes, axis } = panelOf(panel, plot, view, width);
+    const id = place ? place + 1 : "", legend = `legend${place + 2}`;
+    const top = 1 - (above += legendPx) / inner, bottom = 1 - (above += heights[place]) / inner;
+    layout[`yaxis${id}`] = { ...grid, ...axis, domain: [Math.max(bottom, 0), top] };
+    const title = { text: plot.timed ? text(panel.title) : "", font: { weight: 600 } };
+    layout[legend] = { title, orientation: "h", x: 0, y: top, yanchor: "bottom", bgcolor: "#0000" };
+    data.push(...traces.map((each) => ({ hoverinfo: "text", ...each, legend, yaxis: `y${id}` })));
+    layout.shapes.push(...shapes);
+  });
+  for (const { value, label } of plot.uprights ?? []) {
+    const line = { color: colour("muted"), dash: "dash", width: 1.2 }, y1 = 1 - legendPx / inner;
+    const named = { name: text(label), showlegend: Boolean(label), legend: "legend2" };
+    layout.shapes.push({ type: "line", x0: value, x1: value, yref: "paper", y0: 0, y1, line, ...named });
+  }
+  return { data, layout, config: { displayModeBar: false, showTips: false } };
+}
+
+/** Gives a figure its chart and its controls. */
+async function start(figure) {
+  const plot = plotOf(figure), every = plot.panels.flatMap((panel) => panel.series);
+  const whole = [
+    Math.min(...every.map(({ x, low }) => (low ?? x)[0])),
+    Math.max(...every.map(({ x }) => x.reduce((most, each) => Math.max(most, each), 0))),
+  ];
+  if (whole[0] === whole[1]) whole.splice(0, 2, whole[0] - 0.5, whole[1] + 0.5);
+  let view = whole;
+  const chart = element("div", { tabIndex: 0, role: "img", ariaLabel: plot.title });
+  const draw = () => Plotly.react(chart, described(plot, view, figure.clientWidth || PHONE_PX));
+
+  function show(centre, length) {
+    const half = Math.min(Math.max(length, 1e-3), whole[1] - whole[0]) / 2;
+    centre = Math.min(Math.max(centre, whole[0] + half), whole[1] - half);
+    view = [centre - half, centre + half];
+    return draw();
+  }
+  const move = (shift, factor) => () => {
+    const length = view[1] - view[0];
+    return show(view[0] + (0.5 + shift) * length, factor * length);
+  };
+  const save = () => Plotly.downloadImage(chart, { format: "png", scale: 2, filename: plot.title });
+  const controls = [
+    ["ArrowLeft", "\u2190", "Earlier", move(-0.25, 1)],
+    ["ArrowRight", "\u2192", "Later", move(0.25, 1)],
+    ["+", "+", "Zoom in", move(0, 0.5)],
+    ["-", "\u2212", "Zoom out", move(0, 2)],
+    ["0", "Reset", "Reset", move(0, Infinity)],
+    ["s", "Save image", "Save image", save],
+  ].slice(plot.timed ? 0 : -2);
+  const bar = element("nav");
+  for (const [key, textContent, ariaLabel, onclick] of controls) {
+    bar.append(element("button", { textContent, ariaLabel, onclick, title: `${ariaLabel} (${key})` }));
+  }
+  chart.onkeydown = async (event) => {
+    const action = controls.find(([key]) => key === event.key)?.at(-1);
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    await action();
+    const subplots = plot.panels.map((_, place) => `xy${place ? place + 1 : ""}`);
+    if (plot.timed) Plotly.Fx.hover(chart, { xval: (view[0] + view[1]) / 2 }, subplots.at(-1));
+  };
+  figure.hidden = false;
+  figure.prepend(bar, chart);
+  await draw();
+  chart.on("plotly_relayout", (change) => {
+    const [from, to] = [change["xaxis.range[0]"], change["xaxis.range[1]"]];
+    if (plot.timed) to > from ? show((from + to) / 2, to - from) : move(0, Infinity)();
+  });
+  dark.addEventListener("change", draw);
+  const resized = () => figure.clientWidth && figure.clientWidth !== chart.layout.width && draw();
+  new ResizeObserver(resized).observe(figure);
+  return (from, to) => {
+    chart.focus({ preventScroll: true });
+    return to > from ? show((from + to) / 2, 1.2 * (to - from)) : move(0, Infinity)();
+  };
+}
+
+// One chart at a time, so that the page answers meanwhile. A dialog's is drawn when it opens.
+(async () => {
+  const started = (figure) => (figure.started ??= start(figure));
+  for (const figure of document.querySelectorAll("figure")) {
+    figure.zoom = async (range) => (await started(figure))(...range);
+  }
+  for (const figure of document.querySelectorAll("main > section > figure")) {
+    await started(figure);
+    await new Promise((resume) => setTimeout(resume));
+  }
+})();
