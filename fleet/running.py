@@ -29,7 +29,7 @@ from framecast.models.schemas import SHEET
 from framecast.models.text import counted
 from framecast.parsers import fleet_output as outputs
 from framecast.parsers.io.inputs import Input, is_path, name_of
-from framecast.reports import drawing
+from framecast.reports.writers.html import chart_library
 
 Executor = Callable[[Sequence[Job], Setting], Generator[Finished, None, None]]
 # Files done, and files to do.
@@ -158,7 +158,7 @@ def _update(
                 for k, e in zip(keys, entries, strict=True)
             ],
             repr((wanted.targets, wanted.phone, catalogue.calibrations)),
-            [Path(setting.source).name, setting.has_roles, drawing.available()],
+            [Path(setting.source).name, setting.has_roles, bool(chart_library())],
         )
         if publishing.is_current(request.output, inputs):
             output = outputs.read_output(request.output)
@@ -201,8 +201,6 @@ def _analyze(
             }
             done |= _files(map(jobs.__getitem__, own))
             show(len(done), total)
-            if drawing.available():
-                drawing.preload()  # beside the workers, not after them with the other cores idle
     return failures
 
 

@@ -119,8 +119,8 @@ def write_output(
                 rows.rechunk().write_parquet(data, metadata=_METADATA)
                 stage.write(file, data.getbuffer())
         stage.write(outputs.FAILURES_FILE, for_spreadsheet(output.failures).write_csv().encode())
-        page = html.page(of_output(output, setting.catalogue, wanted.targets.target_fps))
-        stage.write(REPORT_FILE, page.encode())
+        report = of_output(output, pieces, setting.catalogue, wanted.targets.target_fps)
+        stage.write(REPORT_FILE, html.page(report))
     return output
 
 

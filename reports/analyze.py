@@ -1,7 +1,6 @@
 """The report of `analyze`."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import polars as pl
 
@@ -12,102 +11,74 @@ from framecast.models.measure.phases import MIXED_PHASES, mixes_phases
 from framecast.models.notes import remarks_in, warnings_in
 from framecast.models.tables import RUN, Row, Tables, clock_mhz, process_name
 from framecast.models.text import counted
-from framecast.models.verdict import MISSES, SMOOTH, UNEVEN, WORST_FIRST
+from framecast.models.verdict import MISSES, SMOOTH, WORST_FIRST, stretches
 from framecast.parsers.io.source import STDIN, STDIN_NAME
-from framecast.reports.charts import MOST_MARKS, Bars, Mark
+from framecast.reports import run_charts, verdict
+from framecast.reports.charts import MOST_MARKS, Marks
+from framecast.reports.columns import BRIEF_ROWS, Columns, Table, labelled
 from framecast.reports.formatting import label, number, shortened
 from framecast.reports.report import (
     Case,
-    Chart,
     Details,
-    Heading,
     Headline,
     Notes,
     Paragraph,
     Part,
     Report,
-    Share,
     Sparklines,
-    Table,
-    Verdict,
     Warnings,
     noted,
 )
-from framecast.reports.run_charts import (
-    COST,
-    TRAFFIC,
-    over_time,
-    single_frames,
-    stretch_list,
-    unit_charts,
-)
-from framecast.reports.verdict import (
-    GATE_WORDS,
-    ends_sentence,
-    median_sentence,
-    unit_sentence,
-    verdict_sentence,
-)
+from framecast.reports.run_charts import COST, TRAFFIC
 
 _LONGEST_FILES = 300
 _FEWEST_FOR_A_LINE = 10
 _ON_ONE_LINE = ("fps", "time_ms", "busy", "memory_read", "memory_write", "missed_pct")
-_BRIEF_STRETCHES = 10
 _MOST_CHARTED = 6
-_COUNTED = {MISSES: "missed the target", UNEVEN: "ran unevenly", SMOOTH: "ran smoothly"}
+_LIMITS = {"limit": "limited_by", "unit": "bottleneck"}
 
 
 def build(analysis: Analysis) -> Report:
     tables = analysis.tables
-    every = tables.runs.with_columns(unit=bottleneck(tables.runs), repeats=REPEATS_VERDICT)
-    whole = every.filter(pl.col("parent").is_null())
-    captures = whole.filter(pl.col("metrics").is_not_null())
-    files = shortened(
-        ", ".join(dict.fromkeys(map(_file_name, whole.select("file").to_dicts()))), _LONGEST_FILES
+    every = tables.runs.with_columns(
+        bottleneck=bottleneck(tables.runs),
+        repeats=REPEATS_VERDICT,
+        source=pl.col("file").replace(STDIN, STDIN_NAME),
     )
+    whole = every.filter(pl.col("parent").is_null())
+    captures = whole.drop_nulls("metrics")
 
     def sections(runs: pl.DataFrame) -> Iterator[Part]:
         for place, run in enumerate(runs.iter_rows(named=True)):
-            pieces = every.filter(parent=run["run"])
-            yield from _capture(run, pieces, analysis, charted=place < _MOST_CHARTED)
+            yield from _capture(run, every.filter(parent=run["run"]), analysis, place)
 
     if captures.is_empty() or (whole["capture"].n_unique() > 1 and not analysis.by):
         worst = captures.sort(WORST_FIRST, maintain_order=True).head(_MOST_CHARTED)
-        parts = [
-            *_overview(whole.filter(~pl.col("repeats")), tables),
-            Details(partial(sections, worst)),
-            *noted(analysis.notes),
-        ]
+        overview = _overview(whole.filter(~pl.col("repeats")), tables)
+        parts = [*overview, Details(sections(worst)), *noted(analysis.notes)]
     else:
         # A capture's own warnings stand under its headline.
         own = {n.about(run["file"]) for run in captures.to_dicts() for n in tables.notes_of(run)}
-        parts = [
-            *sections(captures),
-            Warnings([n.text for n in warnings_in(analysis.notes) if n not in own]),
-        ]
-    judged = (
-        every.filter(~pl.col("parent").is_null()) if analysis.by == SCENE else whole
-    ).drop_nulls("verdict")
+        others = [each.text for each in warnings_in(analysis.notes) if each not in own]
+        parts = [*sections(captures), Warnings(others)]
+    judged = (every.drop_nulls("parent") if analysis.by == SCENE else whole).drop_nulls("verdict")
     cases = (_case(tables, run) for run in judged.iter_rows(named=True))
-    return Report("analyze", parts, files, cases if judged.height else None)
-
-
-def _file_name(run: Row) -> str:
-    return STDIN_NAME if run["file"] == STDIN else str(run["file"])
+    files = ", ".join(whole["source"].drop_nulls().unique(maintain_order=True))
+    return Report(
+        "analyze", parts, shortened(files, _LONGEST_FILES), cases if len(judged) else None
+    )
 
 
 def _whose(run: Row) -> list[str]:
     take = run.get("take") and f"take {run['take']}"
-    return [
-        each
-        for each in (run["workload"], run["scene"], process_name(run), take, run["device"])
-        if each
-    ]
+    names = run["workload"], run["scene"], process_name(run), take, run["device"]
+    return list(filter(None, names))
 
 
 def _case(tables: Tables, run: Row) -> Case:
-    said = verdict_sentence(tables, run) or median_sentence(run)
-    return Case(_file_name(run), ", ".join(_whose(run)) or "run", GATE_WORDS[run["verdict"]], said)
+    said = verdict.sentence(tables, run) or verdict.median_sentence(run)
+    name = ", ".join(_whose(run)) or "run"
+    return Case(run["source"], name, verdict.GATE_WORDS[run["verdict"]], said)
 
 
 def live_line(rows: pl.DataFrame) -> str:
@@ -116,66 +87,39 @@ def live_line(rows: pl.DataFrame) -> str:
     values = dict(rows["quantity", "value"].iter_rows())
     shown = [f"{name} {number(values[name])}" for name in _ON_ONE_LINE if name in values]
     shown = shown or [f"{name} {number(value)}" for name, value in list(values.items())[:3]]
-    cells = [
-        f"{first['sample']:>5}",
-        first["process"],
-        *shown,
-        first["bottleneck"],
-        first["verdict"],
-    ]
-    return "  ".join(cell for cell in cells if cell)
+    cells = f"{first['sample']:>5}", first["process"], *shown, first["bottleneck"], first["verdict"]
+    return "  ".join(filter(None, cells))
 
 
 def _overview(runs: pl.DataFrame, tables: Tables) -> Iterator[Part]:
     """A line for each run, the worst first. It is all that typed figures and scores get."""
-    names: dict[str, pl.Expr] = {
-        "run": pl.coalesce("workload", pl.col("file").replace(STDIN, STDIN_NAME)),
-        **{
-            name: pl.col(name)
-            for name in ("scene", "device", "app", "take")
-            if name in runs.columns
-        },
-        "size": pl.format(
-            "{}x{}", *(pl.col(side).cast(pl.Int64, strict=False) for side in ("width", "height"))
-        ),
-    }
-    runs = runs.sort(WORST_FIRST, maintain_order=True) if runs["verdict"].count() else runs
-    titles = runs.select(**names)
-    titles = titles[[each.name for each in titles if each.name == "run" or each.n_unique() > 1]]
-    named = [", ".join(filter(None, row)) for row in titles.iter_rows()]
+    size = pl.format("{}x{}", *(pl.col(n).cast(int, strict=False) for n in ("width", "height")))
+    runs = runs.with_columns(workload=pl.coalesce("workload", "source"), size=size)
+    names = ("workload", "scene", "device", "app", "take", "size")
+    varied = [name for name in names if name in runs.columns and runs[name].n_unique() > 1]
+    name = pl.concat_str(varied or "workload", separator=", ", ignore_nulls=True)
+    runs = runs.with_columns(name=name).sort(WORST_FIRST, maintain_order=True)
     rate = "fps_mean" if runs["fps_mean"].count() == runs["fps"].count() else "fps"
+    worst = runs.row(0, named=True)
     if runs.height == 1:
-        yield Headline(
-            median_sentence(runs.row(0, named=True))
-            + " It misses the target." * (runs["verdict"][0] == MISSES)
-        )
-    elif counts := [
-        f"{n} {words}" for word, words in _COUNTED.items() if (n := (runs["verdict"] == word).sum())
-    ]:
-        yield Headline(f"Of {runs.height} runs, {', '.join(counts)}.")
-        if runs["verdict"][0] != SMOOTH and (
-            said := verdict_sentence(tables, runs.row(0, named=True))
-        ):
-            yield Paragraph(f"The worst is {named[0]}. {said}")
+        missed = " It misses the target." if worst["verdict"] == MISSES else ""
+        yield Headline(verdict.median_sentence(worst) + missed, verdict=worst["verdict"])
+    elif worst["verdict"]:
+        counts = verdict.tally(runs["verdict"])
+        yield Headline(f"Of {runs.height} runs, {counts}.", verdict=worst["verdict"])
+        if worst["verdict"] != SMOOTH and (said := verdict.sentence(tables, worst)):
+            yield Paragraph(f"The worst is {worst['name']}. {said}")
     else:
-        rates = sorted(
-            (fps, name) for fps, name in zip(runs[rate], named, strict=True) if fps is not None
-        )
-        ends = " to ".join("{:.1f} FPS ({})".format(*each) for each in (*rates[:1], *rates[-1:]))
-        yield Headline(counted(runs.height, "run") + f", from {ends}" * (len(rates) > 1) + ".")
-    figures = _had(
-        runs,
-        ["target_fps"],
-        [rate],
-        ["missed_pct"],
-        COST,
-        ["texture"] * (not runs["metrics"].count()),
-    )
-    table = _table(runs, titles, figures)
-    if runs.height > 1 and (drawn := [name for name in figures if name != "target_fps"]):
-        yield Chart("Runs", Bars(list(map(Mark, named, runs[drawn[0]])), label(drawn[0])), table)
-    else:
-        yield table
+        rates = sorted(runs.drop_nulls(rate)[rate, "name"].iter_rows())
+        ends = " to ".join(f"{fps:.1f} FPS ({name})" for fps, name in rates[:1] + rates[-1:])
+        yield Headline(f"{runs.height} runs, from {ends}." if rates[1:] else f"{runs.height} runs.")
+    fill_rate = [] if runs["metrics"].count() else ["texture"]
+    figures = _had(runs, [rate], ["missed_pct"], COST, fill_rate)
+    columns = {"run": "workload", **{n: n for n in varied if n != "workload"}, "verdict": "verdict"}
+    chart = None
+    if figures and runs.height > 1:
+        chart = Marks(label(figures[0]), "name", figures[0], verdict="verdict")
+    yield Table(runs, {**columns, **labelled("target_fps", *figures), **_LIMITS}, "", "Runs", chart)
 
 
 def _had(runs: pl.DataFrame, *choices: Sequence[str]) -> list[str]:
@@ -183,107 +127,87 @@ def _had(runs: pl.DataFrame, *choices: Sequence[str]) -> list[str]:
     return [name for each in choices for name in [n for n in each if runs[n].count()][:1]]
 
 
-def _table(runs: pl.DataFrame, titles: pl.DataFrame, figures: list[str], title: str = "") -> Table:
-    columns: dict[str, Sequence[object]] = {each.name: each.to_list() for each in titles}
-    if runs["verdict"].count():
-        columns["verdict"] = list(map(Verdict, runs["verdict"]))
-    left = len(columns)
-    columns |= {label(name): runs[name].to_list() for name in figures}
-    columns |= {
-        header: runs[name].to_list()
-        for header, name in (("limit", "limited_by"), ("unit", "unit"))
-        if runs[name].count()
-    }
-    return Table(list(columns), list(zip(*columns.values(), strict=True)), left, title)
-
-
-def _capture(
-    run: Row, pieces: pl.DataFrame, analysis: Analysis, *, charted: bool
-) -> Iterator[Part]:
+def _capture(run: Row, pieces: pl.DataFrame, analysis: Analysis, place: int) -> Iterator[Part]:
+    """The verdict, its cause and the evidence. `pieces` are the run's scenes or phases."""
     tables, by = analysis.tables, analysis.by
-    rows = analysis_table(tables.where(run["run"] == RUN), analysis.catalogue)
-    median = [median_sentence(run), unit_sentence(run, run["unit"])]
-    if run["power_w"] and not _has_work(run):
-        median = [f"The device draws {run['power_w']:.2f} W. There is no frame rate to judge."]
-    elif not _has_work(run):
-        median = [f"{counted(rows.height, 'counter')}, with no frame rate to judge."]
-    said = [
-        None if run["repeats"] else verdict_sentence(tables, run),
-        *median,
-        ends_sentence(tables, run),
-    ]
+    own = tables.where(run["run"] == RUN)
+    rows = analysis_table(own, analysis.catalogue)
     scenes = pieces.filter(pl.col(PHASE).is_null()).sort(WORST_FIRST, maintain_order=True)
-    if said[0] and scenes.height > 1 and scenes["verdict"][0] not in (SMOOTH, None):
-        worst = scenes.row(0, named=True)
-        said[:1] = (
-            f"The worst scene is {worst['scene']}. {verdict_sentence(tables, worst)}",
-            f"The run as a whole is judged `{run['verdict']}`.",
-        )
-    headline, *more = filter(None, said)
-    yield Headline(headline, [_file_name(run), _described(run, tables)])
-    yield from [Paragraph(" ".join(more))] * bool(more)
+    headline, *more = filter(None, _findings(run, scenes, tables, rows.height))
+    about = [run["source"], _described(run, tables)]
+    yield Headline(headline, about, run["verdict"], verdict.main_figures(run))
+    if more:
+        yield Paragraph(" ".join(more))
     yield Warnings([each.text for each in warnings_in(tables.notes_of(run))])
-
-    if by == PHASE and pieces.height:
-        digits, first = int(run["timed"]), int(not run["timed"])
-        spans = [
-            f"{a + first:.{digits}f}-{b + first:.{digits}f}"
-            for a, b in pieces["start_s", "end_s"].iter_rows()
-        ]
-        titles = pieces.select(PHASE, pl.Series("seconds" if run["timed"] else "samples", spans))
-        figures = _had(pieces, ["fps"], COST, ["gpu_mhz"], *([name] for name in TRAFFIC))
-        yield _table(
-            pieces.with_columns(verdict=None),
-            titles,
-            figures,
-            counted(pieces.height, "steady phase"),
-        )
-    elif scenes.height > (by != SCENE) and not run["repeats"]:
-        yield _table(
-            scenes,
-            scenes[[SCENE]],
-            _had(scenes, ["duration_s"], ["fps_mean"], ["missed_pct"], COST, ["cpu_ms"]),
-        )
+    if place < _MOST_CHARTED:
+        yield Details(_over_time(run, pieces, analysis))
+    if by == PHASE:
+        yield _phases(run, pieces)
+    elif scenes.height >= (1 if by == SCENE else 2) and not run["repeats"]:
+        figures = labelled("duration_s", "fps_mean", "missed_pct", *_had(scenes, COST), "cpu_ms")
+        columns = {SCENE: SCENE, "verdict": "verdict", **figures, **_LIMITS}
+        yield Table(scenes, columns, heading="Scenes")
     if analysis.parts is not None and (parts := analysis.parts.filter(run=run["run"])).height:
         yield _slices(parts, SLICE_NAMES[by or ""])
-    elif by == STRETCH and not run["repeats"]:
-        yield from stretch_list(tables, run, _BRIEF_STRETCHES)
-    if charted:
-        yield Details(partial(_charts, run, pieces, analysis))
-    yield Details(lambda: [_quantities(rows)]) if by else _quantities(rows)
+    elif by == STRETCH and not run["repeats"] and run["missed_pct"] is not None:
+        listed = run_charts.stretch_list(run, stretches(own), BRIEF_ROWS)
+        yield listed if listed.rows.height else Paragraph("No stretch missed the target.")
+    if place < _MOST_CHARTED:
+        yield Details(_evidence(run, analysis))
+    yield Details([_quantities(rows)]) if by else _quantities(rows)
     samples = tables.of("samples", run)
-    names = [
-        *(["fps"] if run["fps_mean"] else []),
-        *[n for n in (*COST, "memory_read") if n in samples.columns][:1],
-    ]
-    series = {
-        label(name): samples[name].to_numpy()
-        for name in (*names, *["gpu_mhz"] * bool(run["clock_changes"]))
-        if name in samples.columns
-    }
-    if series and samples.height >= _FEWEST_FOR_A_LINE:
-        yield Sparklines(samples["time_s"].to_numpy(), series)
+    yield from _sparklines(run, samples)
     remarks = remarks_in(tables.notes_of(run))
     if not by and not pieces.height and mixes_phases(samples):
-        remarks = [*remarks, MIXED_PHASES]
+        remarks.append(MIXED_PHASES)
     yield Notes([*_bases(run, tables), *(each.text for each in remarks)])
+
+
+def _findings(run: Row, scenes: pl.DataFrame, tables: Tables, counters: int) -> Iterator[str]:
+    said = "" if run["repeats"] else verdict.sentence(tables, run)
+    if said and scenes.height > 1 and scenes["verdict"][0] not in (SMOOTH, None):
+        worst = scenes.row(0, named=True)
+        yield f"The worst scene is {worst['scene']}. {verdict.sentence(tables, worst)}"
+        yield f"The run as a whole {verdict.WORDS[run['verdict']]}."
+    else:
+        yield said
+    if _has_work(run):
+        yield verdict.median_sentence(run)
+        yield verdict.unit_sentence(run, run["bottleneck"])
+    elif run["power_w"]:
+        yield f"The device draws {run['power_w']:.2f} W. There is no frame rate to judge."
+    else:
+        yield f"{counted(counters, 'counter')}, with no frame rate to judge."
+    yield verdict.ends_sentence(tables, run)
 
 
 def _has_work(run: Row) -> bool:
     return any(run[name] is not None for name in ("fps", *COST, "memory_read", "fragment"))
 
 
-def _charts(run: Row, pieces: pl.DataFrame, analysis: Analysis) -> Iterator[Part]:
-    yield from over_time(analysis.tables, run, pieces)
-    yield from single_frames(analysis.tables, run)
+def _over_time(run: Row, pieces: pl.DataFrame, analysis: Analysis) -> Iterator[Part]:
+    missed = stretches(analysis.tables.where(run["run"] == RUN))
+    yield from run_charts.over_time(analysis.tables, run, pieces, missed)
     if analysis.by != STRETCH:
-        yield from stretch_list(analysis.tables, run, title="Stretches that missed the target")
-    yield from unit_charts(run, analysis.catalogue.find(run["device"]) if run["device"] else None)
-    yield Heading("Rates and peaks")
+        yield run_charts.stretch_list(run, missed, None)
+
+
+def _evidence(run: Row, analysis: Analysis) -> Iterator[Part]:
+    series = run_charts.series_of(analysis.tables, run)
+    yield from run_charts.distribution({"": series}, run)
+    yield run_charts.slowest_frames(analysis.tables, run)
+    yield run_charts.unit_loads(run)
+    yield from run_charts.roofs(run, run["device"] and analysis.catalogue.find(run["device"]))
+    yield run_charts.extremes(list(series.values()))
 
 
 def _described(run: Row, tables: Tables) -> str:
     """Whose samples these are, on one line."""
+    facts = _whose(run)
+    if run["scope"] == "system":
+        facts.append("the whole GPU")
+    if (run["gpu_mhz"] or run["cycles_per_frame"] or run["busy"]) and clock_mhz(run):
+        facts.append(f"{clock_mhz(run):.0f} MHz")
     draws = tables.of("slices", run).filter(kind="draw").height
     count = counted(draws, "draw") if draws else counted(run["samples"], "sample")
     first_s, last_s = run["start_s"], run["end_s"]
@@ -291,57 +215,60 @@ def _described(run: Row, tables: Tables) -> str:
         time_s = tables.of("frames", run)["time_s"]
         count, first_s, last_s = counted(run["frames"], "frame"), time_s[0], time_s[-1]
     if run["timed"]:
-        digits = int(last_s - first_s < 5) + int(last_s - first_s < 0.5)
-        count += f" {f'from {first_s:.{digits}f} to' if last_s > first_s else 'at'} {last_s:.{digits}f} s"
-    count += f" ({run['dropped']} more are idle or junk)" * bool(run["dropped"])
-    mhz = clock_mhz(run) if run["gpu_mhz"] or run["cycles_per_frame"] or run["busy"] else None
-    return ", ".join(
-        [
-            *_whose(run),
-            *["the whole GPU"] * (run["scope"] == "system"),
-            *([f"{mhz:.0f} MHz"] if mhz else []),
-            count,
-        ]
-    )
+        digits = sum(last_s - first_s < brief_s for brief_s in (5, 0.5))
+        lead = f"from {first_s:.{digits}f} to" if last_s > first_s else "at"
+        count += f" {lead} {last_s:.{digits}f} s"
+    if run["dropped"]:
+        count += f" ({run['dropped']} more are idle or junk)"
+    return ", ".join([*facts, count])
+
+
+def _phases(run: Row, phases: pl.DataFrame) -> Table:
+    def when(start_s: float, end_s: float) -> str:
+        return (
+            f"{start_s:.1f}-{end_s:.1f}" if run["timed"] else f"{start_s + 1:.0f}-{end_s + 1:.0f}"
+        )
+
+    columns: Columns = {
+        PHASE: PHASE,
+        "seconds" if run["timed"] else "samples": (when, "start_s", "end_s"),
+        **labelled("fps", *_had(phases, COST), "gpu_mhz", *TRAFFIC),
+        **_LIMITS,
+    }
+    return Table(phases, columns, counted(phases.height, "steady phase"))
 
 
 def _quantities(rows: pl.DataFrame) -> Table:
-    columns: dict[str, list[object]] = {
-        name: rows[name].to_list() for name in ("quantity", "unit", "value")
+    columns: Columns = {
+        **{name: name for name in ("quantity", "unit", "value")},
+        "peak": (lambda peak: peak or "", "peak"),
+        **{"of peak": "utilization", "load": "load"},
     }
-    if rows["utilization"].count():
-        columns |= {
-            "peak": [peak or "" for peak in rows["peak"]],
-            "of peak": list(map(Share, rows["utilization"])),
-        }
-    if rows["load"].count():
-        columns["load"] = list(map(Share, rows["load"]))
-    return Table(list(columns), list(zip(*columns.values(), strict=True)), left=2)
+    return Table(rows, columns, heading="Every figure")
 
 
-def _slices(parts: pl.DataFrame, names: Sequence[str]) -> Chart:
-    figures, units = _had(parts, COST, ["binning_ms"], ["render_ms"]), bottleneck(parts)
-    rows = [
-        [*row, Share(share), *[unit] * bool(units.count())]
-        for row, share, unit in zip(
-            parts[[*names, *figures]].iter_rows(), parts["share"], units, strict=True
-        )
-    ]
-    titles = parts[list(names[: 1 + (names[0] == "draw")])].head(MOST_MARKS).iter_rows()
-    marks = [
-        Mark(" ".join(each or "-" for each in title), 100 * share)
-        for title, share in zip(titles, parts["share"], strict=False)
-    ]
-    return Chart(
-        f"Where the time goes, by {names[0]}",
-        Bars(marks, "share of the frame", percent=True),
-        Table(
-            [*names, *map(label, figures), "of frame", *["unit"] * bool(units.count())],
-            rows,
-            len(names),
-        ),
-        f"The costliest {len(marks)} take {parts['share'][:MOST_MARKS].sum():.0%} of the GPU's time.",
-    )
+def _slices(parts: pl.DataFrame, names: Sequence[str]) -> Table:
+    figures = labelled(*_had(parts, COST), "binning_ms", "render_ms")
+    columns = {
+        **{name: name for name in names},
+        **figures,
+        "of frame": "share",
+        "unit": "bottleneck",
+    }
+    name = pl.concat_str(names[: 2 if names[0] == "draw" else 1], separator=" ", ignore_nulls=True)
+    drawn = parts["share"][:MOST_MARKS]
+    caption = f"The costliest {len(drawn)} take {drawn.sum():.0%} of the GPU's time."
+    chart = Marks("% of the frame", name, 100 * pl.col("share"), caption=caption)
+    rows = parts.with_columns(bottleneck=bottleneck(parts))
+    return Table(rows, columns, "", f"Where the time goes, by {names[0]}", chart, brief=None)
+
+
+def _sparklines(run: Row, samples: pl.DataFrame) -> Iterator[Sparklines]:
+    cost = next((name for name in (*COST, "memory_read") if name in samples.columns), None)
+    names = run["fps_mean"] and "fps", cost, run["clock_changes"] and "gpu_mhz"
+    series = {label(name): samples[name].to_numpy() for name in names if name in samples.columns}
+    if series and samples.height >= _FEWEST_FOR_A_LINE:
+        yield Sparklines(samples["time_s"].to_numpy(), series)
 
 
 def _bases(run: Row, tables: Tables) -> Iterator[str]:
@@ -349,7 +276,7 @@ def _bases(run: Row, tables: Tables) -> Iterator[str]:
     named: dict[str, list[str]] = {}
     for name, basis in tables.basis_of(run).items():
         if basis not in ("Clocks / Second", "the median") and "assumed clock" not in basis:
-            named.setdefault(basis, []).append(name)
+            named.setdefault(basis, []).append(label(name))
     yield from (f"{', '.join(names)}: {basis}." for basis, names in named.items())
     if run["overhead_ms"] is not None and run["budget_ms"] is not None:
         yield (

@@ -1,18 +1,17 @@
 """The report of `calibrate`."""
 
 from framecast.api.calibrate import Calibration
+from framecast.reports.columns import Columns, Table
 from framecast.reports.formatting import span
-from framecast.reports.report import Columns, Headline, Report, Table, noted
+from framecast.reports.report import Headline, Report, noted
 
 _COLUMNS: Columns = {
     "Device": "device",
-    "New": lambda row: "yes" if row["added"] else "",
+    "New": (lambda added: "yes" if added else "", "added"),
     "Runs": "runs",
-    "Real over listed speed": lambda row: (
-        None if row["efficiency"] is None else f"{row['efficiency']:.2f}"
-    ),
+    "Real over listed speed": (lambda ratio: ratio and f"{ratio:.2f}", "efficiency"),
     "Manhattan FPS": "score_fps",
-    "90% range": lambda row: span(row["score_low"], row["score_high"]),
+    "90% range": (span, "score_low", "score_high"),
 }
 
 
@@ -35,5 +34,5 @@ def build(result: Calibration) -> Report:
             f"would narrow the average range from {row['half_width_pct']:.1f}% to "
             f"{row['next_half_width_pct']:.1f}% each way."
         )
-    listed = Table.of(table, _COLUMNS, table.height, left=2)
+    listed = Table(table, _COLUMNS, brief=None)
     return Report("calibrate", [Headline(said), listed, *noted(result.notes, *remarks)])

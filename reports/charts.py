@@ -13,8 +13,10 @@ Values = Floats | pl.Series
 # Each tone has a colour, and a shape or a sign for readers who cannot tell colours apart.
 GOOD, BAD, DOUBT, MUTED = "good", "bad", "doubt", "muted"
 TONES: dict[str | None, str] = {
-    **dict.fromkeys(("pass", "yes", "better", "smooth"), GOOD),
-    **dict.fromkeys(("fail", "no", "worse", "missing", "misses", "throttled"), BAD),
+    **dict.fromkeys(("pass", "yes", "holds", "better", "smooth"), GOOD),
+    **dict.fromkeys(
+        ("fail", "no", "does not hold", "worse", "missing", "misses", "throttled"), BAD
+    ),
     **dict.fromkeys(("undecided", "uneven"), DOUBT),
 }
 # More rows than this make a chart too tall to read.
@@ -35,21 +37,20 @@ class Series(Struct, frozen=True, omit_defaults=True):
     """`low` and `high` are a band around a line, or a whisker on each dot.
 
     Each of `steps` and `spans` reaches from `low` to `x`. `frames` are steps as long as their `y`
-    in ms. `bounds` are lower bounds. Without a tone, a series takes its panel's next colour.
+    in ms. `bounds` are lower bounds. Spans with `names` are shaded through every panel.
     """
 
     label: str
     x: Values
     y: Values
     style: Style = "line"
+    # Without one, it takes its panel's next colour.
     tone: str | None = None
     low: Values | None = None
     high: Values | None = None
     # What each point or span is called under the pointer.
     names: Sequence[str] | None = None
     dashed: bool = False
-    # Its spans are shaded through every panel.
-    shaded: bool = False
     # See `frames`.
     jumps: Values | None = None
 
@@ -97,7 +98,7 @@ class Marks(Struct, frozen=True):
     """A chart of a table's own rows, by their columns: a bar each, or a dot and its range."""
 
     axis: str
-    name: str | pl.Expr
+    name: str | pl.Expr | pl.Series
     value: str | pl.Expr
     low: str | pl.Expr | None = None
     high: str | pl.Expr | None = None
@@ -123,7 +124,7 @@ class Marks(Struct, frozen=True):
                 Series("", ring, y, "rings", tone),
                 Series("at least", bounds["low"], bounds["y"], "bounds", tone),
             ]
-        figures = marks.unpivot(["value", "low", "high", "ring"])["value"].drop_nulls().to_list()
+        figures = [x for each in marks["value", "low", "high", "ring"] for x in each.drop_nulls()]
         log = has_dots and max(figures, default=0) > _LINEAR_SPAN * min(figures, default=0) > 0
         drawn = [each for each in series if pl.Series(each.x).count()]
         cut = f" The first {MOST_MARKS} are drawn." if rows.height > MOST_MARKS else ""

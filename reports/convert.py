@@ -4,8 +4,9 @@ import polars as pl
 
 from framecast.api.convert import Conversion
 from framecast.models.metrics import metrics
+from framecast.reports.columns import Table
 from framecast.reports.formatting import number
-from framecast.reports.report import Headline, Report, Table, noted
+from framecast.reports.report import Headline, Report, noted
 
 _SHOWN_ROWS = 20
 # More would not fit in 80 columns.
@@ -26,9 +27,8 @@ def build(result: Conversion) -> Report:
 
 def _first_rows(table: pl.DataFrame) -> Table:
     filled = [column for column in table if column.null_count() < len(table)][:_SHOWN_COLUMNS]
-    words = [column.name for column in filled if not column.dtype.is_numeric()]
-    headers = [*words, *(column.name for column in filled if column.dtype.is_numeric())]
-    return Table(headers, table[headers].head(_SHOWN_ROWS).rows(), left=len(words))
+    names = [column.name for column in sorted(filled, key=lambda each: each.dtype.is_numeric())]
+    return Table(table.head(_SHOWN_ROWS), {name: name for name in names})
 
 
 def _metrics(table: pl.DataFrame) -> Table:
@@ -36,13 +36,9 @@ def _metrics(table: pl.DataFrame) -> Table:
         readings=pl.col("value").count(), median=pl.col("value").median()
     )
     units = {metric.id: metric.unit for metric in metrics().values()}
-    rows = [
-        (_whose(process, context), scope, metric, readings, median, units.get(metric))
-        for process, context, scope, metric, readings, median in summary.iter_rows()
-    ]
-    headers = ("process", "scope", "metric", "readings", "median", "unit")
-    first = 0 if any(row[0] for row in rows) else 1
-    return Table(headers[first:], [row[first:] for row in rows], left=3 - first)
+    names = {name: name for name in ("scope", "metric", "readings", "median")}
+    whose = _whose, "process", "context"
+    return Table(summary, {"process": whose, **names, "unit": (units.get, "metric")}, brief=None)
 
 
 def _whose(process: str | None, context: str | None) -> str | None:

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
+import polars as pl
+
 from framecast.api.results import Result
-from framecast.reports.report import Headline, Paragraph, Part, Report, Row, Table, cell_text, noted
+from framecast.models.tables import Row
+from framecast.reports.columns import Table
+from framecast.reports.formatting import plain
+from framecast.reports.report import Headline, Paragraph, Part, Report, noted
 
 _LISTED = {
-    "Name": "name",
-    "GPU": "gpu",
-    "Speed": "speed",
-    "MHz": "max_mhz",
-    "GFLOPS": "gflops",
-    "GB/s": "mem_gbs",
+    **{"Name": "name", "GPU": "gpu", "Speed": "speed", "MHz": "max_mhz", "GFLOPS": "gflops"},
+    **{"GB/s": "mem_gbs", "Calibrated": "calibrated_fps"},
 }
 # What one device shows: each label, with its column and unit.
 _FACTS = {
@@ -50,22 +51,21 @@ def build(result: Result) -> Report:
     if table.height == 1:
         return Report("devices", [*_one(table.row(0, named=True)), *noted(result.notes)])
     said = f"{table.height} devices. `framecast devices NAME` shows one, with its sources."
-    shown = _LISTED | ({"Calibrated": "calibrated_fps"} if table["calibrated_fps"].count() else {})
     hint = 'The Adreno 650 has a speed of 1. A glob such as "Galaxy A5*" lists phones and headsets.'
-    listed = Table.of(table, shown, table.height, left=2, searchable=True)
+    listed = Table(table, _LISTED, brief=None)
     return Report("devices", [Headline(said), listed, *noted(result.notes, hint)])
 
 
 def _one(device: Row) -> Iterator[Part]:
     def fact(column: str, unit: str) -> str:
-        return f"{cell_text(device[column])} {unit}".rstrip()
+        return f"{plain(device[column])} {unit}".rstrip()
 
     peaks = [fact(*each) for each in _HEADLINE if device[each[0]] not in (None, device["name"])]
     yield Headline(f"{device['name']}: {', '.join(peaks) or 'no clock or peak is known'}.")
     if device["note"]:
         yield Paragraph(f"{device['note'].rstrip('.')}.")
     facts = [(label, fact(*each)) for label, each in _FACTS.items() if device[each[0]]]
-    yield Table(["", ""], facts, left=2)
+    yield Table(pl.DataFrame(facts, ["label", "fact"], orient="row"), {"": "label", " ": "fact"})
     if device["sources"]:
         yield Paragraph("Sources", strong=True)
         yield from (Paragraph(each, unbroken=True) for each in device["sources"].split(" | "))

@@ -9,19 +9,10 @@ import polars as pl
 from framecast.api.results import Result
 from framecast.models.compute.offload import DEFAULT, GIVEN, LEFT_OUT, WAKING, flag
 from framecast.models.text import counted
-from framecast.reports.charts import Bars, Mark
+from framecast.reports.charts import Marks
+from framecast.reports.columns import Columns, Table
 from framecast.reports.formatting import unprefixed
-from framecast.reports.report import (
-    Chart,
-    Details,
-    Headline,
-    Notes,
-    Paragraph,
-    Part,
-    Report,
-    Table,
-    noted,
-)
+from framecast.reports.report import Details, Headline, Notes, Paragraph, Part, Report, noted
 
 _LINES = {
     "energy_j": "Energy, J",
@@ -42,26 +33,29 @@ def build(result: Result) -> Report:
     )
     radio = table["radio"][0]
     energy, latency = _verdict(chip, cloud, radio, bool(_left_out(inputs)))
-    rows = [
-        (label, *(unprefixed(side[name]) if name in side else "" for side in (chip, cloud)))
-        for name, label in _LINES.items()
-    ]
+    lines = [(label, chip.get(name), cloud[name]) for name, label in _LINES.items()]
+    rows = pl.DataFrame(lines, ["line", "chip", "cloud"], orient="row")
+    columns: Columns = {
+        _traffic(inputs): "line",
+        "Chip": (lambda value: "" if value is None else unprefixed(value), "chip"),
+        f"Cloud, {radio}": (unprefixed, "cloud"),
+    }
     parts: list[Part] = [
         Headline(energy),
         Paragraph(latency, strong=True),
-        Table([_traffic(inputs), "Chip", f"Cloud, {radio}"], rows),
-        Details(lambda: [_energy_chart(chip, cloud)]),
+        Table(rows, columns),
+        Details([_energy(chip, cloud)]),
         Notes(list(_break_even(even)), "The cloud breaks even"),
         Notes(list(_assumed(table.filter(scenario="input"), inputs)), "Assumed"),
     ]
     return Report("offload", [*parts, *noted(result.notes)], subject=radio)
 
 
-def _energy_chart(chip: Mapping[str, float], cloud: Mapping[str, float]) -> Chart:
+def _energy(chip: Mapping[str, float], cloud: Mapping[str, float]) -> Table:
     parts = {f"cloud:{label[1:]}": cloud[name] for name, label in _LINES.items() if label[0] == " "}
     bars = {"chip": chip["energy_j"], "cloud": cloud["energy_j"], **parts}
-    marks = [Mark(name, value) for name, value in bars.items()]
-    return Chart("Energy", Bars(marks, "J"), Table(["", "J"], list(bars.items())))
+    rows = pl.DataFrame({"part": list(bars), "J": list(bars.values())})
+    return Table(rows, {"part": "part", "J": "J"}, "Energy", chart=Marks("J", "part", "J"))
 
 
 def _verdict(

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -15,35 +14,18 @@ from framecast.models.predict.estimator import LARGEST_SCALE
 from framecast.models.predict.holds import NO, UNDECIDED, YES
 from framecast.models.predict.targets import SOLVE_CLOCK, SOLVE_PIXELS, Targets
 from framecast.models.predict.training import TAIL_PCT
+from framecast.models.tables import Row
 from framecast.models.verdict import CAP, CAP_TOLERANCE, CPU, ELSEWHERE
-from framecast.reports.charts import Level, Mark, Ranges, colour_of
-from framecast.reports.formatting import number, shortened, span
-from framecast.reports.report import (
-    Abbreviated,
-    Case,
-    Chart,
-    Columns,
-    Details,
-    Gauge,
-    Headline,
-    Part,
-    Report,
-    Row,
-    Table,
-    Verdict,
-    noted,
-)
+from framecast.reports.charts import Level, Marks
+from framecast.reports.columns import Cell, Columns, Gauge, Table, titled
+from framecast.reports.formatting import capitalized, label, number, shortened, span
+from framecast.reports.report import Case, Details, Headline, Part, Report, noted
 
-_MOST_TABLES, _MOST_CHARTS = 10, 4
-# A table's rows: before some are chosen, and on a page that can be searched.
-_MOST_SHOWN, _MOST_ROWS = 30, 25_000
+# Of more targets than a table shows, some are chosen.
+_MOST_TABLES, _MOST_SHOWN = 10, 30
 _MOST_ASSUMED, _SUBJECT_WIDTH = 5, 120
 _VERDICTS = {YES: outcomes.PASS, NO: outcomes.FAIL}
-_LIMITS = {
-    CAP: "its cap",
-    CPU: "limited by the CPU",
-    ELSEWHERE: "limited by the CPU or a cap",
-}
+_LIMITS = {CAP: "its cap", CPU: "limited by the CPU", ELSEWHERE: "limited by the CPU or a cap"}
 # The columns that `by_target` adds, each from a quantity and an end of its range.
 _FIGURES = {
     "gpu_fps": ("fps_uncapped", "predicted"),
@@ -56,29 +38,29 @@ _FIGURES = {
     "most_ms": ("time_ms", "high"),
     "over_budget_pct": ("over_budget_pct", "predicted"),
 }
+RANGE = span, "low", "high"
 _ABBREVIATIONS = "SD is Snapdragon, and the brackets name the GPU; a number is an Adreno."
 
 
 def build(result: Prediction) -> Report:
     table, targets = result.table, result.targets
-    rows, flaws = by_target(table), [f"{each[0].upper()}{each[1:]}." for each in result.flaws]
-    parts: list[Part] = []
+    rows = by_target(table)
+    parts, lines = target_tables(rows, targets)
     if rows.height > 1:
-        said, (parts, lines) = _many_headline(rows, targets), target_charts(rows, targets)
+        said, holds = _many_headline(rows, targets), None
     else:
         row = rows.row(0, named=True)
-        said, lines = _one_headline(row, targets), [*_units(row), *assumptions(rows["basis"])]
+        said, holds, lines = _one_headline(row, targets), row["holds"], [*_units(row), *lines]
         shown = table.filter(pl.any_horizontal(pl.col("predicted", "low", "high").is_not_null()))
-        columns: Columns = {"Quantity": "quantity", "Unit": "unit", "Predicted": "predicted"}
-        if shown.height:
-            parts = [Details(lambda: target_charts(rows, targets)[0])]
-            parts.append(Table.of(shown, {**columns, "90% range": _range}, left=2))
+        columns = {**titled("quantity", "unit", "predicted"), "90% range": RANGE}
+        parts = [Details(parts), Table(shown, columns, heading="Every figure")]
     held_back = rows.filter(pl.col("fps") < (targets.target_fps or 0), limited_by=CAP)
     if held_back.height and targets.to_fps_cap is None:
         said += " The source's cap is below that; --to-fps-cap 0 lifts it."
     sources = pl.concat(table[name] for name in ("workload", "file", "source_device")).drop_nulls()
     subject = shortened(", ".join(sources.unique(maintain_order=True)), _SUBJECT_WIDTH)
-    parts = [Headline(" ".join([*flaws, said])), *parts, *noted(result.notes, *lines)]
+    said = " ".join([*(f"{capitalized(each)}." for each in result.flaws), said])
+    parts = [Headline(said, verdict=holds), *parts, *noted(result.notes, *lines)]
     return Report("predict", parts, subject, cases(rows, targets) if targets.target_fps else None)
 
 
@@ -89,15 +71,11 @@ def by_target(table: pl.DataFrame) -> pl.DataFrame:
     rows = table.filter(is_first).rename({"predicted": "fps"})
     for name, (quantity, end) in _FIGURES.items():
         each = table.filter(quantity=quantity).select("place", pl.col(end).alias(name))
-        rows = rows.drop(name, strict=False).join(
-            each, on="place", how="left", maintain_order="left"
-        )
+        rows = rows.drop(name, strict=False).join(each, "place", "left", maintain_order="left")
     # A label may bear the name of a list's column.
-    return (
-        rows.with_columns(device="name", gpu=None)
-        if "matched_by" in rows
-        else rows.with_columns(installs=pl.lit(None, pl.Float64))
-    )
+    if "matched_by" in rows:
+        return rows.with_columns(device="name", gpu=None)
+    return rows.with_columns(installs=pl.lit(None, pl.Float64))
 
 
 def cases(rows: pl.DataFrame, targets: Targets) -> Iterator[Case]:
@@ -106,18 +84,13 @@ def cases(rows: pl.DataFrame, targets: Targets) -> Iterator[Case]:
         unknown = row["basis"].startswith(NO_PREDICTION)
         verdict = outcomes.MISSING if unknown else _VERDICTS.get(row["holds"], outcomes.UNDECIDED)
         name = f"{_name(row, targets.sweep)}: FPS >= {targets.target_fps:g}"
-        yield Case(
-            row["workload"] or "", name, verdict, _one_headline(row, targets), [row["basis"]]
-        )
+        said = _one_headline(row, targets)
+        yield Case(row["workload"] or "", name, verdict, said, [row["basis"]])
 
 
 def _name(row: Row, with_clock: bool) -> str:
     clock = f" at {row['gpu_mhz']:g} MHz" if with_clock and row["gpu_mhz"] else ""
     return f"{row['device'] or 'the same device'}{clock}"
-
-
-def _range(row: Row) -> str:
-    return span(row["low"], row["high"])
 
 
 def _one_headline(row: Row, targets: Targets) -> str:
@@ -152,8 +125,8 @@ def _figure(row: Row) -> str:
     if row["fps"] is None:
         return f"at least {number(row['low'])} FPS" if row["low"] else "an unknown frame rate"
     why = [_LIMITS[row["limited_by"]]] if row["limited_by"] in _LIMITS else []
-    if row["high"] and _range(row) != number(row["fps"]):
-        why.append(f"90% range {_range(row)}")
+    if row["high"] and (ends := span(row["low"], row["high"])) != number(row["fps"]):
+        why.append(f"90% range {ends}")
     said = f"{number(row['fps'])} FPS" + f" ({'; '.join(why)})" * bool(why)
     if not row["time_ms"] or (row["most_ms"] and not row["least_ms"]):
         return said
@@ -175,15 +148,13 @@ def _solution(row: Row, targets: Targets) -> str:
         return f"No {name} is sure to hold {goal}, but {likely:g}{unit} is likely to."
     if not by_clock and safe == LARGEST_SCALE:
         return "No higher pixel scale was tried."
-    said = f"{safe:g}{unit} is the {end} {name} that holds {goal}"
-    return said + (
-        f" safely; {likely:g}{unit} is likely to." if likely not in (None, safe) else "."
-    )
+    also = "" if likely in (None, safe) else f" safely; {likely:g}{unit} is likely to"
+    return f"{safe:g}{unit} is the {end} {name} that holds {goal}{also}."
 
 
 def _units(row: Row) -> Iterator[str]:
     if row["bottleneck"] not in (None, "core"):
-        yield f"The busiest unit there is {row['bottleneck']}."
+        yield f"The busiest unit there is {label(row['bottleneck'])}."
     if row["shader_gain"] and (gain := f"{row['shader_gain']:.2f}") != "1.00":
         yield f"At full load, shader throughput would be {gain} x that of the source."
 
@@ -197,9 +168,8 @@ def _many_headline(rows: pl.DataFrame, targets: Targets) -> str:
     if targets.target_fps is None:
         if (fps := known["fps"].drop_nulls()).is_empty():
             return f"No frame rate can be predicted on these {rows.height} {noun}."
-        return (
-            f"The predicted frame rate is {span(fps[0], fps[-1])} FPS over {len(fps)} {noun}.{rest}"
-        )
+        ends = span(fps[0], fps[-1])
+        return f"The predicted frame rate is {ends} FPS over {len(fps)} {noun}.{rest}"
     yes, no, undecided = (known.filter(holds=each) for each in (YES, NO, UNDECIDED))
     if has_installs(rows):
         share = float(yes["installs"].sum()) / float(rows["installs"].sum())
@@ -237,35 +207,30 @@ def assumptions(bases: pl.Series) -> list[str]:
     ]
 
 
-def target_charts(rows: pl.DataFrame, targets: Targets) -> tuple[list[Part], list[str]]:
-    """A chart for each workload, and the lines that say what they rest on."""
+def target_tables(rows: pl.DataFrame, targets: Targets) -> tuple[list[Part], list[str]]:
+    """A table for each workload, and the lines that say what they rest on."""
     if not targets.sweep:
         order = ["installs", *["pixel_scale"] * bool(targets.solve), "fps", "gpu_fps", "gpu_low"]
         first = pl.row_index().min().over("workload", "scope")
-        rows = rows.sort(
-            -first.cast(int), *order, descending=True, nulls_last=True, maintain_order=True
-        )
+        keys = -first.cast(int), *order
+        rows = rows.sort(keys, descending=True, nulls_last=True, maintain_order=True)
     sections = rows.partition_by("workload", "scope")
     if len(sections) == rows.height:  # each workload has just one target
         sections = [rows]
     parts: list[Part] = []
-    for place, section in enumerate(sections[:_MOST_TABLES]):
+    for section in sections[:_MOST_TABLES]:
         workload, scope = section.select("workload", "scope").row(0)
         title = [f"{workload}{f' ({scope} scope)' if scope else ''}"] * (len(sections) > 1)
         if section.height > _MOST_SHOWN:
             count = f"{_MOST_SHOWN} of {section.height:,}"
             section, which = _chosen(section, targets)
             title.append(f"{count}: {which}")
-        chart = _chart(section, targets, ", ".join(title))
-        parts.append(chart if place < _MOST_CHARTS else chart.table)
-    said = []
+        parts.append(_table(section, targets, ", ".join(title), _marks(section, targets)))
+    lines = assumptions(rows["basis"])
     if sum(min(each.height, _MOST_SHOWN) for each in sections[:_MOST_TABLES]) < rows.height:
-        every = partial(_table, rows, targets, "Every target", searchable=True)
-        parts.append(Details(lambda: [every()]))
-        said.append(
-            f"-o FILE.csv gives all {rows.height:,} targets, and FILE.html a list to search."
-        )
-    return parts, [*said, *assumptions(rows["basis"])]
+        parts.append(Details([_table(rows, targets, "Every target")]))
+        lines.insert(0, f"-o FILE.csv gives all {rows.height:,} targets, as does FILE.html.")
+    return parts, lines
 
 
 def target_line(target_fps: float | None) -> Level | None:
@@ -284,64 +249,54 @@ def _chosen(rows: pl.DataFrame, targets: Targets) -> tuple[pl.DataFrame, str]:
     return known[places], "an even sample"
 
 
-def _chart(rows: pl.DataFrame, targets: Targets, title: str) -> Chart:
-    by_workload = rows["workload"].n_unique() > 1
-
-    def mark(row: Row) -> Mark:
-        name = f"{row['workload']}, " * by_workload + _name(row, targets.sweep)
-        ring = row["gpu_fps"] if row["limited_by"] in _LIMITS else None
-        return Mark(name, row["fps"], row["low"], row["high"], colour_of(row["holds"]), ring)
-
-    marks = list(map(mark, rows.iter_rows(named=True)))
-    return Chart(
-        f"Predicted FPS of {title}" if title else "Predicted FPS",
-        Ranges(marks, "FPS", target_line(targets.target_fps), most=_MOST_SHOWN),
-        _table(rows, targets, title),
+def _marks(rows: pl.DataFrame, targets: Targets) -> Marks:
+    workloads = rows["workload"].n_unique() > 1
+    names = [
+        (f"{row['workload']}, " if workloads else "") + _name(row, targets.sweep)
+        for row in rows.iter_rows(named=True)
+    ]
+    ring = pl.when(pl.col("limited_by").is_in(list(_LIMITS))).then("gpu_fps")
+    caption = (
         "A dot is the prediction, its band the 90% range, and a ring what the GPU alone allows."
-        + " An arrowhead is a lower bound." * rows["fps"].has_nulls()
-        + " Green holds the target, red does not, and grey is undecided."
-        * bool(targets.target_fps),
     )
+    holds = pl.col("holds").replace({YES: "holds", NO: "does not hold"})
+    level = target_line(targets.target_fps)
+    return Marks("FPS", pl.Series(names), "fps", "low", "high", ring, holds, level, caption=caption)
 
 
-def _table(rows: pl.DataFrame, targets: Targets, title: str, searchable: bool = False) -> Table:
-    by_workload, goal = rows["workload"].n_unique() > 1, targets.target_fps or 0
+def _table(rows: pl.DataFrame, targets: Targets, title: str, chart: Marks | None = None) -> Table:
+    goal = targets.target_fps
     # `holds` goes by the hot rate, so the range is that one's.
-    if by_heat := goal and rows["hot_low"].count():
-        rows = rows.with_columns(low="hot_low", high="hot_high")
-    # Each header, with its cell and whether it is wanted.
-    columns: dict[str, tuple[Any, object]] = {
-        "Workload": ("workload", by_workload),
-        "Device": (_device, True),
-        "MHz": ("gpu_mhz", targets.sets_clock or not goal),
-        "Pixels": ("pixel_scale", targets.solve == SOLVE_PIXELS),
-        "Likely": ("likely", targets.solve),
-        "FPS": ("fps", True),
-        "Hot": ("hot", by_heat),
-        "90% range": (_range, rows["low"].count()),
-        "Limit": ("limited_by", goal and not targets.solve),
-        "GPU ms": ("time_ms", not goal),
-        "Busiest": ("bottleneck", not goal and rows["bottleneck"].count()),
-        f"vs {goal:g} FPS": (
-            lambda row: Gauge(
-                goal, row["hot"] or row["fps"], row["low"], row["high"], row["holds"]
-            ),
-            goal and not targets.solve,
-        ),
-        "Holds": (lambda row: Verdict(row["holds"]), goal),
+    by_heat = goal and rows["hot_low"].count()
+    ends = ("hot_low", "hot_high") if by_heat else ("low", "high")
+
+    def gauge(hot: float | None, fps: float | None, *rest: Any) -> Gauge:
+        return Gauge(goal or 0, hot or fps, *rest)
+
+    columns: Columns = {
+        "Workload": "workload" if rows["workload"].n_unique() > 1 else None,
+        "Device": (_device, "device", "gpu"),
+        "MHz": "gpu_mhz" if targets.sets_clock or not goal else None,
+        "Pixels": "pixel_scale" if targets.solve == SOLVE_PIXELS else None,
+        **({"Likely": "likely"} if targets.solve else {}),
+        "FPS": "fps",
+        "Hot": "hot" if by_heat else None,
+        "90% range": (span, *ends),
     }
-    kept = {header: cell for header, (cell, wanted) in columns.items() if wanted}
-    return Table.of(
-        rows, kept, _MOST_ROWS, left=1 + by_workload, title=title, searchable=searchable
-    )
+    if not goal:
+        columns = {**columns, "GPU ms": "time_ms", "Busiest": "bottleneck"}
+    elif not targets.solve:
+        drawn = gauge, "hot", "fps", *ends, "holds"
+        columns = {**columns, "Limit": "limited_by", f"vs {goal:g} FPS": drawn}
+    heading = f"Predicted FPS of {title}" if title and chart else title or "Predicted FPS"
+    return Table(rows, {**columns, "Holds": "holds"}, title, heading, chart)
 
 
-def _device(row: Row) -> object:
+def _device(name: str | None, gpu: str | None) -> Cell | None:
     """In the terminal, a chip with its GPU's number: `SD 865 (650)`."""
-    name, gpu = row["device"], row["gpu"]
     if not name:
         return None
     short = name.replace("Snapdragon", "SD")
     if gpu and gpu != name and "(" not in name:
         short += f" ({gpu.removeprefix('Adreno ')})"
-    return Abbreviated(name, short, _ABBREVIATIONS if "Snapdragon" in name else "")
+    return Cell(name, short=short, key=_ABBREVIATIONS if "Snapdragon" in name else "")

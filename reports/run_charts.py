@@ -1,211 +1,232 @@
 """One run's charts: over time, its stretches and frames, and its units."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from framecast.models.devices.catalogue import Device
-from framecast.models.findings.units import UNIT_NAMES, Roofline, pressures, roofline
+from framecast.models.findings.units import pressures, roofline
 from framecast.models.measure.frames import janks
 from framecast.models.runs import Floats, median
 from framecast.models.schemas import LOADS, SUSTAINED_BANDWIDTH_SHARE
-from framecast.models.tables import RUN, Row, Tables, clock_mhz
-from framecast.models.verdict import BOTH, CPU, GPU, HEAT, UNKNOWN, stretches
-from framecast.reports.charts import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    PINK,
-    RED,
-    SPIKES,
-    XY,
-    Bars,
-    Histogram,
-    Level,
-    Mark,
-    Panel,
-    Series,
-    Span,
-    TimeChart,
-)
+from framecast.models.tables import Row, Tables, clock_mhz
+from framecast.reports.charts import BAD, DOUBT, MUTED, Level, Marks, Panel, Plot, Series, frames
+from framecast.reports.columns import Cell, Columns, Table, labelled, share, term
 from framecast.reports.formatting import label, percent
-from framecast.reports.report import MOST_ROWS, Chart, Columns, Paragraph, Part, Share, Table
 
 COST = ("time_ms", "cycles_per_frame", "busy")
 TRAFFIC = ("memory_read", "memory_write")
-_CAUSE_COLOURS = {GPU: BLUE, CPU: ORANGE, BOTH: PINK, HEAT: RED, UNKNOWN: GREY}
-_LABELS = {"gpu_load": "GPU load", "cpu_load": "busiest core", "logged_mhz": "GPU MHz"}
-_PERCENTS = ("gpu_load", "cpu_load", *LOADS)
-# More numbered phases than this would hide the stretches.
-_MOST_PHASES = 12
-# The roofline's axes reach this factor beyond the run and the ridge.
+_LOADS = ("gpu_load", "cpu_load")
+# The series of each panel, from the top down.
+PANELS = (
+    *(["frame_ms", "jank"], ["fps"], ["time_ms", "cpu_ms"], COST[1:], _LOADS),
+    *(["logged_mhz", "cpu_mhz"], ["power_w"], ["temperature_c"], LOADS, TRAFFIC),
+)
+_SLOWEST_FRAMES, _CURVE_POINTS = 10, 200
+# The roofline's axis reaches this factor beyond the run and the ridge.
 _MARGIN = 6
+_SUSTAINED = f"Memory is taken to sustain {SUSTAINED_BANDWIDTH_SHARE:.0%} of its peak."
 
 
-def over_time(tables: Tables, run: Row, pieces: pl.DataFrame) -> Iterator[Chart]:
-    samples, seconds, timed = tables.of("samples", run), tables.of("seconds", run), run["timed"]
-    sources = dict.fromkeys(samples.columns, samples) | ({"fps": seconds} if seconds.height else {})
-    levels = {"fps": (run["target_fps"], "target"), "time_ms": (run["budget_ms"], "budget")}
-    wanted = [
-        ("", ["fps"]),
-        ("", [name for name in COST if name in sources][:1]),
-        ("", ["cpu_ms"]),
-        ("Load %", ["gpu_load", "cpu_load"]),
-        *(("", [name]) for name in ("logged_mhz", "power_w", "temperature_c")),
-        ("Unit load %", LOADS),
-        ("Memory B/s", TRAFFIC),
-    ]
-    panels, rows = [], []
-    for title, choices in wanted if samples.height else ():
-        lines = []
-        for name in (names := [name for name in choices if name in sources]):
-            # Without a time axis, samples are numbered from 1.
-            time_s, value = (sources[name][column].to_numpy() for column in ("time_s", name))
-            value, words = (
-                value * (100 if name in _PERCENTS else 1),
-                _LABELS.get(name) or label(name),
-            )
-            lines.append(
-                Series(words if name in _LABELS else words.split()[0], time_s + (not timed), value)
-            )
-            words += " %" * (name in ("gpu_load", "cpu_load"))
-            rows.append([words, median(value), *lines[-1].extremes(timed)])
-        if lines:
-            aim, meaning = levels.get(names[0], (None, ""))
-            panels.append(
-                Panel(
-                    title if lines[1:] else str(rows[-1][0]),
-                    lines,
-                    Level(aim, meaning) if aim and aim > 0 else None,
-                )
-            )
-    if not panels:
-        return
-    missed = stretches(tables.where(run["run"] == RUN))[:MOST_ROWS]["start_s", "end_s", "cause"]
-    spans = [
-        Span(a + (not timed), b + (not timed), cause, _CAUSE_COLOURS[cause])
-        for a, b, cause in missed.iter_rows()
-    ]
-    caption = ["Shaded: the stretches that missed the target, by cause."] * bool(spans)
-    if not spans and (began_s := run["throttle_start_s"]) is not None:
+def line(name: str, time_s: Floats, values: Floats) -> Series:
+    if name in (*_LOADS, *LOADS):
+        return Series(f"{label(name)} %", time_s, 100 * values)
+    return Series(label(name), time_s, values)
+
+
+def series_of(tables: Tables, run: Row, shift_s: float = 0) -> dict[str, Series]:
+    """All that a run logs over time, by id."""
+    shifted = pl.col("time_s") + shift_s
+    samples, seconds, shown = (
+        tables.of(name, run).with_columns(shifted) for name in ("samples", "seconds", "frames")
+    )
+    unwanted = [name for name in COST if name in samples.columns][1:]
+    names = (n for panel in PANELS for n in panel if n in samples.columns and n not in unwanted)
+    found = {n: line(n, samples["time_s"].to_numpy(), samples[n].to_numpy()) for n in names}
+    if seconds.height:
+        end_s, span_s, fps = (seconds[name].to_numpy() for name in ("time_s", "span_s", "fps"))
+        found["fps"] = Series(label("fps"), end_s, fps, "steps", low=end_s - span_s)
+    if shown.height:
+        end_s, frame_ms = shown["time_s"].to_numpy(), shown["frame_ms"].to_numpy()
+        found["frame_ms"] = frames(label("frame_ms"), end_s, frame_ms)
+        if late := janks(frame_ms):
+            found["jank"] = Series("jank", end_s[late], frame_ms[late], "dots", BAD)
+    return found
+
+
+def levels_of(run: Row) -> dict[str, Level]:
+    """What each series is to stay above or below."""
+    if not (fps := run["target_fps"]):
+        return {}
+    levels = {"fps": Level(fps, "target"), "frame_ms": Level(1000 / fps, "target")}
+    levels["time_ms"] = levels["cpu_ms"] = Level(1000 / fps, "budget")
+    if (run["budget_ms"] or 0) > 0:
+        levels["time_ms"] = Level(run["budget_ms"], "GPU budget")
+    return levels
+
+
+def panels(series: Mapping[str, Series], run: Row, lanes: Sequence[Panel]) -> list[Panel]:
+    levels = levels_of(run)
+    had = filter(None, ([name for name in panel if name in series] for panel in PANELS))
+    return [*lanes, *(Panel("", [series[n] for n in names], levels.get(names[0])) for names in had)]
+
+
+def _lane(name: str, spans: Iterable[tuple[float, float, str]], tone: str) -> list[Panel]:
+    """A row of spans, each with its start, end and name, to stand above the series."""
+    if not (ordered := sorted(spans)):
+        return []
+    starts_s, ends_s, names = zip(*ordered, strict=True)
+    x, low = np.array(ends_s), np.array(starts_s)
+    return [Panel("", [Series("", x, 0 * x, "spans", tone, low, names=names)], rows=[name])]
+
+
+def missed_lane(missed: Iterable[Row]) -> list[Panel]:
+    spans = ((each["start_s"], each["end_s"], f"cause: {label(each['cause'])}") for each in missed)
+    return _lane("missed", spans, BAD)
+
+
+def over_time(
+    tables: Tables, run: Row, pieces: pl.DataFrame, missed: pl.DataFrame
+) -> Iterator[Plot]:
+    """`pieces` are its scenes or phases, and `missed` its stretches."""
+    lanes = missed_lane(missed.to_dicts())
+    if (began_s := run["throttle_start_s"]) is not None:
         word = "throttled" if run["throttling"] == "yes" else "possibly throttled"
         is_low = pl.col("logged_mhz") < run["cool_mhz"] if run["cool_mhz"] else pl.lit(True)
-        spans = [Span(began_s, samples.filter(is_low)["time_s"][-1], word)]
-        caption.append(f"Shaded: {word}, from {began_s:.0f} to {spans[0].end:.0f} s.")
-    edges_s = []
-    if 1 < pieces["phase"].count() <= _MOST_PHASES:
-        edges_s = [at + (not timed) for at in (*pieces["start_s"], run["end_s"])]
-        caption.append("Upright lines part the numbered phases.")
-    at = "at s" if timed else "sample"
-    yield Chart(
-        "Over time",
-        TimeChart(panels, "seconds" if timed else "sample", spans, edges_s),
-        Table(["", "median", "lowest", at, "highest", at], rows),
-        " ".join([*caption, SPIKES]),
+        ended_s = tables.of("samples", run).filter(is_low)["time_s"][-1]
+        lanes += _lane("heat", [(began_s, ended_s, word)], DOUBT)
+    if pieces.height > 1:
+        kind = "phase" if pieces["phase"].count() else "scene"
+        times = _times_of(pieces.with_columns(name=pl.col(kind).cast(str)), tables)
+        lanes += _lane(kind, times["start_s", "end_s", "name"].iter_rows(), "scene")
+    if series := series_of(tables, run):
+        yield Plot(
+            "Over time", panels(series, run, lanes), axis(run), timed=True, anchor=_anchor(run)
+        )
+
+
+def axis(run: Row) -> str:
+    return "seconds" if run["timed"] else "samples since the first"
+
+
+def _times_of(pieces: pl.DataFrame, tables: Tables) -> pl.DataFrame:
+    """Each visit to a scene, since a run may come back to one."""
+    seconds = tables.seconds.join(pieces["run", "name"], "run").sort("time_s")
+    visits = seconds.group_by(pl.col("run").rle_id(), maintain_order=True).agg(
+        pl.first("name"),
+        start_s=(pl.col("time_s") - pl.col("span_s")).min(),
+        end_s=pl.max("time_s"),
     )
+    return visits if visits.height else pieces
 
 
-def stretch_list(
-    tables: Tables, run: Row, brief: int | None = None, title: str = ""
-) -> Iterator[Part]:
-    """Without a title, it answers `--by stretch`."""
-    found = stretches(tables.where(run["run"] == RUN))
+def _anchor(run: Row) -> str:
+    return f"run-{run['run']}"
+
+
+def _zooming(text: str, run: Row, start_s: float, end_s: float) -> Cell:
+    return Cell(text, link=f"{_anchor(run)}/{start_s:.3f}/{end_s:.3f}", hint=f"Zoom to {text}")
+
+
+def stretch_list(run: Row, missed: pl.DataFrame, brief: int | None) -> Table:
+    def when(start_s: float, end_s: float) -> Cell:
+        return _zooming(f"{start_s:.0f}-{end_s:.0f}", run, start_s, end_s)
+
     columns: Columns = {
-        "seconds" if run["timed"] else "samples": "{0[start_s]:.0f}-{0[end_s]:.0f}".format,
+        "seconds" if run["timed"] else "samples": (when, "start_s", "end_s"),
         "cause": "cause",
-        "mean FPS": "{0[fps_mean]:.1f}".format,
-        "frames lost": "{0[frames_lost]:,.0f}".format,
-        **{label(name): name for name in ["cpu_ms"] if found[name].count()},
-        **{
-            _LABELS[name]: lambda row, name=name: percent(row[name] and 100 * row[name])
-            for name in ("gpu_load", "cpu_load")
-            if found[name].count()
-        },
+        "mean FPS": ("{:.1f}".format, "fps_mean"),
+        "frames lost": ("{:,.0f}".format, "frames_lost"),
+        **labelled("time_ms", "cpu_ms"),
+        **{label(n): (lambda load: percent(load and 100 * load), n) for n in _LOADS},
     }
-    if found.height:
-        yield Table.of(found, columns, left=2, title=title, brief=brief)
-    elif not title and run["missed_pct"] is not None:
-        yield Paragraph("No stretch missed the target.")
+    return Table(missed, columns, heading="Stretches that missed the target", brief=brief)
 
 
-def single_frames(tables: Tables, run: Row) -> Iterator[Chart]:
-    if not run["frames"]:
+def extremes(series: Sequence[Series], title: str = "Lowest and highest") -> Table:
+    rows = [
+        (each.label, median(y), y[low], each.x[low], y[high], each.x[high])
+        for each in series
+        if each.style in ("line", "steps") and np.isfinite(y := np.asarray(each.y, float)).any()
+        for low, high in [(int(np.nanargmin(y)), int(np.nanargmax(y)))]
+    ]
+    table = pl.DataFrame(rows, ["name", "median", "low", "low_s", "high", "high_s"], orient="row")
+    columns: Columns = {
+        **{"series": "name", "median": "median"},
+        **{"lowest": "low", "lowest at": ("{:.1f}".format, "low_s")},
+        **{"highest": "high", "highest at": ("{:.1f}".format, "high_s")},
+    }
+    return Table(table, columns, title)
+
+
+def slowest_frames(tables: Tables, run: Row) -> Table:
+    def when(end_s: float, frame_ms: float) -> Cell:
+        return _zooming(f"{end_s:.2f}", run, end_s - frame_ms / 1000 - 0.25, end_s + 0.25)
+
+    slowest = tables.of("frames", run).sort("frame_ms", descending=True, maintain_order=True)
+    columns: Columns = {"at s": (when, "time_s", "frame_ms"), "ms": "frame_ms"}
+    return Table(slowest.head(_SLOWEST_FRAMES), columns, "The longest frames")
+
+
+def distribution(sides: Mapping[str, Mapping[str, Series]], run: Row) -> Iterator[Plot]:
+    """Of single frames where every side has them, else of each sample's mean frame."""
+    has_frames = all("frame_ms" in each for each in sides.values())
+    series = []
+    for side, own in sides.items():
+        values = np.asarray(
+            own[name].y if (name := "frame_ms" if has_frames else "fps") in own else []
+        )
+        if not (values := values[values > 0]).size:
+            return
+        # On log scales, one slow frame shows beside thousands of others.
+        shares = np.union1d(
+            *(f(1 / values.size, 1, _CURVE_POINTS) for f in (np.geomspace, np.linspace))
+        )
+        frame_ms = np.quantile(values if has_frames else 1000 / values, 1 - shares, method="higher")
+        series.append(Series(side, frame_ms, 100 * shares))
+    counted, axis = ("frames", "frame ms") if has_frames else ("samples", "mean frame ms")
+    panel = Panel(f"% of {counted} this slow or slower", series, log=True)
+    target = [Level(1000 / run["target_fps"], "target")] if run["target_fps"] else []
+    yield Plot("How the frame times are spread", [panel], axis, log=True, uprights=target)
+
+
+def unit_loads(run: Row) -> Table:
+    loads = pressures(run)
+    peaks = [run[f"util_{unit}"] for unit in loads]
+    rows = pl.DataFrame({"unit": list(loads), "load": list(loads.values()), "peak": peaks})
+    unknown = ", ".join(label(name) for name in LOADS if run[name] is None)
+    caption = [_SUSTAINED if "memory" in loads else "", unknown and f"Not measured: {unknown}."]
+    chart = Marks(
+        "load while the GPU works, %",
+        name=pl.Series(map(label, loads)),
+        value=100 * pl.col("load"),
+        ends=(0, 100),
+        caption=" ".join(caption),
+    )
+    columns: Columns = {"unit": (term, "unit"), "of sustained": "load", "of peak": (share, "peak")}
+    return Table(rows, columns, "Load for each unit", chart=chart)
+
+
+def roofs(run: Row, device: Device | None) -> Iterator[Plot]:
+    if not (found := roofline(run, device)):
         return
-    time_s, frame_ms = (
-        tables.of("frames", run)[name].to_numpy() for name in ("time_s", "frame_ms")
-    )
-    level = Level(1000 / run["target_fps"], "target")
-    series = [Series("frames", time_s, frame_ms, "stems")]
-    if late := janks(frame_ms):
-        series.append(Series("janks", time_s[late], frame_ms[late], "stems", RED))
-    slowest = np.argsort(-frame_ms)[:5]
-    yield Chart(
-        "Every frame",
-        TimeChart([Panel("frame ms", series, level)]),
-        Table(["slowest, at s", "ms"], [[f"{time_s[at]:.2f}", frame_ms[at]] for at in slowest]),
-        SPIKES,
-    )
-    names = ("frame_ms_p50", "frame_ms_p90", "frame_ms_p99", "fps_low1", "jank", "big_jank")
-    yield Chart(
-        "How the frame times are spread",
-        Histogram(frame_ms, "frame ms", level=level),
-        Table([f"{frame_ms.size:,} frames", "value"], [[label(n), run[n]] for n in names]),
-    )
-
-
-def unit_charts(run: Row, device: Device | None) -> Iterator[Chart]:
-    sustained = f"Memory is taken to sustain {SUSTAINED_BANDWIDTH_SHARE:.0%} of its peak. "
-    if loads := pressures(run):
-        marks = [
-            Mark(UNIT_NAMES[u], 100 * load, colour=RED if u == run["unit"] else BLUE)
-            for u, load in loads.items()
-        ]
-        rows = [
-            [UNIT_NAMES[unit], Share(load), Share(run[f"util_{unit}"])]
-            for unit, load in loads.items()
-        ]
-        unknown = [name for unit, name in UNIT_NAMES.items() if unit not in loads]
-        yield Chart(
-            "Load for each unit",
-            Bars(marks, "load while the GPU works", percent=True, end=100),
-            Table(["unit", "of sustained", "of peak"], rows),
-            sustained * ("memory" in loads)
-            + f"Not measured: {', '.join(unknown)}." * bool(unknown),
-        )
-    if found := roofline(run, device):
-        figures = [
-            ("ALU slots/s", found.slots_per_s),
-            ("Memory bytes/s", found.bytes_per_s),
-            ("Slots per byte", found.slots_per_byte),
-            ("Slots per byte at the ridge", found.ridge_slots_per_byte),
-            ("Peak slots/s", found.peak_slots_per_s),
-            ("Peak bytes/s", found.peak_bytes_per_s),
-            ("Share of the roof", Share(found.slots_per_s / found.roof_slots_per_s)),
-        ]
-        under = "memory" if found.slots_per_byte < found.ridge_slots_per_byte else "ALU"
-        caption = f"The run lies under the {under} roof, at {clock_mhz(run):.0f} MHz. {sustained}"
-        caption += "Texture and geometry limits do not show in a roofline."
-        yield Chart(
-            "Roofline", _roofs(found), Table(["while the GPU works", "value"], figures), caption
-        )
-
-
-def _roofs(found: Roofline) -> XY:
     inner, outer = sorted([found.slots_per_byte, found.ridge_slots_per_byte])
     left, right, peak = inner / _MARGIN, outer * _MARGIN, found.peak_slots_per_s
 
-    def corners(bytes_per_s: float) -> tuple[Floats, Floats]:
-        return np.array([left, peak / bytes_per_s, right]), np.array(
-            [left * bytes_per_s, peak, peak]
-        )
+    def roof(name: str, bytes_per_s: float) -> Series:
+        x, y = [left, peak / bytes_per_s, right], [left * bytes_per_s, peak, peak]
+        return Series(name, np.array(x), np.array(y), tone=MUTED, dashed=name == "peak")
 
     series = [
-        Series("peak", *corners(found.peak_bytes_per_s), "dashed", GREY),
-        Series("sustained", *corners(found.sustained_bytes_per_s), "line", INK),
         Series("this run", np.array([found.slots_per_byte]), np.array([found.slots_per_s]), "dots"),
+        roof("peak", found.peak_bytes_per_s),
+        roof("sustained", found.sustained_bytes_per_s),
     ]
-    lowest = min(found.slots_per_s / 2, left * found.sustained_bytes_per_s)
-    ranges = (left, right), (lowest, 1.6 * max(peak, found.slots_per_s))
-    return XY(series, "ALU slots per byte", "ALU slots/s", log=ranges)
+    under = "memory" if found.slots_per_byte < found.ridge_slots_per_byte else "ALU"
+    caption = (
+        f"At {clock_mhz(run):.0f} MHz, the run reaches {found.slots_per_s / found.roof_slots_per_s:.0%} "
+        f"of the {under} roof. {_SUSTAINED} Texture and geometry limits do not show in a roofline."
+    )
+    panel = Panel("ALU slots/s", series, log=True)
+    yield Plot("Roofline", [panel], "ALU slots per byte", caption, log=True)

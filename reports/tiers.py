@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
-from itertools import cycle
 
 import polars as pl
 
@@ -12,30 +10,15 @@ from framecast.models.devices.lists import has_installs
 from framecast.models.predict.holds import NO, UNDECIDED, YES
 from framecast.models.predict.presets import NO_PRESET
 from framecast.models.predict.tiers import next_phones
-from framecast.reports.charts import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, Gantt, Span
+from framecast.models.tables import Row
+from framecast.reports.charts import Marks
+from framecast.reports.columns import BRIEF_ROWS, Cell, Columns, Table, titled
 from framecast.reports.formatting import number, percent, shortened, span
-from framecast.reports.report import (
-    Abbreviated,
-    Case,
-    Chart,
-    Columns,
-    Details,
-    Headline,
-    Part,
-    Report,
-    Row,
-    Share,
-    Table,
-    Verdict,
-    noted,
-)
+from framecast.reports.report import Case, Details, Headline, Part, Report, noted
 
-_COLOURS = (GREEN, BLUE, ORANGE, PINK, INK)
 _NEAR_ROWS = 5
-_UNKNOWN_ROWS = 10
 # A list up to this long is shown whole in the terminal.
 _SHORT_LIST = 30
-_PAGE_ROWS = 30_000
 _NAME_WIDTH = 26
 
 
@@ -43,21 +26,15 @@ def build(result: Tiers) -> Report:
     # Watches, TVs and cars keep their rows, and count toward no share.
     rows = result.rows.filter(pl.col("is_handheld") | ~pl.col("is_handheld").any())
     rows = rows.with_columns(weight=pl.col("installs").fill_null(0) if has_installs(rows) else 1.0)
-    parts: list[Part] = [
-        *_shares(result, rows),
-        *_near(rows),
-        *_next(result, rows),
-        _each_device(result.rows),
-        *_unknown(rows),
-        *noted(result.notes, *_remarks(result)),
-    ]
+    parts = [*_shares(result, rows), _near(rows), _next(result, rows), _each_device(result.rows)]
+    parts += [_unknown(rows), *noted(result.notes, *_remarks(result))]
     return Report("tiers", parts, result.sheet, map(_case, result.table.iter_rows(named=True)))
 
 
 def _case(row: Row) -> Case:
     """An unknown phone is no failure."""
     verdict = {YES: "pass", NO: "fail"}.get(row["holds"], UNDECIDED)
-    said = f"{number(row['fps'])} FPS ({_range(row)})" if row["fps"] else "no FPS"
+    said = f"{number(row['fps'])} FPS ({span(row['low'], row['high'])})" if row["fps"] else "no FPS"
     return Case(row["preset"] or "unknown", row["name"], verdict, said, [row["basis"]])
 
 
@@ -67,101 +44,91 @@ def _shares(result: Tiers, rows: pl.DataFrame) -> Iterator[Part]:
     labels = {
         name: name + f" ({fps:g} FPS)" * (len(goals) > 1) for name, fps in result.targets.items()
     }
-    tiers: list[tuple[str | None, str, str]] = [
-        *zip(reversed(labels), reversed(labels.values()), cycle(_COLOURS)),
-        (NO_PRESET, f"below {result.presets[0]}", RED),
-        (None, "unknown", GREY),
-    ]
-    whole, said, table, spans, end = _whole(rows), [], [], [], 0.0
-    for preset, label, colour in tiers:
-        own = rows.filter(pl.col("preset").eq_missing(preset))
-        share = float(own["weight"].sum()) / float(rows["weight"].sum())
-        table.append([label, f"{len(own):,}", Share(share)])
-        if len(own):
-            said.append(f"{label} {percent(100 * share)}")
-            spans.append(Span(end, end := end + 100 * share, label, colour))
+    tiers = {
+        **dict(reversed(labels.items())),
+        NO_PRESET: f"below {result.presets[0]}",
+        None: "unknown",
+    }
+    owns = [rows["weight"].filter(rows["preset"].eq_missing(preset)) for preset in tiers]
+    table = pl.DataFrame({"preset": list(tiers.values()), "devices": list(map(len, owns))})
+    table = table.with_columns(
+        share=pl.Series([sum(own) for own in owns], dtype=float) / rows["weight"].sum()
+    )
+    said = (f"{name} {percent(100 * share)}" for name, count, share in table.iter_rows() if count)
+    whole = _whole(rows)
     answer = f"by share of {whole}: {', '.join(said)}"
     if len(rows) == 1 and (preset := rows["preset"][0]):
-        answer = (
-            f"{rows['name'][0]} {'holds no preset' if preset == NO_PRESET else f'gets {preset}'}"
-        )
+        gets = "holds no preset" if preset == NO_PRESET else f"gets {preset}"
+        answer = f"{rows['name'][0]} {gets}"
     yield Headline(f"At {' or '.join(map(number, goals))} FPS, {answer}.")
-    yield Chart(
-        "Tiers",
-        Gantt({"": {whole: spans}}, "%"),
-        Table(["Preset", "Devices", f"Of {whole}"], table),
-    )
+    columns: Columns = {
+        "Preset": "preset",
+        "Devices": ("{:,}".format, "devices"),
+        f"Of {whole}": "share",
+    }
+    chart = Marks(f"% of {whole}", "preset", 100 * pl.col("share"))
+    yield Table(table, columns, heading="Tiers", chart=chart)
 
 
 def _whole(rows: pl.DataFrame) -> str:
     return "installs" if has_installs(rows) else "devices"
 
 
-def _columns(rows: pl.DataFrame) -> Columns:
-    installs = {"Installs": "installs"} if has_installs(rows) else {}
-    return {"Device": _name, "Preset": "preset", **installs}
+def _named(rows: pl.DataFrame) -> Columns:
+    installs = "installs" if has_installs(rows) else None
+    return {"Device": (_name, "name"), "Preset": "preset", "Installs": installs}
 
 
-def _near(rows: pl.DataFrame) -> Iterator[Table]:
+def _name(name: str) -> Cell:
+    short = shortened(name, _NAME_WIDTH)
+    return Cell(name, short=short, key=f"{short} is {name}" if len(name) > _NAME_WIDTH else "")
+
+
+def _near(rows: pl.DataFrame) -> Table:
     away = (pl.col("doubt_fps") / pl.col("doubt_goal")).log().abs()
-    near = rows.drop_nulls("doubt").with_columns(
-        low="doubt_low", high=pl.col("doubt_high").replace(math.inf, None)
-    )
+    near = rows.drop_nulls("doubt").with_columns(pl.col("doubt_high").replace(math.inf, None))
     near = near.sort(-pl.col("weight"), pl.col("matched_by") != "phone", away, nulls_last=True)
-    columns = {**_columns(rows), "In doubt": "doubt", "Uncapped": "doubt_fps", "90% range": _range}
-    some = f": {_NEAR_ROWS} of {len(near):,}" * (len(near) > _NEAR_ROWS)
-    if len(near):
-        yield Table.of(near.head(_NEAR_ROWS), columns, left=2, title=f"Near a boundary{some}")
+    columns: Columns = {
+        **_named(rows),
+        **{"In doubt": "doubt", "Uncapped": "doubt_fps"},
+        "90% range": (span, "doubt_low", "doubt_high"),
+    }
+    some = f": {_NEAR_ROWS} of {len(near):,}" if len(near) > _NEAR_ROWS else ""
+    return Table(near.head(_NEAR_ROWS), columns, f"Near a boundary{some}")
 
 
-def _range(row: Row) -> str:
-    return span(row["low"], row["high"])
-
-
-def _next(result: Tiers, rows: pl.DataFrame) -> Iterator[Table]:
+def _next(result: Tiers, rows: pl.DataFrame) -> Table:
     picks = next_phones(rows, result.devices)
     picks = picks.with_columns(settles_pct=100 * pl.col("settles") / rows["weight"].sum())
-    columns: Columns = {
-        "Device": _name,
-        "Chip": "soc",
-        "Run": "doubt",
-        f"Settles, of {_whole(rows)}": "settles_pct",
-    }
-    if len(picks):
-        yield Table.of(picks, columns, left=3, title="Buy or borrow next")
+    columns: Columns = {"Device": (_name, "name"), "Chip": "soc", "Run": "doubt"}
+    settles = {f"Settles, of {_whole(rows)}": "settles_pct"}
+    return Table(picks, {**columns, **settles}, "Buy or borrow next")
 
 
 def _each_device(rows: pl.DataFrame) -> Part:
     """The terminal has room for a short list only."""
-    figures: Columns = {
-        "Limit": "limited_by",
-        "FPS": "fps",
-        "90% range": _range,
-        "Holds": lambda row: Verdict(row["holds"]),
+    is_short = len(rows) <= _SHORT_LIST
+    columns: Columns = {
+        **_named(rows),
+        **({} if is_short else {"Taken as": "device", "Match": "matched_by"}),
+        **{"Limit": "limited_by", "FPS": "fps"},
+        "90% range": (span, "low", "high"),
+        "Holds": "holds",
     }
-    table = partial(Table.of, rows, most=_PAGE_ROWS, title="Each device", searchable=True)
-    if len(rows) <= _SHORT_LIST:
-        return table({**_columns(rows), **figures}, left=2)
-    names = {**_columns(rows), "Device": "name", "Taken as": "device", "Match": "matched_by"}
-    return Details(lambda: [table({**names, **figures}, left=len(names))])
+    table = Table(rows, columns, "Each device")
+    return table if is_short else Details([table])
 
 
-def _name(row: Row) -> object:
-    name, short = row["name"], shortened(row["name"], _NAME_WIDTH)
-    return name if len(name) <= _NAME_WIDTH else Abbreviated(name, short, f"{short} is {name}")
-
-
-def _unknown(rows: pl.DataFrame) -> Iterator[Table]:
+def _unknown(rows: pl.DataFrame) -> Table:
     """Phones that share an unknown chip are one gap in the catalogue, so they share a row."""
     gaps = (
         rows.filter(pl.col("preset").is_null())
         .group_by(part=pl.coalesce("chip", "gpu", "name"), maintain_order=True)
-        .agg(pl.col("weight").sum(), pl.col("basis").first(), devices=pl.len())
+        .agg(pl.col("weight").sum(), why=pl.col("basis").first(), devices=pl.len())
         .sort("weight", "devices", descending=True, maintain_order=True)
     )
-    if len(gaps):
-        columns: Columns = {"Name or chip": "part", "Why": "basis", "Devices": "devices"}
-        yield Table.of(gaps, columns, left=2, title="Unknown", brief=_UNKNOWN_ROWS)
+    columns = {"Name or chip": "part", **titled("why", "devices")}
+    return Table(gaps, columns, "Unknown", brief=BRIEF_ROWS)
 
 
 def _remarks(result: Tiers) -> Iterator[str]:

@@ -1,8 +1,6 @@
 """The report of `validate`, and predictions against their measurements for `fleet`."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
-from operator import itemgetter
 
 import numpy as np
 import polars as pl
@@ -10,28 +8,18 @@ import polars as pl
 from framecast.api.validate import Validation
 from framecast.models.compare.outcomes import FAIL, MISSING, PASS
 from framecast.models.predict.scoring import COMPARISON, RATES, TIME, measure, summarise
-from framecast.models.predict.targets import GFLOPS_MODEL, MODELS, UNITS_MODEL
+from framecast.models.predict.targets import GFLOPS_MODEL, UNITS_MODEL
+from framecast.models.tables import Row
 from framecast.models.text import listed
-from framecast.reports import formatting
-from framecast.reports.charts import BLUE, GREY, ORANGE, XY, Bars, Mark, Series
-from framecast.reports.formatting import label, percent
+from framecast.reports.charts import MUTED, Marks, Panel, Plot, Series
+from framecast.reports.columns import BRIEF_ROWS, Cell, Columns, Table, grid, titled
+from framecast.reports.formatting import label, percent, signed
 from framecast.reports.predict import assumptions
-from framecast.reports.report import (
-    MOST_ROWS,
-    Case,
-    Chart,
-    Columns,
-    Details,
-    Headline,
-    Paragraph,
-    Part,
-    Report,
-    Row,
-    Table,
-    noted,
-)
+from framecast.reports.report import Case, Details, Headline, Paragraph, Part, Report, noted
 
-_GRID_COLUMNS, _MOST_COLUMNS = 4, 24
+_TERMINAL_COLUMNS, _MOST_COLUMNS = 4, 24
+# A heat map is darkest from this error up.
+_DARKEST_PCT = 30
 _MEASURES = {TIME: "time", RATES: "unit rates"}
 ERRORS = {
     "Count": "count",
@@ -40,13 +28,11 @@ ERRORS = {
 }
 _PUBLISHED = "Yun et al. (2018) report 3.32% for unit rates, on three applications and four phones."
 _NOTHING = "Nothing was scored. It takes a known and a checked run that no cap held."
-MOST_POINTS = 400
-# Of more points than that, these largest errors are all drawn. Ranges are drawn for this many.
-_WORST_POINTS = 40
+# Of more points than the first, the largest errors are all drawn, and an even spread of the rest.
+_MOST_POINTS, _WORST_POINTS = 2000, 40
 # Up to this many are all listed, as each unit of three applications on four phones is.
-_ALL_ROWS, _WORST_ROWS = 120, 10
-_HEIGHT_PT = 330
-_COLOURS = {GFLOPS_MODEL: ORANGE, UNITS_MODEL: BLUE}
+_ALL_ROWS = 120
+_NAMES = ("workload", "device", "quantity", "error_pct")
 _WORST_FIRST = -pl.col("error_pct").abs()
 _OUTSIDE = pl.col("measured").is_between("low", "high").not_().fill_null(False)
 
@@ -57,13 +43,17 @@ def build(result: Validation) -> Report:
     if rows.is_empty():
         return Report("validate", [Headline(_NOTHING), *noted(result.notes)], result.sheet, cases)
     overall = summarise(rows)
-    parts: list[Part] = [Headline(_headline(overall)), _overall(overall)]
-    if summary is None:
-        parts += error_charts(rows)
-        if min(rows[name].n_unique() for name in ("workload", "device")) > 1:
-            parts += _by_workload_and_device(rows)
+    columns: Columns = {"Error of": (_MEASURES.get, "measure"), "Model": "model", **ERRORS}
+    ordered = overall.sort(pl.col("measure") != TIME, pl.col("model") != UNITS_MODEL)
+    totals = Table(ordered, {**columns, "Half-width": "half_width_pct"}, heading="Errors")
+    parts: list[Part] = [Headline(_headline(overall)), totals]
+    if summary is not None:
+        parts += [*_summary(rows, summary), Details(error_parts(rows))]
+    elif min(rows[name].n_unique() for name in ("workload", "device")) > 1:
+        parts += [*error_parts(rows), *_heat_maps(rows)]
     else:
-        parts += [*_summary(rows, summary), Details(lambda: error_charts(rows))]
+        parts += [*error_parts(rows), Details(_heat_maps(rows))]
+    parts.append(Details(_heat_maps(rows, "quantity")))
     basis = assumptions(rows.filter(model=UNITS_MODEL)["basis"])
     return Report("validate", [*parts, *noted(result.notes, *basis)], result.sheet, cases)
 
@@ -95,144 +85,111 @@ def _headline(overall: pl.DataFrame) -> str:
     return " ".join(said) or "The units model predicted no time and no unit rate."
 
 
-def _overall(overall: pl.DataFrame) -> Table:
-    columns: Columns = {
-        "Error of": lambda row: _MEASURES[row["measure"]],
-        "Model": "model",
-        **ERRORS,
-        "Half-width": "half_width_pct",
-    }
-    order = pl.col("measure") != TIME, pl.col("model") != UNITS_MODEL
-    return Table.of(overall.sort(order), columns, left=2)
-
-
 def _summary(rows: pl.DataFrame, summary: pl.DataFrame) -> Iterator[Part]:
     keys = summary.columns[: summary.columns.index("count")]
     keys = [key for key in keys if key not in ("measure", "model")]
     if set(keys) == {"workload", "device"}:
-        yield from _by_workload_and_device(rows)
+        yield from _heat_maps(rows)
     elif keys:
-        joined = side_by_side(summary, [*keys, "measure"], "mean_error_pct")
-        keys += ["measure"] * ("quantity" not in keys)
-        columns: Columns = {key: itemgetter(key) for key in keys}
-        yield Table.of(joined, {**columns, **ERRORS, "gflops": "baseline_pct"}, left=len(keys))
+        joined = _beside_baseline(summary, [*keys, "measure"], "mean_error_pct")
+        names = {key: key for key in (keys if "quantity" in keys else [*keys, "measure"])}
+        yield Table(joined, {**names, **ERRORS, GFLOPS_MODEL: "baseline_pct"})
 
 
-def _by_workload_and_device(rows: pl.DataFrame) -> Iterator[Part]:
-    summary = summarise(rows, ["workload", "device"])
-    few = summary["device"].n_unique() <= _GRID_COLUMNS
-    across, down = ("device", "workload") if few else ("workload", "device")
-    for (kind,), part in summary.partition_by("measure", as_dict=True).items():
-        error = {
-            (row[down], row[across], row["model"]): row["mean_error_pct"]
-            for row in part.iter_rows(named=True)
-        }
-        names, columns = (part[key].unique(maintain_order=True).to_list() for key in (down, across))
-        for start in range(0, min(len(columns), _MOST_COLUMNS), _GRID_COLUMNS):
-            some = columns[start : start + _GRID_COLUMNS]
-            lines = [
-                [name, *(_pair(*(error.get((name, each, m)) for m in MODELS)) for each in some)]
-                for name in names[:MOST_ROWS]
-            ]
-            title = "" if start else f"Mean error of {_MEASURES[kind]} in %, as units (gflops)"
-            yield Table([down.capitalize(), *some], lines, title=title, count=len(names))
-        if (more := len(columns) - _MOST_COLUMNS) > 0:
+def _beside_baseline(rows: pl.DataFrame, keys: Sequence[str], error: str) -> pl.DataFrame:
+    """The rows of `units`, each with the baseline's `error` as `baseline_pct`."""
+    baseline = rows.filter(model=GFLOPS_MODEL).select(*keys, baseline_pct=error)
+    own = rows.filter(model=UNITS_MODEL)
+    return own.join(baseline, keys, "left", nulls_equal=True, maintain_order="left")
+
+
+def _heat_maps(rows: pl.DataFrame, each: str = "measure") -> Iterator[Part]:
+    """The errors by workload and device: of time and the rates, or of each unit's rate."""
+
+    def cell(errors: Row | None) -> Cell | None:
+        own, baseline = errors.values() if errors else (None, None)
+        if own is None:
+            return None
+        text = f"{own:.1f}" if baseline is None else f"{own:.1f} ({baseline:.1f})"
+        return Cell(text, heat=min(own / _DARKEST_PCT, 1))
+
+    down, across = keys = ["workload", "device"]
+    if rows["device"].n_unique() > _TERMINAL_COLUMNS:
+        down, across = across, down
+    summary = summarise(rows, keys) if each == "measure" else _of_rates(rows, [*keys, each])
+    summary = _beside_baseline(summary, [*keys, each], "mean_error_pct")
+    summary = summary.with_columns(cell=pl.struct("mean_error_pct", "baseline_pct"))
+    for (name,), part in summary.partition_by(each, as_dict=True).items():
+        title = f"Mean error of {_MEASURES.get(name) or label(name)} in %, as units (gflops)"
+        yield Table(*grid(part, [down], across, cell, _MOST_COLUMNS), title, wrap=_TERMINAL_COLUMNS)
+        if (more := part[across].n_unique() - _MOST_COLUMNS) > 0:
             yield Paragraph(f"Left out: {more:,} more {across}s. -o FILE.csv has them all.")
 
 
-def _pair(own: float | None, baseline: float | None) -> str:
-    first = formatting.MISSING if own is None else f"{own:.1f}"
-    return first if baseline is None else f"{first} ({baseline:.1f})"
+def _of_rates(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    return summarise(rows, keys).filter(measure=RATES)
 
 
-def error_charts(rows: pl.DataFrame) -> Iterator[Part]:
+def error_parts(rows: pl.DataFrame) -> Iterator[Part]:
+    """Predictions against their measurements, for time and then for the units' rates."""
     timed, rates = (rows.filter(measure() == kind) for kind in (TIME, RATES))
-    for (quantity,), part in timed.partition_by("quantity", as_dict=True).items():
-        caption = "On the dashed line, the prediction equals the measurement. Bars are 90% ranges."
-        if part.filter(model=UNITS_MODEL).height > MOST_POINTS:
-            caption += (
-                f" Drawn are the {_WORST_POINTS} largest errors, and an even spread of the rest."
-            )
-        title = f"Predicted against measured: {label(quantity)}"
-        yield Chart(title, partial(agreement, part), _comparisons(part, title), caption)
-    if rates.height:
-        yield Details(lambda: [_rates(summarise(rates, ["quantity"]))])
-        yield _comparisons(rates, "Predicted against measured: unit rates")
+    named = {label(part["quantity"][0]): part for part in timed.partition_by("quantity")}
+    for name, part in (named | ({"unit rates": rates} if rates.height else {})).items():
+        yield Details(_agreement(part, name))
+        yield _comparisons(part, f"Predicted against measured: {name}")
+    units = _beside_baseline(_of_rates(rows, ["quantity"]), ["quantity"], "mean_error_pct")
+    chart = Marks("mean error, %", pl.Series(map(label, units["quantity"])), "mean_error_pct")
+    columns = {"Rate": "quantity", **ERRORS, GFLOPS_MODEL: "baseline_pct"}
+    yield Details([Table(units, columns, "Error of each unit's rate", chart=chart)])
     if pl.concat([timed, rates]).select(_OUTSIDE.any()).item():
         yield Paragraph("* The measurement lies outside the 90% range.")
 
 
-def agreement(rows: pl.DataFrame) -> XY:
-    """Both models' predictions of one quantity against its measurements."""
-    name = label(rows["quantity"][0])
-    rows = rows.filter(pl.col("predicted") > 0, pl.col("measured") > 0)
-    series, figures = [], [rows["measured"].to_numpy(), rows["predicted"].to_numpy()]
-    for model, colour in _COLOURS.items():
-        own = _spread(rows.filter(model=model))
-        x, y, *ends = (own[each].to_numpy() for each in ("measured", "predicted", "low", "high"))
-        ends = ends if own.height <= _WORST_POINTS else []
-        figures += ends
-        if own.height:
-            series.append(
-                Series(model, x, y, "dots" if model == UNITS_MODEL else "crosses", colour, *ends)
+def _agreement(rows: pl.DataFrame, name: str) -> Iterator[Plot]:
+    rows = rows.filter(pl.col("predicted") > 0, pl.col("measured") > 0).sort(_WORST_FIRST)
+    caption, series = "On the dashed line, the prediction equals the measurement.", []
+    for (model,), own in rows.partition_by("model", as_dict=True).items():
+        if own.height > _MOST_POINTS:
+            rest = np.linspace(_WORST_POINTS, own.height - 1, _MOST_POINTS).astype(int)
+            own = own[[*range(_WORST_POINTS), *rest.tolist()]]
+            caption += f" Of {model}, the largest errors are drawn, and a spread of the rest."
+        names = [
+            f"{workload} on {device or 'the device'}, {label(quantity)}: {signed(error)}"
+            for workload, device, quantity, error in own.select(_NAMES).iter_rows()
+        ]
+        x, y, low, high = own["measured", "predicted", "low", "high"]
+        if model == UNITS_MODEL:
+            series.insert(
+                0, Series(f"{model}, with 90% ranges", x, y, "dots", None, low, high, names)
             )
-    drawn = np.concatenate(figures)
-    drawn = drawn[np.isfinite(drawn) & (drawn > 0)]
-    reach = (drawn.min() / 1.1, drawn.max() * 1.1) if drawn.size else (1.0, 10.0)
-    equal = Series("", np.array(reach), np.array(reach), "dashed", GREY)
-    axes = f"measured {name} (log scales)", f"predicted {name}"
-    return XY([equal, *series], *axes, log=(reach, reach), height_pt=_HEIGHT_PT)
-
-
-def side_by_side(rows: pl.DataFrame, keys: Sequence[str], error: str) -> pl.DataFrame:
-    """The rows of `units`, each with the baseline's `error` beside it as `baseline_pct`."""
-    baseline = rows.filter(model=GFLOPS_MODEL).select(*keys, baseline_pct=error)
-    return rows.filter(model=UNITS_MODEL).join(
-        baseline, on=keys, how="left", nulls_equal=True, maintain_order="left"
-    )
-
-
-def _spread(rows: pl.DataFrame) -> pl.DataFrame:
-    if rows.height <= MOST_POINTS:
-        return rows
-    rest = np.linspace(_WORST_POINTS, rows.height - 1, MOST_POINTS - _WORST_POINTS).astype(int)
-    return rows.sort(_WORST_FIRST)[[*range(_WORST_POINTS), *rest.tolist()]]
+        else:
+            series.append(Series(model, x, y, "rings", names=names))
+    if series:
+        ends = np.array([min(rows["measured"]) / 1.1, max(rows["measured"]) * 1.1])
+        equal = Series("", ends, ends, tone=MUTED, dashed=True)
+        panel = Panel(f"predicted {name}", [*series, equal], log=True)
+        yield Plot(
+            f"How the predictions agree: {name}", [panel], f"measured {name}", caption, log=True
+        )
 
 
 def _comparisons(rows: pl.DataFrame, title: str) -> Table:
-    joined = side_by_side(rows, (*COMPARISON, "quantity"), "error_pct").with_columns(out=_OUTSIDE)
-    names = [name for name in ("workload", "device", "quantity") if rows[name].n_unique() > 1]
-    names = names or ["quantity"]
+    def error(error_pct: float, is_outside: bool) -> str:
+        return f"{'*' if is_outside else ''}{signed(error_pct)}"
+
+    joined = _beside_baseline(rows, (*COMPARISON, "quantity"), "error_pct")
+    names = [name for name in _NAMES[:3] if rows[name].n_unique() > 1] or ["quantity"]
     # Three names leave no room for lines, and most often tell the rows apart.
-    named = len(names) == 3 and not joined[names].is_duplicated().any()
-    lines = {} if named else {"Line": "line", "From": "source_line"}
-    most = _ALL_ROWS
-    if joined.height > _ALL_ROWS:
-        joined, most = joined.sort(_WORST_FIRST), _WORST_ROWS
-        title += ", the largest errors first"
-
-    def error(row: Row) -> str:
-        return f"{'*' * row['out']}{percent(row['error_pct'], signed=True)}"
-
+    is_named = len(names) == 3 and not joined[names].is_duplicated().any()
     columns: Columns = {
-        **{name.capitalize(): name for name in names},
-        **lines,
-        **{"Measured": "measured", "Predicted": "predicted"},
-        "Error": error,
-        GFLOPS_MODEL: lambda row: percent(row["baseline_pct"], signed=True),
+        **titled(*names),
+        **({} if is_named else {"Line": "line", "From": "source_line"}),
+        **titled("measured", "predicted"),
+        "Error": (error, "error_pct", "outside"),
+        GFLOPS_MODEL: (signed, "baseline_pct"),
     }
-    return Table.of(joined, columns, _ALL_ROWS, left=len(names), title=title, brief=most)
-
-
-def _rates(summary: pl.DataFrame) -> Chart:
-    errors = {(r["quantity"], r["model"]): r["mean_error_pct"] for r in summary.to_dicts()}
-    quantities = dict.fromkeys(quantity for quantity, _ in errors)
-    marks = [
-        Mark(f"{quantity}: {model}", errors[quantity, model], colour=_COLOURS[model])
-        for quantity in quantities
-        for model in MODELS
-        if (quantity, model) in errors
-    ]
-    lines = [[name, *(percent(errors.get((name, each))) for each in MODELS)] for name in quantities]
-    plot = Bars(marks, "mean error", percent=True)
-    return Chart("Error of each unit's rate", plot, Table(["quantity", *MODELS], lines))
+    joined = joined.with_columns(outside=_OUTSIDE)
+    if joined.height <= _ALL_ROWS:
+        return Table(joined, columns, title)
+    title += ", the largest errors first"
+    return Table(joined.sort(_WORST_FIRST), columns, title, brief=BRIEF_ROWS)

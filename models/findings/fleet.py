@@ -1,19 +1,49 @@
 """What a fleet's tables add up to: how its runs went, and where its predictions miss."""
 
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 import polars as pl
 
 from framecast.models.devices.catalogue import Catalogue
+from framecast.models.findings.slow_phones import PHONE_LABELS
 from framecast.models.predict.targets import GFLOPS_MODEL, UNITS_MODEL
+from framecast.models.runs import Floats
+from framecast.models.tables import Tables
 from framecast.models.verdict import GPU, WORST_FIRST
 
+_REPEATS = ("take", "repeat", "run_label", *PHONE_LABELS)
 _STEPS = {"not-predicted": "predicted", "not-validated": "validated"}
 
 
-def overview(runs: pl.DataFrame) -> pl.DataFrame:
-    """The median run of each workload on each device, the lowest frame rate first."""
+def build_labels(tables: Tables) -> list[str]:
+    """The labels that differ between runs, such as a build, and name no mere repeat."""
+    labels = (name for name in tables.labels if name.casefold() not in _REPEATS)
+    return [name for name in labels if tables.runs[name].n_unique() > 1]
+
+
+def worst_moments(
+    rows: pl.DataFrame, names: Sequence[str], most: int
+) -> Iterator[tuple[int, dict[str, Floats]]]:
+    """Each run's seconds or frames in at most `most` blocks, each with its end and its worst."""
+    columns = {name: rows[name].to_numpy() for name in ("time_s", *names) if rows[name].count()}
+    end = 0
+    for count, run in rows["run"].rle().struct.unnest().iter_rows():
+        own, end = slice(end, end + count), end + count
+        starts = np.arange(0, count, math.ceil(count / most))
+        worst = {
+            name: (np.fmin if name == "fps" else np.fmax).reduceat(values[own], starts)
+            for name, values in columns.items()
+        }
+        yield run, {name: values for name, values in worst.items() if not np.isnan(values).all()}
+
+
+def overview(runs: pl.DataFrame, labels: Sequence[str]) -> pl.DataFrame:
+    """The median run of each workload and build on each device, the lowest frame rate first."""
     return (
         runs.filter("main", pl.col("parent").is_null())
-        .group_by("device", "workload", "scope", maintain_order=True)
+        .group_by("device", "workload", *labels, "scope", maintain_order=True)
         .agg(
             pl.col("fps", "time_ms").median(),
             runs=pl.len(),

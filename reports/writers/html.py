@@ -41,7 +41,9 @@ def write(report: Report, stream: IO[str]) -> None:
 def chart_library() -> Path | None:
     """Plotly's script, where the `plot` extra is installed."""
     found = find_spec("plotly")
-    return Path(found.origin).parent / "package_data/plotly.min.js" if found and found.origin else None
+    return (
+        Path(found.origin).parent / "package_data/plotly.min.js" if found and found.origin else None
+    )
 
 
 def page(report: Report) -> bytes:
@@ -55,7 +57,9 @@ def page(report: Report) -> bytes:
     scripts = [each.read_text("utf-8").encode("ascii", "javascript") for each in sources]
     # Only these scripts may run, and nothing may be fetched. A saved image is a blob.
     hashes = " ".join(f"'sha256-{_base64(hashlib.sha256(each).digest())}'" for each in scripts)
-    policy = f"default-src 'none'; style-src 'unsafe-inline'; img-src blob: data:; script-src {hashes}"
+    policy = (
+        f"default-src 'none'; style-src 'unsafe-inline'; img-src blob: data:; script-src {hashes}"
+    )
     name = f"framecast {report.command}"
     title = f"{name}: {shortened(report.subject, 80)}" if report.subject else name
     hints = "".join(_tag("li", each) for each in body.hints)
@@ -152,7 +156,9 @@ class _Body:
             f"<tr{' hidden' if at >= MOST_ROWS else ''}>{''.join(cells)}</tr>\n"
             for at, cells in enumerate(zip(*columns, strict=True))
         )
-        head = f"<thead><tr>{''.join(headers)}</tr></thead>" if "".join(table.columns).strip() else ""
+        head = (
+            f"<thead><tr>{''.join(headers)}</tr></thead>" if "".join(table.columns).strip() else ""
+        )
         count = len(columns[0])
         shown = f"{MOST_ROWS} of {count:,} shown" if count > MOST_ROWS else ""
         rest = self._for_readers(self.report.left_out(table, _MOST_HELD_ROWS))
@@ -171,7 +177,7 @@ def _cell(cell: object, opening: str) -> str:
         for name, fraction in (("share", cell.share), ("heat", cell.heat)):
             opening += "" if fraction is None else f" style=--{name}:{fraction:.3f}"
         if cell.link:
-            text = f'<a href="#{cell.link}" aria-label="{_text(cell.hint)}">{text}</a>'
+            text = f'<a href="#{cell.link}" aria-label="{_text(cell.hint) or text}">{text}</a>'
         if cell.within:
             text += f"<div>{' '.join(_cell(each, 'span') for each in cell.within)}</div>"
     return f"<{opening}>{text}</{tag}>"

@@ -2,11 +2,12 @@
 "use strict";
 
 // One stall must not flatten the rest: a timed panel ends at this multiple of its 95th percentile.
-const HEADROOM = 4;
+const HEADROOM = 3;
 // A line breaks at a pause of this many sample periods.
 const PAUSE_PERIODS = 3;
-const ROW_PX = 24, TIMED_PX = 96, PANEL_PX = 280, AXIS_PX = 46, PHONE_PX = 560;
+const ROW_PX = 24, TIMED_PX = 80, PANEL_PX = 280, AXIS_PX = 46, PHONE_PX = 560;
 const SYMBOLS = { rings: "circle-open", bounds: "triangle-right", bad: "x", doubt: "diamond" };
+const PATTERNS = { bad: "x", doubt: "/" };
 const DASHES = ["solid", "dot", "dashdot", "dash", "longdash"];
 const dark = matchMedia("(prefers-color-scheme: dark)");
 const isTouched = matchMedia("(pointer: coarse)").matches;
@@ -96,7 +97,7 @@ function spanTrace(series, spans, color) {
     text: spans.map(({ name }) => text(name || series.label)),
     textposition: "inside", insidetextanchor: "start", textangle: 0,
     hovertext: spans.map((span) => `${text(span.name || series.label)}: ${range(span)}`),
-    marker: { color, line: { width: 0 } },
+    marker: { color, line: { width: series.tone === "scene" ? 1 : 0, color: colour("card") } },
   };
 }
 
@@ -132,9 +133,8 @@ function plainTraces(series, panel, plot, color, dash) {
   const hovertext = Array.from(x, (_, at) => said(at).filter(Boolean).join("<br>"));
   const trace = { x, y, hovertext, marker: { color }, line: { color, dash, width: 1.5 } };
   if (style === "bars") {
-    const shape = tone === "bad" || dash !== "solid" ? "/" : "";
-    const marker = { color, pattern: { shape, solidity: 0.7 }, opacity: panel.rows ? 1 : 0.75 };
-    return [{ ...trace, type: "bar", orientation: panel.rows ? "h" : "v", marker }];
+    const pattern = { shape: PATTERNS[tone] ?? "", solidity: 0.75, bgcolor: colour("card"), fgcolor: color };
+    return [{ ...trace, type: "bar", orientation: "h", width: 0.7, marker: { color, pattern } }];
   }
   if (style === "line") {
     const edge = { x, mode: "lines", line: { width: 0 }, hoverinfo: "skip", showlegend: false };
@@ -155,7 +155,7 @@ function panelOf(panel, plot, view, width) {
   const step = (view[1] - view[0]) / width, { rows, level } = panel;
   const traces = [], shapes = [], axis = { fixedrange: Boolean(plot.timed || rows) };
   const lines = panel.series.map((each) => plot.timed && !rows && thinned(each, view, 2 * step));
-  const tops = lines.filter(Boolean).map(({ y }) => {
+  const tops = lines.filter((each, place) => each && panel.series[place].style !== "dots").map(({ y }) => {
     const known = Float64Array.from(y.filter(Number.isFinite));
     return Math.min(middle(known, 1), HEADROOM * middle(known, 0.95) || Infinity) || 0;
   });
@@ -166,9 +166,10 @@ function panelOf(panel, plot, view, width) {
     let own;
     if (series.style === "spans") {
       const spans = joined(series, view, step);
-      const path = spans.map(({ from, to }) => `M${from},0H${to}V1H${from}Z`).join("");
+      const shaded = series.tone === "scene" ? spans.filter((_, at) => at % 2) : spans;
+      const path = shaded.map(({ from, to }) => `M${from},0H${to}V1H${from}Z`).join("");
       const shade = { type: "path", path, yref: "paper", layer: "below", line: { width: 0 } };
-      if (series.shaded && path) shapes.push({ ...shade, fillcolor: `${color}1c` });
+      if (series.names && path) shapes.push({ ...shade, fillcolor: `${color}18` });
       own = [spanTrace(series, spans, color)];
     } else if (plot.timed) own = [timedTrace(series, lines[place], top, color, dash)];
     else own = plainTraces(series, panel, plot, color, dash);
@@ -192,12 +193,16 @@ function panelOf(panel, plot, view, width) {
 /** What Plotly draws: the panels from the top down, each with its legend above it. */
 function described(plot, view, width) {
   const font = { color: colour("ink"), family: "system-ui, sans-serif", size: 12 };
-  const grid = { gridcolor: colour("rule"), zeroline: false, exponentformat: "SI", minexponent: 4 };
-  const legendPx = width < PHONE_PX ? 44 : 28;
-  const heightOf = ({ rows }, place) =>
-    rows ? ROW_PX * rows.length : plot.timed ? TIMED_PX * (place < 2 ? 1.5 : 1) : PANEL_PX;
+  const grid = {
+    gridcolor: colour("rule"), zeroline: false, ticklabelstandoff: 4,
+    exponentformat: "SI", minexponent: 4, minorloglabels: "complete",
+  };
+  const hasLegend = ({ series, level }) => level || plot.uprights || series.some(({ label }) => label);
+  const gaps = plot.panels.map((panel) => (!hasLegend(panel) ? 4 : width < PHONE_PX ? 48 : 30));
+  const heightOf = ({ rows, level }) =>
+    rows ? ROW_PX * rows.length : plot.timed ? TIMED_PX * (level ? 1.5 : 1) : PANEL_PX;
   const heights = plot.panels.map(heightOf);
-  const inner = heights.reduce((sum, each) => sum + each + legendPx, 0);
+  const inner = [...heights, ...gaps].reduce((sum, each) => sum + each);
   const last = plot.panels.length, data = [];
   const layout = {
     width, height: inner + AXIS_PX, margin: { l: 52, r: 16, t: 0, b: AXIS_PX }, font,
@@ -222,15 +227,14 @@ function described(plot, view, width) {
   plot.panels.forEach((panel, place) => {
     const { traces, shapes, axis } = panelOf(panel, plot, view, width);
     const id = place ? place + 1 : "", legend = `legend${place + 2}`;
-    const top = 1 - (above += legendPx) / inner, bottom = 1 - (above += heights[place]) / inner;
+    const top = 1 - (above += gaps[place]) / inner, bottom = 1 - (above += heights[place]) / inner;
     layout[`yaxis${id}`] = { ...grid, ...axis, domain: [Math.max(bottom, 0), top] };
-    const title = { text: plot.timed ? text(panel.title) : "", font: { weight: 600 } };
-    layout[legend] = { title, orientation: "h", x: 0, y: top, yanchor: "bottom", bgcolor: "#0000" };
+    layout[legend] = { orientation: "h", x: 0, y: top, yanchor: "bottom", bgcolor: "#0000" };
     data.push(...traces.map((each) => ({ hoverinfo: "text", ...each, legend, yaxis: `y${id}` })));
     layout.shapes.push(...shapes);
   });
   for (const { value, label } of plot.uprights ?? []) {
-    const line = { color: colour("muted"), dash: "dash", width: 1.2 }, y1 = 1 - legendPx / inner;
+    const line = { color: colour("muted"), dash: "dash", width: 1.2 }, y1 = 1 - gaps[0] / inner;
     const named = { name: text(label), showlegend: Boolean(label), legend: "legend2" };
     layout.shapes.push({ type: "line", x0: value, x1: value, yref: "paper", y0: 0, y1, line, ...named });
   }
