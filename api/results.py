@@ -29,15 +29,20 @@ def public(name: str, run: Callable[_Arguments, Result]) -> Callable[_Arguments,
 
     @wraps(run)
     def function(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> pl.DataFrame:
-        signature.bind(*args, **kwargs)  # a misspelt keyword is a TypeError, as in any function
         with watching_inputs():
-            result = run(*args, **kwargs)
-        log_warnings(result.notes)
-        return result.table
+            return called(run, *args, **kwargs).table
 
     function.__name__ = function.__qualname__ = name
     function.__dict__["__signature__"] = signature.replace(return_annotation=pl.DataFrame)
     return function
+
+
+def called(run: Callable[..., Result], *args: object, **kwargs: object) -> Result:
+    """A misspelt keyword is a TypeError, as in any function."""
+    _spelled_out(inspect.signature(run)).bind(*args, **kwargs)
+    result = run(*args, **kwargs)
+    log_warnings(result.notes)
+    return result
 
 
 def _spelled_out(signature: inspect.Signature) -> inspect.Signature:

@@ -6,9 +6,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from framecast.api.commands import Command, Option
+from framecast.api.formats import format_of
 from framecast.api.options import several
 from framecast.cli import gates
-from framecast.cli.output import emit, emit_each, format_of
+from framecast.cli.output import emit, emit_each
 from framecast.models.errors import InputError
 from framecast.models.inputs import note_input
 from framecast.reports.report import Report

@@ -23,6 +23,7 @@ from framecast.models.text import as_text, for_spreadsheet
 from framecast.parsers import fleet_output as outputs
 from framecast.parsers.fleet_output import MESSAGES, UNREAD, FleetOutput, Message, failure_message
 from framecast.reports.fleet import of_output
+from framecast.reports.fleet_runs import JudgedRuns
 from framecast.reports.writers import html
 
 REPORT_FILE = "report.html"
@@ -101,10 +102,12 @@ def write_output(
         if lost
         else None,
     )
+    judged = JudgedRuns(tables)
     with publishing(folder, inputs) as stage:
         for table, file in outputs.LONG_FILES.items():
             with stage.open(file) as stream:
-                _write_pieces(stream, pieces(table), _SCHEMAS.get(table, _SERIES))
+                own = judged.taking(table, pieces(table))
+                _write_pieces(stream, own, _SCHEMAS.get(table, _SERIES))
         for file, rows in (
             (outputs.SUMMARY_FILE, output.summary),
             (outputs.RUNS_FILE, runs),
@@ -119,7 +122,7 @@ def write_output(
                 rows.rechunk().write_parquet(data, metadata=_METADATA)
                 stage.write(file, data.getbuffer())
         stage.write(outputs.FAILURES_FILE, for_spreadsheet(output.failures).write_csv().encode())
-        report = of_output(output, pieces, setting.catalogue, wanted.targets.target_fps)
+        report = of_output(output, judged, setting.catalogue, wanted.targets.target_fps)
         stage.write(REPORT_FILE, html.page(report))
     return output
 

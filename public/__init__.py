@@ -1,4 +1,4 @@
-"""framecast's public names: a function for each command, `read`, and `InputError`.
+"""framecast's public names: a function for each command, `read`, `report` and `InputError`.
 
 Each is imported on first use, so that importing the package loads nothing heavy.
 """
@@ -25,10 +25,12 @@ if TYPE_CHECKING:
     from framecast.models.errors import InputError as InputError
     from framecast.parsers.registry import read as read
     from framecast.record.running import run_record as run_record
+    from framecast.reports.document import report as report
 
 _HOMES = {
     **{each.public_name: each.home for each in _commands.COMMANDS.values()},
     "InputError": "framecast.models.errors",
+    "report": "framecast.reports.document",
     "read": "framecast.parsers.registry",
 }
 

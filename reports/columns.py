@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 from msgspec import Struct
 
+from framecast.models.findings.units import UNIT_NAMES
 from framecast.models.quantities import QUANTITIES
 from framecast.reports.charts import TONES, Marks
 from framecast.reports.formatting import MISSING, label, percent, plain
@@ -67,10 +68,15 @@ def term(name: str | None) -> Cell:
     return Cell(label(name or MISSING), short=name or "", hint=meaning)
 
 
+def unit(name: str | None) -> Cell:
+    return Cell(UNIT_NAMES.get(name or "", name or MISSING), short=name or "")
+
+
 # How a column is shown where its declaration does not say. One that ends in `_pct` is in percent.
 _BY_NAME: dict[str, Callable[..., object]] = {
     **dict.fromkeys(("verdict", "holds"), verdict),
-    **dict.fromkeys(("quantity", "cause", "limited_by", "bottleneck"), term),
+    **dict.fromkeys(("quantity", "cause", "limited_by"), term),
+    "bottleneck": unit,
     **dict.fromkeys(("share", "load", "utilization"), share),
 }
 
@@ -114,7 +120,7 @@ class Table(Struct, frozen=True):
             made: list[Any] = list(map(make, *(each[:most].to_list() for each in sources)))
             if gauges or not isinstance(made[0], Gauge):
                 cells = [each if isinstance(each, Cell | Gauge) else plain(each) for each in made]
-                yield Column(header, sources[0].dtype in (pl.String, pl.Categorical), cells)
+                yield Column(header, not sources[0].dtype.is_numeric(), cells)
 
 
 def section(title: str, rows: pl.DataFrame, columns: Columns, chart: Marks | None = None) -> Table:

@@ -13,9 +13,10 @@ from framecast.models.predict.targets import Targets
 from framecast.models.verdict import MISSES
 from framecast.parsers import fleet_output as outputs
 from framecast.parsers.fleet_output import FleetOutput
-from framecast.reports import fleet_runs, verdict
+from framecast.reports import verdict
 from framecast.reports.charts import Marks
 from framecast.reports.columns import Columns, Table, section, titled
+from framecast.reports.fleet_runs import JudgedRuns
 from framecast.reports.formatting import label, percent, signed
 from framecast.reports.report import Case, Details, Headline, Notes, Paragraph, Part, Report
 
@@ -24,34 +25,30 @@ _MESSAGES = 5
 
 def build(done: FleetRun) -> Report:
     """The report of a run, which also says what work it did and where the tables are."""
-
-    def pieces(table: str) -> Iterator[pl.DataFrame]:
-        yield getattr(outputs.read_output(done.folder).tables, table)
-
     work = f"{work_done(done)} " if done.read or done.reused else ""
     where = Paragraph(f"{work}The tables are in {done.folder}.")
-    return of_output(done.output, pieces, done.catalogue, done.target_fps, where)
+    runs = JudgedRuns(done.output.tables, done.folder)
+    return of_output(done.output, runs, done.catalogue, done.target_fps, where)
 
 
 def of_output(
     output: FleetOutput,
-    pieces: fleet_runs.Pieces,
+    runs: JudgedRuns,
     catalogue: Catalogue,
     target_fps: float | None,
     *more: Part,
 ) -> Report:
     """What the tables alone say, so that it is the same whichever files were read this time."""
-    judged, targets = findings.judged_runs(output.runs), Targets(target_fps=target_fps)
-    labels = findings.build_labels(output.tables)
+    judged, targets = runs.rows, Targets(target_fps=target_fps)
     worst = judged["verdict"].first()
     parts: list[Part] = [
         Headline(_headline(output, judged), verdict=worst and str(worst)),
         *more,
         Details([Table(output.failures, titled("file", "reason"), "Files that failed")]),
-        Details(fleet_runs.overview(judged, labels)),
-        fleet_runs.missed_most(judged, labels),
+        Details(runs.overview()),
+        runs.missed_most(),
     ]
-    medians = _medians(output.runs, labels)
+    medians = _medians(output.runs, runs.labels)
     if output.errors is not None and output.errors.height:
         from framecast.reports.fleet_predictions import error_parts
 
@@ -68,7 +65,7 @@ def of_output(
         file = outputs.FAILURES_FILE if level == outputs.FAILURE else outputs.MESSAGES_FILE
         kinds = findings.commonest(output.messages.filter(level=level))
         parts.append(Notes(kinds, f"{level.capitalize()}s (all are in {file})", _MESSAGES))
-    parts.append(Details(fleet_runs.timelines(judged, labels, pieces)))
+    parts.append(Details(runs.timelines()))
     cases = _cases(output, judged, targets) if target_fps or judged.height else None
     return Report("fleet", parts, cases=cases, rest="The output folder")
 

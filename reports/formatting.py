@@ -11,7 +11,6 @@ MISSING = "-"
 _PREFIXES = ("", "k", "M", "G", "T", "P")
 # What is no quantity, or is not clear from its quantity's label alone.
 _LABELS = {
-    **UNIT_NAMES,
     **{f"util_{unit}": name for unit, name in UNIT_NAMES.items()},
     **{"gpu": "GPU", "cpu": "CPU", "both": "GPU and CPU", "elsewhere": "CPU or cap"},
     **{"gpu_mhz": "MHz", "logged_mhz": "GPU MHz", "cpu_mhz": "CPU MHz", "gpu_load": "GPU load"},

@@ -18,7 +18,7 @@ from framecast.models.tables import Row
 from framecast.models.verdict import CAP, CAP_TOLERANCE, CPU, ELSEWHERE
 from framecast.reports.charts import Level, Marks
 from framecast.reports.columns import Cell, Columns, Gauge, Table, titled
-from framecast.reports.formatting import capitalized, label, number, shortened, span
+from framecast.reports.formatting import capitalized, number, shortened, span
 from framecast.reports.report import Case, Details, Headline, Part, Report, noted
 
 # Of more targets than a table shows, some are chosen.
@@ -154,7 +154,7 @@ def _solution(row: Row, targets: Targets) -> str:
 
 def _units(row: Row) -> Iterator[str]:
     if row["bottleneck"] not in (None, "core"):
-        yield f"The busiest unit there is {label(row['bottleneck'])}."
+        yield f"The busiest unit there is {row['bottleneck']}."
     if row["shader_gain"] and (gain := f"{row['shader_gain']:.2f}") != "1.00":
         yield f"At full load, shader throughput would be {gain} x that of the source."
 

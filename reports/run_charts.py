@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from framecast.models.devices.catalogue import Device
-from framecast.models.findings.units import pressures, roofline
+from framecast.models.findings.units import UNIT_NAMES, pressures, roofline
 from framecast.models.measure.frames import janks
 from framecast.models.runs import Floats, median
 from framecast.models.schemas import LOADS, SUSTAINED_BANDWIDTH_SHARE
 from framecast.models.tables import Row, Tables, clock_mhz
 from framecast.reports.charts import BAD, DOUBT, MUTED, Level, Marks, Panel, Plot, Series, frames
-from framecast.reports.columns import Cell, Columns, Table, labelled, share, term
+from framecast.reports.columns import Cell, Columns, Table, labelled
 from framecast.reports.formatting import label, percent
 
 COST = ("time_ms", "cycles_per_frame", "busy")
@@ -192,19 +192,13 @@ def distribution(sides: Mapping[str, Mapping[str, Series]], run: Row) -> Iterato
 
 
 def unit_loads(run: Row) -> Table:
-    loads = pressures(run)
-    peaks = [run[f"util_{unit}"] for unit in loads]
-    rows = pl.DataFrame({"unit": list(loads), "load": list(loads.values()), "peak": peaks})
+    loads = [(UNIT_NAMES[n], load, run[f"util_{n}"]) for n, load in pressures(run).items()]
+    rows = pl.DataFrame(loads, ["unit", "load", "utilization"], orient="row")
     unknown = ", ".join(label(name) for name in LOADS if run[name] is None)
-    caption = [_SUSTAINED if "memory" in loads else "", unknown and f"Not measured: {unknown}."]
-    chart = Marks(
-        "load while the GPU works, %",
-        name=pl.Series(map(label, loads)),
-        value=100 * pl.col("load"),
-        ends=(0, 100),
-        caption=" ".join(caption),
-    )
-    columns: Columns = {"unit": (term, "unit"), "of sustained": "load", "of peak": (share, "peak")}
+    caption = f"{_SUSTAINED} Not measured: {unknown}." if unknown else _SUSTAINED
+    axis, load_pct = "load while the GPU works, %", 100 * pl.col("load")
+    chart = Marks(axis, "unit", load_pct, ends=(0, 100), caption=caption)
+    columns = {"unit": "unit", "of sustained": "load", "of peak": "utilization"}
     return Table(rows, columns, "Load for each unit", chart=chart)
 
 
@@ -224,9 +218,8 @@ def roofs(run: Row, device: Device | None) -> Iterator[Plot]:
         roof("sustained", found.sustained_bytes_per_s),
     ]
     under = "memory" if found.slots_per_byte < found.ridge_slots_per_byte else "ALU"
-    caption = (
-        f"At {clock_mhz(run):.0f} MHz, the run reaches {found.slots_per_s / found.roof_slots_per_s:.0%} "
-        f"of the {under} roof. {_SUSTAINED} Texture and geometry limits do not show in a roofline."
-    )
+    reach = f"{found.slots_per_s / found.roof_slots_per_s:.0%} of the {under} roof"
+    caption = f"At {clock_mhz(run):.0f} MHz, the run reaches {reach}. {_SUSTAINED}"
+    caption += " Texture and geometry limits do not show in a roofline."
     panel = Panel("ALU slots/s", series, log=True)
     yield Plot("Roofline", [panel], "ALU slots per byte", caption, log=True)

@@ -138,7 +138,8 @@ def error_parts(rows: pl.DataFrame) -> Iterator[Part]:
         yield Details(_agreement(part, name))
         yield _comparisons(part, f"Predicted against measured: {name}")
     units = _beside_baseline(_of_rates(rows, ["quantity"]), ["quantity"], "mean_error_pct")
-    chart = Marks("mean error, %", pl.Series(map(label, units["quantity"])), "mean_error_pct")
+    names, caption = pl.Series(map(label, units["quantity"])), "A ring is the error of gflops."
+    chart = Marks("mean error, %", names, "mean_error_pct", ring="baseline_pct", caption=caption)
     columns = {"Rate": "quantity", **ERRORS, GFLOPS_MODEL: "baseline_pct"}
     yield Details([Table(units, columns, "Error of each unit's rate", chart=chart)])
     if pl.concat([timed, rates]).select(_OUTSIDE.any()).item():

@@ -7,7 +7,7 @@ import polars as pl
 
 from framecast.models import verdict as words
 from framecast.models.compare.outcomes import FAIL, PASS, UNDECIDED
-from framecast.models.findings.units import LIMITING_LOAD, pressures
+from framecast.models.findings.units import LIMITING_LOAD, UNIT_NAMES, pressures
 from framecast.models.measure.frames import JANK_MS
 from framecast.models.tables import RUN, Row, Tables
 from framecast.models.text import counted
@@ -212,14 +212,12 @@ def _gpu_work(run: Row) -> Iterator[str]:
 
 def unit_sentence(run: Row, unit: str | None) -> str:
     loads, of = pressures(run), {"memory": " of sustained"}
-    listed = ", ".join(
-        f"{label(name)} {load:.0%}{of.get(name, '')}" for name, load in loads.items()
-    )
+    listed = ", ".join(f"{UNIT_NAMES[n]} {load:.0%}{of.get(n, '')}" for n, load in loads.items())
     if unit is None:
         return listed and f"The limiting unit is unknown: the loads measured are low ({listed})."
     if loads[unit] < LIMITING_LOAD:
-        return f"No unit is near its limit; {label(unit)} is the busiest (loads: {listed})."
-    return f"The limiting unit is {label(unit)} (loads while the GPU works: {listed})."
+        return f"No unit is near its limit; {UNIT_NAMES[unit]} is the busiest (loads: {listed})."
+    return f"The limiting unit is {UNIT_NAMES[unit]} (loads while the GPU works: {listed})."
 
 
 def ends_sentence(tables: Tables, run: Row) -> str:

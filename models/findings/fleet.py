@@ -24,13 +24,15 @@ def build_labels(tables: Tables) -> list[str]:
 
 
 def worst_moments(
-    rows: pl.DataFrame, names: Sequence[str], most: int
+    rows: pl.DataFrame, runs: pl.Series, names: Sequence[str], most: int
 ) -> Iterator[tuple[int, dict[str, Floats]]]:
-    """Each run's seconds or frames in at most `most` blocks, each with its end and its worst."""
+    """Some runs' seconds or frames in at most `most` blocks, each with its end and its worst."""
     columns = {name: rows[name].to_numpy() for name in ("time_s", *names) if rows[name].count()}
-    end = 0
+    end, wanted = 0, set(runs)
     for count, run in rows["run"].rle().struct.unnest().iter_rows():
         own, end = slice(end, end + count), end + count
+        if run not in wanted:
+            continue
         starts = np.arange(0, count, math.ceil(count / most))
         worst = {
             name: (np.fmin if name == "fps" else np.fmax).reduceat(values[own], starts)

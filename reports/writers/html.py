@@ -11,6 +11,7 @@ import html
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
@@ -202,9 +203,11 @@ def _heading(title: str) -> str:
     return _tag("h2", title)
 
 
+@lru_cache(4096)
 def _tag(tag: str, text: str, kind: str = "") -> str:
     return text and f"<{tag}{kind and f' class={kind}'}>{_text(text)}</{tag}>"
 
 
+@lru_cache(4096)
 def _text(text: str, longest: int = _LONGEST_PARAGRAPH) -> str:
     return html.escape(shortened(text, longest))

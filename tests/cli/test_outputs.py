@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import framecast
-from framecast.cli.output import write
+from framecast.api.formats import write_rows as write
 from support import COMMAND, SAMPLES, refusal, run
 
 PHONE = ("--device", "Snapdragon 865")

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from framecast import InputError
-from framecast.cli.output import write
+from framecast.api.formats import write_rows as write
 from framecast.models.schemas import DRAWS, SAMPLES, SHEET
 from reading import Read
 

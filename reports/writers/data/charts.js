@@ -5,7 +5,7 @@
 const HEADROOM = 3;
 // A line breaks at a pause of this many sample periods.
 const PAUSE_PERIODS = 3;
-const ROW_PX = 24, TIMED_PX = 80, PANEL_PX = 280, AXIS_PX = 46, PHONE_PX = 560;
+const ROW_PX = 24, TIMED_PX = 80, PANEL_PX = 280, AXIS_PX = 52, PHONE_PX = 560;
 const SYMBOLS = { rings: "circle-open", bounds: "triangle-right", bad: "x", doubt: "diamond" };
 const PATTERNS = { bad: "x", doubt: "/" };
 const DASHES = ["solid", "dot", "dashdot", "dash", "longdash"];
@@ -182,11 +182,11 @@ function panelOf(panel, plot, view, width) {
     traces.push({ x: view, y, name, line, mode: "lines", hoverinfo: "skip" });
   }
   if (rows) {
-    const ticktext = rows.map((name) => text(name, width < PHONE_PX ? 18 : 32));
+    const ticktext = rows.map((name) => text(name, Math.round(width / 19)));
     const tickvals = [...rows.keys()], range = [rows.length - 0.5, -0.5];
     Object.assign(axis, { tickvals, ticktext, range, showgrid: false, automargin: true });
   } else if (plot.timed) Object.assign(axis, { range: [0, 1.08 * top], nticks: 4 });
-  else Object.assign(axis, { type: panel.log ? "log" : "linear", title: { text: text(panel.title) } });
+  else Object.assign(axis, { type: panel.log ? "log" : "linear", nticks: 7, automargin: true, title: { text: text(panel.title) } });
   return { traces, shapes, axis };
 }
 
@@ -214,6 +214,7 @@ function described(plot, view, width) {
     xaxis: {
       ...grid, anchor: last > 1 ? `y${last}` : "y", type: plot.log ? "log" : "linear",
       title: { text: text(plot.axis) + (plot.log ? " (log scale)" : "") }, automargin: true,
+      nticks: Math.round(width / 75),
       range: plot.timed ? [...view] : plot.ends, spikethickness: 1, spikecolor: colour("muted"),
     },
   };
