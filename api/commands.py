@@ -178,6 +178,15 @@ _ALL = (
         *_REPORT,
     ),
     Command(
+        "advise",
+        "Say what to fix first, what it would save, and whether that is enough.",
+        _file("FILE", "A capture or a run sheet; - for a pipe."),
+        _TARGET_FPS,
+        Option("to", "NAME", "The device to reach the target on. Default: the source.", "device"),
+        *_CAPTURE,
+        *_REPORT,
+    ),
+    Command(
         "predict",
         "Predict the frame rate and unit rates on another device, clock or resolution.",
         _file("FILE", "A capture or a run sheet; - for a pipe."),
@@ -257,6 +266,7 @@ _ALL = (
         _file("AFTER", "Another of the same kind."),
         Option("before_window", "S:E", "Seconds of BEFORE, in place of --start and --end.", "text"),
         Option("after_window", "S:E", "Seconds of AFTER, in place of --start and --end.", "text"),
+        Option("names", "A,B", "What the report calls the sides. Default: before,after.", "text"),
         _switch("paired", "Both replay one input; line them up in time."),
         Option("by", "COLUMNS", "What makes a group of runs. Default: device,workload.", "text"),
         _MAX_REGRESSION,

@@ -22,6 +22,7 @@ from framecast.models.tables import Tables, concat
 from framecast.parsers.io.inputs import Input, name_of
 from framecast.parsers.io.source import STDIN
 
+SIDES = ("before", "after")
 # `START:END` in seconds, or the two as a pair. Either may be left open.
 Window = str | tuple[float | None, float | None]
 
@@ -30,6 +31,8 @@ Window = str | tuple[float | None, float | None]
 class Diff(gates.Compared[Group]):
     before: str
     after: str
+    # What a report calls them.
+    names: Sequence[str] = SIDES
     tables: Tables
     figures: Figures
 
@@ -40,6 +43,7 @@ def run(
     *,
     before_window: Window | None = None,
     after_window: Window | None = None,
+    names: Sequence[str] | str = SIDES,
     paired: bool = False,
     by: Sequence[str] | str | None = None,
     max_regression: float | None = None,
@@ -55,6 +59,9 @@ def run(
     conditions, catalogue = setting_of(options, target_fps)
     if name_of(before) == name_of(after) == STDIN:
         raise InputError("standard input can be read only once. Name a file for the other side")
+    names = [str(each).strip() for each in (names.split(",") if isinstance(names, str) else names)]
+    if len(names) != 2 or len(set(names) - {""}) != 2:
+        raise InputError(f'--names takes two that differ, as in old,new; got "{",".join(names)}"')
     asked = [_within(conditions, window) for window in (before_window, after_window)]
     notes: list[Note] = []
     if traces_in(before) or traces_in(after):
@@ -93,6 +100,7 @@ def run(
         max_regression=max_regression,
         before=name_of(before),
         after=name_of(after),
+        names=names,
         tables=tables,
         figures=figures,
     )

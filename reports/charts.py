@@ -10,6 +10,7 @@ from msgspec import Struct
 from framecast.models.runs import Floats
 
 Values = Floats | pl.Series
+Source = str | pl.Expr | pl.Series
 # Each tone has a colour, and a shape or a sign for readers who cannot tell colours apart.
 GOOD, BAD, DOUBT, MUTED = "good", "bad", "doubt", "muted"
 TONES: dict[str | None, str] = {
@@ -98,21 +99,22 @@ class Marks(Struct, frozen=True):
     """A chart of a table's own rows, by their columns: a bar each, or a dot and its range."""
 
     axis: str
-    name: str | pl.Expr | pl.Series
-    value: str | pl.Expr
-    low: str | pl.Expr | None = None
-    high: str | pl.Expr | None = None
+    name: Source
+    value: Source
+    low: Source | None = None
+    high: Source | None = None
     # A second figure on the row.
-    ring: str | pl.Expr | None = None
-    verdict: str | pl.Expr | None = None
+    ring: Source | None = None
+    verdict: Source | None = None
     level: Level | None = None
     ends: tuple[float, float] | None = None
     caption: str = ""
 
     def plot(self, title: str, rows: pl.DataFrame) -> Plot:
         fields = ("name", "value", "low", "high", "ring", "verdict")
-        marks = rows.head(MOST_MARKS).select(**{name: getattr(self, name) for name in fields})
-        marks = marks.with_row_index("y")
+        marks = rows.select(**{name: getattr(self, name) for name in fields})
+        has_figure = pl.coalesce("value", "low").is_not_null()
+        marks = marks.filter(has_figure).head(MOST_MARKS).with_row_index("y")
         has_dots = self.low is not None or self.ring is not None
         series = []
         for (word,), own in marks.partition_by("verdict", as_dict=True).items():
@@ -127,7 +129,7 @@ class Marks(Struct, frozen=True):
         figures = [x for each in marks["value", "low", "high", "ring"] for x in each.drop_nulls()]
         log = has_dots and max(figures, default=0) > _LINEAR_SPAN * min(figures, default=0) > 0
         drawn = [each for each in series if pl.Series(each.x).count()]
-        cut = f" The first {MOST_MARKS} are drawn." if rows.height > MOST_MARKS else ""
+        cut = f" The first {MOST_MARKS} are drawn." if marks.height == MOST_MARKS < rows.height else ""
         return Plot(
             title,
             [Panel("", drawn, rows=marks["name"].fill_null("-").to_list())],

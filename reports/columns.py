@@ -13,6 +13,7 @@ from framecast.reports.formatting import MISSING, label, percent, plain
 
 # Each header, with the name of its column, or with a function and the columns that it makes a
 # cell from. A column is left out where this is None, or where it has no value in any row.
+# Spaces at the end of a header are not shown, so they can tell two of one name apart.
 Columns = Mapping[str, str | tuple[Callable[..., object], *tuple[str, ...]] | None]
 MOST_ROWS, BRIEF_ROWS = 200, 10
 
@@ -60,6 +61,10 @@ def verdict(word: str | None) -> Cell:
 
 def share(fraction: float | None) -> Cell:
     return Cell("" if fraction is None else percent(100 * fraction), share=fraction)
+
+
+def linked(text: str, link: str | None) -> Cell:
+    return Cell(text, link=link or "")
 
 
 def term(name: str | None) -> Cell:
@@ -120,7 +125,8 @@ class Table(Struct, frozen=True):
             made: list[Any] = list(map(make, *(each[:most].to_list() for each in sources)))
             if gauges or not isinstance(made[0], Gauge):
                 cells = [each if isinstance(each, Cell | Gauge) else plain(each) for each in made]
-                yield Column(header, not sources[0].dtype.is_numeric(), cells)
+                kind = sources[0].dtype
+                yield Column(header, not (kind.is_numeric() or kind == pl.Object), cells)
 
 
 def section(title: str, rows: pl.DataFrame, columns: Columns, chart: Marks | None = None) -> Table:
@@ -134,7 +140,7 @@ def grid(
 ) -> tuple[pl.DataFrame, Columns]:
     """A column for each of the first values of `across`, made from the column `cell` of `rows`."""
     names = rows[across].fill_null(MISSING)
-    # Users' names may be those of other columns. So they get numbers, and their headers a space.
+    # Users' names may be those of other columns. So these get numbers.
     places = {name: str(at) for at, name in enumerate(names.unique(maintain_order=True)[:most])}
     placed = rows.select(*down, "cell", names.replace_strict(places, default=None))
     wide = placed.drop_nulls(across).pivot(across, index=down, values="cell")

@@ -2,34 +2,30 @@
 
 from collections.abc import Iterator
 
-from framecast.api.diff import Diff
+import polars as pl
+from msgspec.structs import replace
+
+from framecast.api.diff import SIDES, Diff
 from framecast.models.compare import figures
 from framecast.models.compare.changes import Change
 from framecast.models.compare.diff import Group
-from framecast.models.compare.figures import BUSY, CYCLES, FPS, MEAN_FPS, TIME, WHOLE
+from framecast.models.compare.figures import CYCLES, FPS, MEAN_FPS, TIME, WHOLE
 from framecast.models.compare.outcomes import WORSE
 from framecast.models.findings.units import UNIT_NAMES
 from framecast.models.notes import remarks_in
 from framecast.models.text import counted, listed
 from framecast.reports import changes as words
+from framecast.reports import run_charts
 from framecast.reports.changes import INTERVAL, interval, is_relative, size, title
 from framecast.reports.changes import gate_cases as gate_cases
-from framecast.reports.charts import (
-    SPIKES,
-    Level,
-    Mark,
-    Panel,
-    Ranges,
-    Series,
-    TimeChart,
-    colour_of,
-)
-from framecast.reports.formatting import number
-from framecast.reports.report import MOST_ROWS, Chart, Details, Part, Report, Table, Verdict
+from framecast.reports.charts import Level, Marks, Panel, Plot
+from framecast.reports.columns import Cell, Columns, Table
+from framecast.reports.formatting import capitalized, label, number
+from framecast.reports.report import Details, Part, Report
 
 _SHORT = {CYCLES: ("cycles", "1/frame")}
 _MOST_DRAWN, _MOST_NAMED = 3, 5
-_FIGURES = ("before", "after", "change", INTERVAL, "verdict")
+_OVERLAID = ("frame_ms", "fps", *run_charts.COST, "cpu_ms", "logged_mhz", "power_w", "temperature_c", *run_charts.TRAFFIC)
 # The kinds of work that a headline may name, each with the unit that does it.
 _WORK = {
     "fragment": ("fragments", None),
@@ -52,7 +48,8 @@ _REPEATS = ("clocks", "read_bytes", "write_bytes", "vertices", "fragments", "pol
 def build(found: Diff) -> Report:
     groups = words.ranked(found.groups)
     body, notes = _groups(found, groups) if groups[1:] else _one_group(found, groups[0])
-    body.append(Details(lambda: _over_time(found, groups)))
+    overlays = Details(_overlays(found, groups))
+    body.insert(len(body) if groups[1:] else 0, overlays)
     names = "diff", f"{found.before} against {found.after}"
     return words.report(found, names, _opening, body, notes)
 
@@ -65,7 +62,7 @@ def _opening(group: Group) -> Iterator[str]:
         if key == next(iter(group.gated), group.leading):
             yield from _explanation(group)
     others = (key for key in WHOLE if key in group.changes and key not in (MEAN_FPS, group.leading))
-    if worse := [key[0] for key in others if group.verdict(key) == WORSE]:
+    if worse := [label(key[0]) for key in others if group.verdict(key) == WORSE]:
         yield f"Worse over the whole run: {', '.join(worse)}."
 
 
@@ -102,62 +99,70 @@ def _named(changes: list[Change]) -> str:
     return ", ".join(named)
 
 
-def _figures(change: Change, group: Group) -> list[object]:
-    verdict = Verdict(group.verdict(change.key))
-    return [change.before, change.after, size(change), interval(change), verdict]
-
-
-def _mark(name: str, change: Change, group: Group) -> Mark:
-    low, high = change.interval_pct or (None, None)
-    return Mark(name, change.change_pct, low, high, colour_of(change.verdict(group.tolerance_pct)))
-
-
-def _chart(of: str, marks: list[Mark], table: Table, limit_pct: float | None) -> Chart:
-    caption = "Red is worse, green better, blue the same and grey undecided."
-    if any(mark.low is not None for mark in marks):
-        caption = f"A band is the {INTERVAL}. {caption}"
-    level = None if limit_pct is None else Level(limit_pct, f"{limit_pct:g}% gate")
-    plot = Ranges(marks, "after against before", level, changes=True)
-    return Chart(f"Change in each {of}", plot, table, caption)
+def _table(found: Diff, rows: pl.DataFrame, named: Columns, of: str) -> Table:
+    """`rows` are a frame of changes, with the `name` that each has in the chart."""
+    before, after = (f"{name} " for name in found.names)
+    columns: Columns = {
+        **named,
+        **{before: "before", after: "after"},
+        **{"change": (size, "change"), INTERVAL: (interval, "change")},
+    }
+    if "verdict" not in rows.columns:
+        return Table(rows, columns, heading=f"Change in each {of}")
+    # A figure that may start from zero has no percentage to draw.
+    drawn = [(c.change_pct, *(c.interval_pct or (None, None))) if is_relative(c) else (None,) * 3 for c in rows["change"]]
+    value, low, high = (pl.Series(each, dtype=float) for each in zip(*drawn, strict=True))
+    # An interval that says nothing runs off the edge, so that the others stay legible.
+    reach = max(100, 2 * max(value.abs().fill_null(0)))
+    ends = (-100, reach) if max(high.fill_null(0)) > reach else None
+    limit_pct = found.max_regression
+    level = Level(0) if limit_pct is None else Level(limit_pct, f"{limit_pct:g}% gate")
+    axis, caption = f"{after}against {before.strip()}, %", f"A band is the {INTERVAL}."
+    chart = Marks(axis, "name", value, low, high, None, "verdict", level, ends, caption)
+    return Table(rows, {**columns, "verdict": "verdict"}, "", f"Change in each {of}", chart)
 
 
 def _one_group(found: Diff, group: Group) -> tuple[list[Part], list[str]]:
-    changes = [each for key, each in group.changes.items() if key[0] not in figures.COUNTERS]
-    rows = [[*_SHORT.get(each.key, each.key), *_figures(each, group)] for each in changes]
-    # A figure that may start from zero has no percentage to draw.
-    marks = [_mark(each.key[0], each, group) for each in changes if is_relative(each)]
-    table = Table(["quantity", "unit", *_FIGURES], rows, left=2)
-    parts: list[Part] = [_chart("quantity", marks, table, found.max_regression)]
-    counters = [c for c in group.changes.values() if c not in changes and c.key[0] not in _REPEATS]
-    # More of a counter need not be worse, so these have no verdict.
-    if rows := [[*each.key, *_figures(each, group)[:-1]] for each in counters]:
-        parts.append(Table(["counter", "unit", *_FIGURES[:-1]], rows, left=2))
+    def listing(noun: str, keys: list[figures.Key], **more: list[str]) -> Table:
+        ids, units = ([_SHORT.get(key, key)[at] for key in keys] for at in (0, 1))
+        changes = [group.changes[key] for key in keys]
+        rows = words.frame(changes, name=[*map(title, keys)], id=ids, unit=units, **more)
+        named = lambda name, id_: Cell(name, short=id_), "name", "id"
+        return _table(found, rows, {noun: named, "unit": "unit"}, noun)
+
+    own = [key for key in group.changes if key[0] not in figures.COUNTERS]
+    counters = [key for key in group.changes if key not in own and key[0] not in _REPEATS]
+    # More of a counter need not be worse, so those have no verdict.
+    parts: list[Part] = [listing("quantity", own, verdict=[*map(group.verdict, own)]), listing("counter", counters)]
     # A capture with no process name goes by its file's, which the next line gives.
     lines = [] if found.before.endswith(group.name) else [f"Compared: {group.name}."]
-    sides = {f"Before: {found.before}": group.before, f"After: {found.after}": group.after}
-    for side, runs in sides.items():
+    sides = found.before, found.after
+    for name, side, runs in zip(found.names, sides, (group.before, group.after), strict=True):
         extent = counted(len(runs), "run")
         if len(runs) == 1 and runs[0].get("timed"):
             extent = f"{runs[0]['start_s']:.0f} to {runs[0]['end_s']:.0f} s"
-        lines.append(f"{side}, {extent}.")
+        lines.append(f"{capitalized(name) if name in SIDES else name}: {side}, {extent}.")
     return parts, [*lines, *_remarks(group)]
 
 
 def _groups(found: Diff, groups: list[Group]) -> tuple[list[Part], list[str]]:
-    rows, marks, owners = [], [], dict[str, list[str]]()
+    owners: dict[str, list[str]] = {}
     for group in groups:
-        change, runs = group.changes[group.leading], f"{len(group.before)}/{len(group.after)}"
-        unit = "FPS" if change.key in (FPS, MEAN_FPS) else change.key[1]
-        rows.append([group.name or None, runs, unit, *_figures(change, group)])
-        marks.append(_mark(group.name or "-", change, group))
         for line in (*(_explanation(group) if group.cause else ()), *_remarks(group)):
             owners.setdefault(line, []).append(group.name)
     # A lost phone's group is named by more columns than the others.
     heading = ", ".join(dict.fromkeys(name for group in found.groups for name in group.labels))
-    table = Table([heading, "runs", "unit", *_FIGURES], rows, left=3, brief=MOST_ROWS)
+    rows = words.frame(
+        [group.changes[group.leading] for group in groups],
+        name=[group.name or "-" for group in groups],
+        runs=[f"{len(group.before)}/{len(group.after)}" for group in groups],
+        unit=["FPS" if g.leading in (FPS, MEAN_FPS) else g.leading[1] for g in groups],
+        verdict=[group.lead_verdict for group in groups],
+    )
+    table = _table(found, rows, {heading: "name", "runs": "runs", "unit": "unit"}, "group")
     lines = [f"{f'{len(n)} groups' if n[1:] else n[0]}: {line}" for line, n in owners.items()]
     lines.append("--format csv lists every quantity of every group.")
-    return [_chart("group", marks, table, found.max_regression)], lines
+    return [table], lines
 
 
 def _remarks(group: Group) -> Iterator[str]:
@@ -165,54 +170,31 @@ def _remarks(group: Group) -> Iterator[str]:
     named: dict[str, list[str]] = {}
     for (name, _), change in group.changes.items() if group.before and group.after else ():
         for basis in change.basis.split("; ") if change.basis else ():
-            named.setdefault(basis, []).append(name)
+            named.setdefault(basis, []).append(label(name))
     for basis, names in named.items():
         is_all = len(names) == len(group.changes) > 1
         yield f"{'Every quantity' if is_all else listed(names)}: {basis}."
 
 
-def _over_time(found: Diff, groups: list[Group]) -> Iterator[Chart]:
+def _overlays(found: Diff, groups: list[Group]) -> Iterator[Plot]:
     """The first run of each side, for the worst groups."""
-    for group in [each for each in groups if each.before and each.after and found.figures][
-        :_MOST_DRAWN
-    ]:
-        runs = group.before[0], group.after[0]
-        sampled = [
-            {k: f.samples for k, f in found.figures[run["run"]].items() if f.samples.size}
-            for run in runs
-        ]
-        shared = [key for key in group.changes if all(key in side for side in sampled)]
-        keys = [key for key in (CYCLES, TIME, BUSY) if key in shared][:1]
-        keys += [key for key in shared if key == FPS or key[0] in ("memory_read", "memory_write")]
-        if not keys or (timed := runs[0]["timed"]) != runs[1]["timed"]:
+    for group in [each for each in groups if each.before and each.after][:_MOST_DRAWN]:
+        was, now = group.before[0], group.after[0]
+        if not found.figures or was["start_s"] is None or was["timed"] != now["timed"]:
             continue
         lag_s = group.pairings[0].lag_s if group.pairings else 0.0
-        times_s = [found.tables.of("samples", run)["time_s"].to_numpy() for run in runs]
-        times_s = [
-            each - each[0] - late_s + (not timed)
-            for each, late_s in zip(times_s, (0, lag_s), strict=True)
-        ]
-        panels = [
-            Panel(
-                title(key),
-                [
-                    Series(side, times_s[at], sampled[at][key])
-                    for at, side in enumerate(("before", "after"))
-                ],
-            )
-            for key in keys
-        ]
-        rows = [
-            [panel.title, line.label, *line.extremes(timed)]
-            for panel in panels
-            for line in panel.series
-        ]
-        caption = f"Each side's first run, from its own first sample. {SPIKES}"
-        caption += f" After is moved by {-lag_s:+.1f} s, to line the replays up." * bool(lag_s)
-        at = "at s" if timed else "sample"
-        yield Chart(
-            "Both sides over time" + f": {group.name}" * bool(groups[1:]),
-            TimeChart(panels, "seconds" if timed else "sample"),
-            Table(["", "side", "lowest", at, "highest", at], rows, left=2),
-            caption,
-        )
+        sides = {
+            name: run_charts.series_of(found.tables, run, -(run["start_s"] or 0) - late_s)
+            for name, run, late_s in zip(found.names, (was, now), (0, lag_s), strict=True)
+        }
+        panels, levels = [], run_charts.levels_of(was)
+        for id_ in (id_ for id_ in _OVERLAID if all(id_ in own for own in sides.values())):
+            lines = [replace(own[id_], label=f"{label(id_)}, {name}") for name, own in sides.items()]
+            panels.append(Panel("", lines, levels.get(id_)))
+        caption = "Each side's first run, from its own start."
+        if lag_s:
+            caption += f" To line the replays up, {found.names[1]} is moved by {-lag_s:+.1f} s."
+        of = f": {group.name}" if groups[1:] else ""
+        if panels:
+            yield Plot(f"Both sides over time{of}", panels, run_charts.axis(was), caption, timed=True)
+        yield from run_charts.distribution(sides, was)

@@ -14,7 +14,7 @@ from framecast.models.verdict import MISSES, SMOOTH, UNEVEN, paced, stretches
 from framecast.parsers.fleet_output import read_output
 from framecast.reports import run_charts, verdict
 from framecast.reports.charts import TONES, Plot, Series
-from framecast.reports.columns import Cell, Columns, Table, grid, section, titled
+from framecast.reports.columns import Cell, Columns, Table, grid, linked, section, titled
 from framecast.reports.formatting import number
 from framecast.reports.report import Details, Headline
 
@@ -88,7 +88,7 @@ class JudgedRuns:
         if bad["file"].n_unique() == 1:
             name, *others = ["workload", "device", *self.labels]
         columns: Columns = {
-            name.capitalize(): (lambda text, link: Cell(text, link=link or ""), name, "link"),
+            name.capitalize(): (linked, name, "link"),
             **titled(*(each for each in others if bad[each].n_unique() > 1), "verdict"),
             **{"Target": "target_fps", "Mean FPS": "fps_mean"},
             **{"Missed": "missed_pct", "Stale": "stale_pct"},

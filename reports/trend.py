@@ -1,32 +1,37 @@
 """The report of `trend`."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from framecast.api.trend import Trend
 from framecast.models.compare.changes import log_of
 from framecast.models.compare.figures import Key
 from framecast.models.compare.history import LEAST_HISTORY, Point
-from framecast.models.compare.outcomes import BETTER, WORSE
+from framecast.models.compare.outcomes import BETTER, FAIL, WORSE
 from framecast.models.compare.trend import Series
 from framecast.models.text import counted
 from framecast.reports import changes as words
 from framecast.reports import charts
-from framecast.reports.changes import INTERVAL, capitalized, interval, size, title
+from framecast.reports.changes import size, title
 from framecast.reports.changes import gate_cases as gate_cases
-from framecast.reports.report import Chart, Details, Notes, Part, Report, Table, Verdict
+from framecast.reports.columns import Columns, Table, linked, verdict
+from framecast.reports.formatting import capitalized, label
+from framecast.reports.report import Details, Notes, Part, Report
 
 _MOST_BUILDS, _MOST_CHARTED, _MOST_PAST = 12, 40, 3
 
 
 def build(found: Trend) -> Report:
     ranked = words.ranked(found.groups)
-    body: list[Part] = [_builds(found, ranked[0])]
+    body: list[Part] = [Details(_charts(found, ranked))]
     if ranked[1:]:
         steps = [f"{each.name}: {line}" for each in ranked for line in _steps(found, each)]
-        body = [_newest(ranked), Notes(steps, "Steps", brief=6)]
-    body.append(Details(lambda: _charts(found, ranked)))
+        body[:0] = _newest(ranked), Notes(steps, "Steps", brief=6)
+    else:
+        body.append(_builds(found, ranked[0]))
 
     def opening(series: Series) -> list[str]:
         return [_sentence(found, series, series.leading), *_steps(found, series)]
@@ -47,7 +52,7 @@ def _steps(found: Trend, series: Series) -> Iterator[str]:
     for key in series.gated:
         if series.verdict(key) in (WORSE, BETTER):
             yield _sentence(found, series, key)
-    others = {key[0]: each[-1] for key, each in series.points.items() if key not in series.gated}
+    others = {label(key[0]): each[-1] for key, each in series.points.items() if key not in series.gated}
     if worse := [f"{name} since {p.step}" for name, p in others.items() if p.verdict == WORSE]:
         yield f"Also worse: {', '.join(worse)}."
     for key in series.gated:
@@ -66,24 +71,34 @@ def _steps(found: Trend, series: Series) -> Iterator[str]:
 def _builds(found: Trend, series: Series) -> Table:
     """There is room for two quantities."""
     keys = list(dict.fromkeys([*series.gated[:1], series.leading, *series.gated]))[:2]
-    headers, rows = [found.label], [list[object]([build]) for build in series.runs]
-    for key in keys:
-        headers += [title(key), "change", "verdict"]
-        for row, point in zip(rows, series.points[key], strict=True):
-            row += _figures(point)[1:]
-    last = f", the last {_MOST_BUILDS} of {len(rows)}" if rows[_MOST_BUILDS:] else ""
-    return Table(headers, rows[-_MOST_BUILDS:], title=series.name + last)
+    tables, columns = [], dict[str, Any]({found.label: "build"})
+    for at, key in enumerate(keys):
+        points, gap = series.points[key][-_MOST_BUILDS:], " " * (at + 1)
+        own = words.frame([p.change for p in points], verdict=[p.verdict for p in points])
+        tables.append(own.rename(lambda name, at=at: f"{name}{at}"))
+        columns[title(key) + gap] = f"after{at}"
+        columns |= {f"change{gap}": (size, f"change{at}"), f"verdict{gap}": (verdict, f"verdict{at}")}
+    builds = list(series.runs)
+    rows = pl.concat(tables, how="horizontal").with_columns(build=pl.Series(builds[-_MOST_BUILDS:]))
+    last = f", the last {_MOST_BUILDS} of {len(builds)}" if builds[_MOST_BUILDS:] else ""
+    return Table(rows, columns, series.name + last)
 
 
 def _newest(ranked: list[Series]) -> Table:
-    points = [(series, series.points[series.leading][-1]) for series in ranked]
-    rows = [[series.name, title(series.leading), *_figures(p), p.step] for series, p in points]
-    headers = ["series", "", "baseline", "value", "change", "verdict", "since"]
-    return Table(headers, rows, left=2, brief=20)
-
-
-def _figures(point: Point) -> list[object]:
-    return [point.change.before, point.change.after, size(point.change), Verdict(point.verdict)]
+    points = [series.points[series.leading][-1] for series in ranked]
+    rows = words.frame(
+        [point.change for point in points],
+        name=[series.name for series in ranked],
+        link=[f"series-{at}" if at < _MOST_CHARTED else "" for at in range(len(ranked))],
+        of=[title(series.leading) for series in ranked],
+        verdict=[point.verdict for point in points],
+        since=[point.step for point in points],
+    )
+    columns: Columns = {
+        **{"series": (linked, "name", "link"), "": "of", "baseline": "before", "value": "after"},
+        **{"change": (size, "change"), "verdict": "verdict", "since": "since"},
+    }
+    return Table(rows, columns, heading="The newest build", brief=20)
 
 
 def _remarks(found: Trend) -> Iterator[str]:
@@ -95,36 +110,42 @@ def _remarks(found: Trend) -> Iterator[str]:
         yield f"A page charts the worst {_MOST_CHARTED} series."
 
 
-def _charts(found: Trend, ranked: list[Series]) -> Iterator[Chart]:
-    for series in ranked[:_MOST_CHARTED]:
-        for key in dict.fromkeys([series.leading, *series.gated[:2]]):
-            if any(point.change.after is not None for point in series.points[key]):
-                yield _chart(found, series, key)
-
-
-def _chart(found: Trend, series: Series, key: Key) -> Chart:
-    points = series.points[key]
-    x = np.arange(float(len(points)))
-    values, baselines = (
-        np.array([getattr(p.change, side) for p in points], float) for side in ("after", "before")
-    )
-    margins = np.array([p.change.error.margin if p.change.error else np.nan for p in points])
-    # The band is even on the scale on which the builds are compared.
-    sizes = np.exp([log_of(key, each) for each in np.nan_to_num(baselines)])
-    low, high = (np.maximum(baselines + sizes * np.expm1(way * margins), 0) for way in (-1, 1))
-    drawn = [charts.Series("baseline", x, baselines, "dashed", charts.GREY, low, high)]
-    kinds = np.array([p.verdict if p.verdict in (WORSE, BETTER) else "build" for p in points])
-    for kind in dict.fromkeys(map(str, kinds)):
-        own = kinds == kind
-        drawn.append(charts.Series(kind, x[own], values[own], "dots", charts.colour_of(kind)))
-    steps = [charts.Level(at - 0.5, "step") for at, p in enumerate(points) if p.step == p.build]
-    plot = charts.XY(drawn, found.label, title(key), x_names=list(series.runs), steps=steps)
-    rows = [[p.build, *_figures(p)[:3], interval(p.change), Verdict(p.verdict)] for p in points]
-    table = Table(
-        [found.label, "baseline", "value", "change", INTERVAL, "verdict"], rows[-_MOST_BUILDS:]
-    )
+def _charts(found: Trend, ranked: list[Series]) -> Iterator[Part]:
     caption = (
         "The band is where 95% of builds would fall if nothing had changed. A step within it rests "
         "on several builds together, or on the time that all runs cover."
     )
-    return Chart(f"{series.name}: {title(key)}", plot, table, caption)
+    for at, series in enumerate(ranked[:_MOST_CHARTED]):
+        keys = dict.fromkeys([series.leading, *series.gated[:2]])
+        panels = [_panel(series, key) for key in keys]
+        firsts = (x for key in keys for x, p in enumerate(series.points[key]) if p.step == p.build)
+        steps = [charts.Level(x - 0.5, "step") for x in set(firsts)]
+        how = {"x_names": list(series.runs), "uprights": steps, "anchor": f"series-{at}"}
+        yield charts.Plot(f"{series.name}, by {found.label}", panels, found.label, caption, **how)
+        if ranked[1:]:
+            yield _builds(found, series)
+
+
+def _panel(series: Series, key: Key) -> charts.Panel:
+    def kind(point: Point) -> str:
+        """With a gate, a build fails if it is worse by more than the limit."""
+        is_over = point.verdict == WORSE and point.change.loss_pct > series.limit_pct
+        if point is points[-1]:
+            is_over = series.findings.get(key, [None])[0] == FAIL
+        if is_over and series.max_pct is not None:
+            return FAIL
+        return point.verdict if point.verdict in (WORSE, BETTER) else "build"
+
+    points = series.points[key]
+    x, kinds = np.arange(float(len(points))), np.array(list(map(kind, points)))
+    values, baselines = np.array([(p.change.after, p.change.before) for p in points], float).T
+    margins = np.array([p.change.error.margin if p.change.error else np.nan for p in points])
+    # The band is even on the scale on which the builds are compared.
+    sizes = np.exp([log_of(key, each) for each in np.nan_to_num(baselines)])
+    low, high = (np.maximum(baselines + sizes * np.expm1(way * margins), 0) for way in (-1, 1))
+    drawn = [
+        charts.Series(name, x[kinds == name], values[kinds == name], "dots", charts.TONES.get(name, "series0"))
+        for name in dict.fromkeys(kinds.tolist())
+    ]
+    baseline = charts.Series("baseline", x, baselines, "line", charts.MUTED, low, high, dashed=True)
+    return charts.Panel(title(key), [baseline, *drawn])

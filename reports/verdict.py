@@ -11,7 +11,7 @@ from framecast.models.findings.units import LIMITING_LOAD, UNIT_NAMES, pressures
 from framecast.models.measure.frames import JANK_MS
 from framecast.models.tables import RUN, Row, Tables
 from framecast.models.text import counted
-from framecast.models.verdict import BOUND_SHARE, FLAWS, INFERRED, MISS, MISSES, SMOOTH, UNEVEN
+from framecast.models.verdict import FLAWS, INFERRED, MISS, MISSES, SMOOTH, UNEVEN
 from framecast.reports.formatting import label, number
 
 GATE_WORDS = {SMOOTH: PASS, UNEVEN: UNDECIDED, MISSES: FAIL}
@@ -148,14 +148,9 @@ def cause(run: Row, stretch: Row, *, is_freeze: bool = False) -> str:
         return f"Its cap of {cap:g} FPS is below the target."
     if cause == words.CPU and run["thread"]:
         return f"The CPU is the likely cause; its busiest thread is {run['thread']}."
-    is_idle_at_times = (stretch["gpu_load"] or 1) < BOUND_SHARE
-    if cause == words.GPU and is_idle_at_times and run["budget_ms"] > 0 and not is_freeze:
-        # A late frame waits for the next refresh, and the GPU with it.
-        time_ms = stretch["time_ms"] or 0
-        refreshes = max(math.ceil(time_ms / run["budget_ms"]), 1)
-        if fps < stretch["target_fps"] / refreshes * BOUND_SHARE:
-            too_long = f"A frame takes the GPU too long ({time_ms:.1f} ms)"
-            return f"{too_long}, though not so long as to explain this rate alone."
+    if words.is_partly_gpu(stretch, run["budget_ms"]) and not is_freeze:
+        too_long = f"A frame takes the GPU too long ({stretch['time_ms'] or 0:.1f} ms)"
+        return f"{too_long}, though not so long as to explain this rate alone."
     return _CAUSES[cause]
 
 

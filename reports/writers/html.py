@@ -139,6 +139,8 @@ class _Body:
         return items and f"<section class={kind}>{title}<ul>{items}</ul></section>"
 
     def _figure(self, plot: Plot) -> str:
+        if not any(panel.series for panel in plot.panels):
+            return ""
         self.has_charts = True
         if not self.library:
             return ""
