@@ -11,18 +11,10 @@ from framecast.models.metrics import metrics
 from framecast.models.predict.holds import YES
 from framecast.models.tables import Row
 from framecast.models.verdict import BOUND_SHARE, CPU, GPU, INFERRED, MISS, SMOOTH, UNEVEN
+from framecast.reports import verdict
+from framecast.reports.columns import Cell
 from framecast.reports.ranking import Saving, ranking
-from framecast.reports.report import (
-    Abbreviated,
-    Details,
-    Headline,
-    Notes,
-    Paragraph,
-    Part,
-    Report,
-    noted,
-)
-from framecast.reports.verdict import verdict_sentence
+from framecast.reports.report import Details, Headline, Notes, Paragraph, Part, Report, noted
 
 # What fits one screen: the levers whose actions or counters are given, and a cell of evidence.
 _MOST_LEVERS, _EVIDENCE_CELLS = 2, 27
@@ -54,14 +46,14 @@ def advice_parts(advice: Advice) -> list[Part]:
         f"{row['lever']}: {row['action']}" + f" Most is in {row['where']}." * bool(row["where"])
         for row in (rows[0], *sorted(rows[1:], key=lambda row: row["lever"] not in urgent))
     ]
-    rest = Details(lambda: [Notes(actions[_MOST_LEVERS:])])
-    return [ranking("lever", [*map(_saving, rows)]), Notes(actions[:_MOST_LEVERS]), rest]
+    tried = Details([Notes(actions, "What to try")], instead=[Notes(actions[:_MOST_LEVERS])])
+    return [ranking("lever", [*map(_saving, rows)]), tried]
 
 
 def _saving(row: Row) -> Saving:
     two = ", ".join(row["seen"][:2])
     brief = row["seen"][0] if len(two) > _EVIDENCE_CELLS else two
-    said = row["lever"], row["change"], Abbreviated(row["evidence"] or "", brief, "")
+    said = row["lever"], row["change"], Cell(row["evidence"] or "", short=brief)
     if row.get("saved_ms") is None and "saved_share" in row:
         return Saving(*said, "%", *(100 * row[f"saved_{n}"] for n in ("share", "least", "most")))
     return Saving(*said, " ms", *(row.get(f"saved_{n}") for n in ("ms", "low", "high")))
@@ -88,7 +80,7 @@ def _sentences(plan: Plan) -> Iterator[str | None]:
     elif not lead:
         yield from _without_need(plan, goal, best)
     if not plan.to and (lead or run["verdict"] == UNEVEN):
-        yield verdict_sentence(plan.tables, run)
+        yield verdict.sentence(plan.tables, run)
 
 
 def _fewest(plan: Plan) -> str:

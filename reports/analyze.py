@@ -141,6 +141,14 @@ def _capture(run: Row, pieces: pl.DataFrame, analysis: Analysis, place: int) -> 
     yield Warnings([each.text for each in warnings_in(tables.notes_of(run))])
     if place < _MOST_CHARTED:
         yield Details(_over_time(run, pieces, analysis))
+    best = []
+    if run["verdict"] == MISSES and place < _MOST_CHARTED and not (by or run["repeats"]):
+        from framecast.reports import advise  # it loads the estimator
+
+        whole = tables.where(pl.coalesce("parent", "run") == run["run"])
+        advice = advise.advice_on(whole, analysis.catalogue)
+        best.append(Paragraph(advise.best_lever(advice), strong=True))
+        yield Details(advise.advice_parts(advice))
     if by == PHASE:
         yield _phases(run, pieces)
     elif scenes.height >= (1 if by == SCENE else 2) and not run["repeats"]:
@@ -161,14 +169,7 @@ def _capture(run: Row, pieces: pl.DataFrame, analysis: Analysis, place: int) -> 
     if not by and not pieces.height and mixes_phases(samples):
         remarks.append(MIXED_PHASES)
     yield Notes([*_bases(run, tables), *(each.text for each in remarks)])
-    if run["verdict"] == MISSES and charted and not (by or run["repeats"]):
-        from framecast.reports import advise  # it loads the estimator
-
-        advice = advise.advice_on(
-            tables.where(pl.coalesce("parent", "run") == run["run"]), analysis.catalogue
-        )
-        yield Paragraph(advise.best_lever(advice), strong=True)
-        yield Details(lambda: advise.advice_parts(advice))
+    yield Details([], instead=best)
 
 
 def _findings(run: Row, scenes: pl.DataFrame, tables: Tables, counters: int) -> Iterator[str]:

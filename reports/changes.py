@@ -111,11 +111,14 @@ def report(
 ) -> Report:
     """`names` are the command's and its inputs'. `opening` gives a group's first sentences."""
     groups, parts = ranked(found.groups), list[Part]()
-    worst = groups[0].lead_verdict if found.max_regression is None else outcomes.shown(min((g.gate for g in groups), key=[*outcomes.EXIT_CODES].index))
+    is_stopped = found.max_regression is not None and any(outcomes.EXIT_CODES[g.gate] for g in groups)
+    worst = FAIL if is_stopped else groups[0].lead_verdict
     if groups[1:]:
         many = f"{len(groups)} {'series' if found.newest else 'groups'}"
         counts = _tally(group.lead_verdict for group in groups)
-        parts.append(Headline(f"{capitalized(found.newest or 'the change')} in {many}: {counts}.", (), worst))
+        parts.append(
+            Headline(f"{capitalized(found.newest or 'the change')} in {many}: {counts}.", (), worst)
+        )
     else:
         headline, *more = dict.fromkeys(opening(groups[0]))
         parts += [Headline(headline, (), worst), *map(Paragraph, more)]

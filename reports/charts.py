@@ -129,7 +129,11 @@ class Marks(Struct, frozen=True):
         figures = [x for each in marks["value", "low", "high", "ring"] for x in each.drop_nulls()]
         log = has_dots and max(figures, default=0) > _LINEAR_SPAN * min(figures, default=0) > 0
         drawn = [each for each in series if pl.Series(each.x).count()]
-        cut = f" The first {MOST_MARKS} are drawn." if marks.height == MOST_MARKS < rows.height else ""
+        cut = (
+            f" The first {MOST_MARKS} are drawn."
+            if marks.height == MOST_MARKS < rows.height
+            else ""
+        )
         return Plot(
             title,
             [Panel("", drawn, rows=marks["name"].fill_null("-").to_list())],

@@ -10,7 +10,8 @@ from framecast.models.compare.budget import MIN
 from framecast.models.compare.check import MEASURED, PREDICTED
 from framecast.models.compare.outcomes import FAIL, MISSING, PASS, UNDECIDED, UNSETTLED
 from framecast.models.tables import Row
-from framecast.reports.columns import MOST_ROWS, Columns, Table
+from framecast.reports.columns import MOST_ROWS, Cell, Columns, Table
+from framecast.reports.formatting import label
 from framecast.reports.formatting import number as rounded
 from framecast.reports.report import Case, Headline, Report, noted
 
@@ -24,7 +25,7 @@ def build(result: Result) -> Report:
     ordered = table.sort(pl.col("verdict").cast(pl.Enum(list(_COUNTED))), maintain_order=True)
     columns: Columns = {
         **{"verdict": "verdict", "workload": "workload", "device": "where"},
-        **{"limit": (_limit, "row"), "found": (lambda row: _found(row) or None, "row")},
+        **{"limit": (_labelled_limit, "row"), "found": (lambda row: _found(row) or None, "row")},
         **{"evidence": "evidence", "name": "name"},
     }
     counts = Counter(table["verdict"])
@@ -33,7 +34,9 @@ def build(result: Result) -> Report:
     tally = ", ".join(f"{counts[each]} {word}" for each, word in _COUNTED.items() if counts[each])
     # Only passes are ever left out.
     brief, split_by = max(MOST_ROWS, table.height - counts[PASS]), ("name", "workload")
-    rows = Table(ordered.with_columns(row=pl.struct(pl.all())), columns, brief=brief, split_by=split_by)
+    rows = Table(
+        ordered.with_columns(row=pl.struct(pl.all())), columns, brief=brief, split_by=split_by
+    )
     headline = Headline(f"{lead}: {tally}.", verdict=ordered["verdict"][0])
     parts = [headline, rows, *noted(result.notes, *_remarks(ordered))]
     return Report("check", parts, cases=gate_cases(result))
@@ -77,10 +80,14 @@ def _case(row: Row) -> str:
 
 def _limit(row: Row) -> str:
     quantity, unit = row["quantity"], row["unit"]
-    label = quantity.removeprefix("memory_") if unit == "GB/s" else _LABELS.get(quantity, quantity)
+    name = quantity.removeprefix("memory_") if unit == "GB/s" else _LABELS.get(quantity, quantity)
     value = f"{row['limit']:g}" if row["limit"] < 1e4 else rounded(row["limit"])
-    unit = f" {unit}" if label == "GPU" or unit == "GB/s" else ""
-    return f"{label} {'>=' if row['bound'] == MIN else '<='} {value}{unit}"
+    unit = f" {unit}" if name == "GPU" or unit == "GB/s" else ""
+    return f"{name} {'>=' if row['bound'] == MIN else '<='} {value}{unit}"
+
+
+def _labelled_limit(row: Row) -> Cell:
+    return Cell(_limit(row).replace(row["quantity"], label(row["quantity"])), short=_limit(row))
 
 
 def _sentence(row: Row) -> str:

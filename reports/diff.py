@@ -25,7 +25,16 @@ from framecast.reports.report import Details, Part, Report
 
 _SHORT = {CYCLES: ("cycles", "1/frame")}
 _MOST_DRAWN, _MOST_NAMED = 3, 5
-_OVERLAID = ("frame_ms", "fps", *run_charts.COST, "cpu_ms", "logged_mhz", "power_w", "temperature_c", *run_charts.TRAFFIC)
+_OVERLAID = (
+    "frame_ms",
+    "fps",
+    *run_charts.COST,
+    "cpu_ms",
+    "logged_mhz",
+    "power_w",
+    "temperature_c",
+    *run_charts.TRAFFIC,
+)
 # The kinds of work that a headline may name, each with the unit that does it.
 _WORK = {
     "fragment": ("fragments", None),
@@ -110,7 +119,10 @@ def _table(found: Diff, rows: pl.DataFrame, named: Columns, of: str) -> Table:
     if "verdict" not in rows.columns:
         return Table(rows, columns, heading=f"Change in each {of}")
     # A figure that may start from zero has no percentage to draw.
-    drawn = [(c.change_pct, *(c.interval_pct or (None, None))) if is_relative(c) else (None,) * 3 for c in rows["change"]]
+    drawn = [
+        (c.change_pct, *(c.interval_pct or (None, None))) if is_relative(c) else (None,) * 3
+        for c in rows["change"]
+    ]
     value, low, high = (pl.Series(each, dtype=float) for each in zip(*drawn, strict=True))
     # An interval that says nothing runs off the edge, so that the others stay legible.
     reach = max(100, 2 * max(value.abs().fill_null(0)))
@@ -133,7 +145,10 @@ def _one_group(found: Diff, group: Group) -> tuple[list[Part], list[str]]:
     own = [key for key in group.changes if key[0] not in figures.COUNTERS]
     counters = [key for key in group.changes if key not in own and key[0] not in _REPEATS]
     # More of a counter need not be worse, so those have no verdict.
-    parts: list[Part] = [listing("quantity", own, verdict=[*map(group.verdict, own)]), listing("counter", counters)]
+    parts: list[Part] = [
+        listing("quantity", own, verdict=[*map(group.verdict, own)]),
+        listing("counter", counters),
+    ]
     # A capture with no process name goes by its file's, which the next line gives.
     lines = [] if found.before.endswith(group.name) else [f"Compared: {group.name}."]
     sides = found.before, found.after
@@ -189,12 +204,16 @@ def _overlays(found: Diff, groups: list[Group]) -> Iterator[Plot]:
         }
         panels, levels = [], run_charts.levels_of(was)
         for id_ in (id_ for id_ in _OVERLAID if all(id_ in own for own in sides.values())):
-            lines = [replace(own[id_], label=f"{label(id_)}, {name}") for name, own in sides.items()]
+            lines = [
+                replace(own[id_], label=f"{label(id_)}, {name}") for name, own in sides.items()
+            ]
             panels.append(Panel("", lines, levels.get(id_)))
         caption = "Each side's first run, from its own start."
         if lag_s:
             caption += f" To line the replays up, {found.names[1]} is moved by {-lag_s:+.1f} s."
         of = f": {group.name}" if groups[1:] else ""
         if panels:
-            yield Plot(f"Both sides over time{of}", panels, run_charts.axis(was), caption, timed=True)
+            yield Plot(
+                f"Both sides over time{of}", panels, run_charts.axis(was), caption, timed=True
+            )
         yield from run_charts.distribution(sides, was)

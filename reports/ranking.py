@@ -1,9 +1,12 @@
 """Changes ranked by what they would save, as `advise` and `timeline` both give them."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
-from framecast.reports.report import Table
+import polars as pl
+
+from framecast.reports.columns import Columns, Table
 
 
 class Saving(NamedTuple):
@@ -35,5 +38,11 @@ class Saving(NamedTuple):
 
 
 def ranking(noun: str, savings: Sequence[Saving]) -> Table:
-    rows = [(each.name, each.change, each.evidence, each.amount, each.range) for each in savings]
-    return Table((noun.title(), "change", "evidence", "saves", "range"), rows, left=3)
+    names = {"name": [each.name for each in savings], "change": [each.change for each in savings]}
+    rows = pl.DataFrame(names).with_columns(saving=pl.Series(savings, dtype=pl.Object))
+    columns: Columns = {
+        **{noun.title(): "name", "change": "change"},
+        "evidence": (lambda _, each: each.evidence, "name", "saving"),
+        **{"saves": (attrgetter("amount"), "saving"), "range": (attrgetter("range"), "saving")},
+    }
+    return Table(rows, columns, heading=f"Each {noun}, the best first")

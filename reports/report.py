@@ -65,6 +65,8 @@ class Details(Struct, frozen=True):
     parts: Iterable["Part"]
     # With an anchor, they stay out of sight until a link opens them.
     anchor: str = ""
+    # What the other formats have in their place.
+    instead: Sequence["Part"] = ()
 
 
 Part = Headline | Paragraph | Table | Plot | Sparklines | Notes | Warnings | Details
@@ -91,6 +93,15 @@ class Report(Struct, frozen=True):
     cases: Iterable[Case] | None = None
     # Where the rows are that a table leaves out.
     rest: str = "-o FILE.csv"
+
+    @property
+    def brief(self) -> list[Part]:
+        """The parts for any format but a page."""
+        return [
+            p
+            for each in self.parts
+            for p in (each.instead if isinstance(each, Details) else [each])
+        ]
 
     def left_out(self, table: Table, most: int | None) -> str:
         """What to say under the first rows of a table."""

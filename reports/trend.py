@@ -15,8 +15,8 @@ from framecast.models.compare.trend import Series
 from framecast.models.text import counted
 from framecast.reports import changes as words
 from framecast.reports import charts
-from framecast.reports.changes import size, title
 from framecast.reports.changes import gate_cases as gate_cases
+from framecast.reports.changes import size, title
 from framecast.reports.columns import Columns, Table, linked, verdict
 from framecast.reports.formatting import capitalized, label
 from framecast.reports.report import Details, Notes, Part, Report
@@ -52,7 +52,9 @@ def _steps(found: Trend, series: Series) -> Iterator[str]:
     for key in series.gated:
         if series.verdict(key) in (WORSE, BETTER):
             yield _sentence(found, series, key)
-    others = {label(key[0]): each[-1] for key, each in series.points.items() if key not in series.gated}
+    others = {
+        label(key[0]): each[-1] for key, each in series.points.items() if key not in series.gated
+    }
     if worse := [f"{name} since {p.step}" for name, p in others.items() if p.verdict == WORSE]:
         yield f"Also worse: {', '.join(worse)}."
     for key in series.gated:
@@ -77,7 +79,10 @@ def _builds(found: Trend, series: Series) -> Table:
         own = words.frame([p.change for p in points], verdict=[p.verdict for p in points])
         tables.append(own.rename(lambda name, at=at: f"{name}{at}"))
         columns[title(key) + gap] = f"after{at}"
-        columns |= {f"change{gap}": (size, f"change{at}"), f"verdict{gap}": (verdict, f"verdict{at}")}
+        columns |= {
+            f"change{gap}": (size, f"change{at}"),
+            f"verdict{gap}": (verdict, f"verdict{at}"),
+        }
     builds = list(series.runs)
     rows = pl.concat(tables, how="horizontal").with_columns(build=pl.Series(builds[-_MOST_BUILDS:]))
     last = f", the last {_MOST_BUILDS} of {len(builds)}" if builds[_MOST_BUILDS:] else ""
@@ -144,7 +149,9 @@ def _panel(series: Series, key: Key) -> charts.Panel:
     sizes = np.exp([log_of(key, each) for each in np.nan_to_num(baselines)])
     low, high = (np.maximum(baselines + sizes * np.expm1(way * margins), 0) for way in (-1, 1))
     drawn = [
-        charts.Series(name, x[kinds == name], values[kinds == name], "dots", charts.TONES.get(name, "series0"))
+        charts.Series(
+            name, x[kinds == name], values[kinds == name], "dots", charts.TONES.get(name, "series0")
+        )
         for name in dict.fromkeys(kinds.tolist())
     ]
     baseline = charts.Series("baseline", x, baselines, "line", charts.MUTED, low, high, dashed=True)

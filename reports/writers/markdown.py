@@ -16,7 +16,7 @@ _LIST_MARK = re.compile(r"^(\d*)([-+.)])")
 
 
 def write(report: Report, stream: IO[str]) -> None:
-    blocks = (block for part in report.parts for block in _blocks(report, part) if block)
+    blocks = (block for part in report.brief for block in _blocks(report, part) if block)
     stream.write("\n\n".join(blocks).encode("ascii", "xmlcharrefreplace").decode() + "\n")
 
 

@@ -69,7 +69,7 @@ def show(report: Report, out: Console) -> None:
 
 def _shown(report: Report, keys: list[str]) -> Iterator[object]:
     """The parts with something to print. The last notes begin with the `keys` found by then."""
-    *parts, last = report.parts
+    *parts, last = report.brief
     if not isinstance(last, Notes) or last.title:
         parts, last = [*parts, last], Notes([])
     for part in parts:

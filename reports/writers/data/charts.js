@@ -200,7 +200,7 @@ function described(plot, view, width) {
   const hasLegend = ({ series, level }) => level || plot.uprights || series.some(({ label }) => label);
   const gaps = plot.panels.map((panel) => (!hasLegend(panel) ? 4 : width < PHONE_PX ? 48 : 30));
   const heightOf = ({ rows, level }) =>
-    rows ? ROW_PX * rows.length : plot.timed ? TIMED_PX * (level ? 1.5 : 1) : PANEL_PX;
+    rows ? ROW_PX * rows.length : plot.timed ? TIMED_PX * (level ? 1.5 : 1) : PANEL_PX / Math.sqrt(plot.panels.length);
   const heights = plot.panels.map(heightOf);
   const inner = [...heights, ...gaps].reduce((sum, each) => sum + each);
   const last = plot.panels.length, data = [];
