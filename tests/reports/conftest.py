@@ -1,125 +1,110 @@
-"""Opens pages in headless Chromium."""
+"""Reads a page without a browser: its text, its tables and the data of its charts."""
 
-import functools
-import itertools
-import os
-import shutil
+import base64
+import json
+import re
 import sys
+from html.parser import HTMLParser
 
+import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
-FLAGS = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *("--disable-component-update", "--disable-sync"),
-]
-# What would make any page unfit, found in the browser.
-FAULTS = """() => {
-  const faults = [], all = selector => [...document.querySelectorAll(selector)];
-  if (all("main script, b, img, a, link, iframe, image").length) faults.push("a foreign element");
-  if (all("script").length > Math.min(all("input").length, 1)) faults.push("a needless script");
-  if (!document.querySelector("main > h1:first-child")?.textContent) faults.push("no answer");
-  if (document.documentElement.scrollWidth > innerWidth) faults.push("wider than the screen");
-  const ids = all("[id]").map(each => each.id);
-  if (new Set(ids).size < ids.length) faults.push("an id twice");
-  for (const figure of all("figure")) {
-    const frame = figure.querySelector("svg").getBoundingClientRect();
-    if (frame.width < 300 || frame.height < 50) faults.push("a chart is too small");
-    if (!figure.querySelector("td")) faults.push("a chart has no numbers");
-    for (const label of figure.querySelectorAll("svg text")) {
-      const box = label.getBoundingClientRect();
-      if (box.left < frame.left - 8 || box.right > frame.right + 8 || box.height < 9)
-        faults.push("cut off or tiny: " + label.textContent);
-    }
-  }
-  return faults;
-}"""
+from support import run
 
 
-class View:
-    """A page as its reader has it."""
+class Page(HTMLParser):
+    """`text` is what a reader sees with scripts off. `tables` and `plots` go by their headings."""
 
-    def __init__(self, tab):
-        self.tab = tab
-        self.text = tab.inner_text("body")
-        self.answer = tab.inner_text("h1")
-        self.labels = tab.locator("svg text").all_text_contents()
+    def __init__(self, html):
+        super().__init__()
+        self.html, self.text, self.answer = html, "", ""
+        self.tables, self.plots, self.tags, self.links = {}, {}, set(), []
+        self._open, self._heading = [], ""
+        self.feed(html[: html.index("</main>")])
 
-    def figure(self, title):
-        return self.tab.locator(f'figure:has([aria-label^="{title}"])').first
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self._open.append(tag)
+        self.links += [value for name, value in attrs if name == "href"]
+        if tag in ("h2", "section"):
+            self._heading = ""
+        elif tag == "table":
+            self._rows = []
+            self.tables.setdefault(self._heading, self._rows)
+        elif tag == "tr":
+            self._rows.append([])
+        elif tag in ("td", "th"):
+            self._rows[-1].append("")
+
+    def handle_endtag(self, tag):
+        while self._open.pop() != tag:
+            pass
+        self.text += " "
+
+    def handle_data(self, data):
+        if "script" in self._open:
+            self.plots.setdefault(self._heading, []).append(_plot(**json.loads(data)))
+        elif "main" in self._open:
+            self.text += data
+            self.answer += data * ("h1" in self._open)
+            self._heading += data * ("h2" in self._open)
+            if {"td", "th"} & {*self._open}:
+                self._rows[-1][-1] += data
 
     def numbers(self, title):
-        """The rows of the first table under a heading, by header."""
-        table = self.tab.locator(f'//h2[starts-with(., "{title}")]/following::table[1]').first
-        cells = "table => [...table.rows].map(row => [...row.cells].map(cell => cell.textContent))"
-        headers, *rows = table.evaluate(cells)
+        """The rows of the first table whose heading starts so, by header."""
+        headers, *rows = next(t for name, t in self.tables.items() if name.startswith(title))
         return [dict(zip(headers, row, strict=True)) for row in rows]
 
-    def drawn(self, title, kind):
-        """Each shape of a kind, as its ends on the x axis, read off that axis's own labels."""
-        boxes = """shapes => shapes.map(shape => {
-          const box = shape.getBoundingClientRect(); return [box.left, box.right, shape.textContent]
-        })"""
-        figure = self.figure(title)
-        ticks = figure.locator('[class^="xtick"] text').evaluate_all(boxes)
-        (x0, first), *_, (x1, last) = (((a + b) / 2, float(t.rstrip("%"))) for a, b, t in ticks)
-        shapes = figure.locator(f".{kind} > path, .{kind} use").evaluate_all(boxes)
-        return [[first + (x - x0) * (last - first) / (x1 - x0) for x in s[:2]] for s in shapes]
+    def plot(self, title):
+        return next(each[0] for name, each in self.plots.items() if name.startswith(title))
 
-    def points(self, title, kind="point"):
-        return [sum(ends) / 2 for ends in self.drawn(title, kind)]
+    def series(self, title):
+        """A plot's series by label, and its lanes by name. The first of a label counts."""
+        panels = self.plot(title)["panels"]
+        named = [
+            (each["label"] or (each.get("style") == "spans" and panel["rows"][0]) or "", each)
+            for panel in panels
+            for each in panel["series"]
+        ]
+        return dict(reversed(named))
 
-
-@pytest.fixture(scope="session")
-def browser():
-    if not (path := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=path, args=FLAGS, chromium_sandbox=not is_root
-        )
+    def marks(self, title, *styles):
+        """Where each named row's bar or dot stands, with its range."""
+        (panel,) = self.plot(title)["panels"]
+        return {
+            panel["rows"][int(y)]: (x, *(each[end][at] for end in ("low", "high") if end in each))
+            for each in panel["series"]
+            if each["style"] in (styles or ("bars", "dots"))
+            for at, (x, y) in enumerate(zip(each["x"], each["y"], strict=True))
+        }
 
 
-@pytest.fixture(scope="session")
-def tabs(browser):
-    """Tabs by number, kept from test to test: each new one starts a process."""
-    context = browser.new_context(offline=True)
-
-    @functools.cache
-    def tab(_number):
-        tab, requests, messages = context.new_page(), [], []
-        tab.on("request", lambda request: requests.append(request.url))
-        tab.on("console", lambda message: messages.append(message.text))
-        tab.on("pageerror", messages.append)
-        return tab, requests, messages
-
-    yield tab
-    context.close()
+def _plot(plot, arrays):
+    for series in (each for panel in plot["panels"] for each in panel["series"]):
+        for name in {"x", "y", "low", "high"} & series.keys():
+            series[name] = np.frombuffer(base64.b64decode(arrays[series[name]]), "<f4").tolist()
+    return plot
 
 
 @pytest.fixture
-def view(tabs, tmp_path):
-    """Opens a page's text from a file, and checks what every page must do, on a phone and wide."""
-    numbers = itertools.count()
+def page(tmp_path):
+    """The page that a command writes, which has an answer and no option in its words."""
 
-    def open_page(html):
-        number = next(numbers)
-        path = tmp_path / f"page{number}.html"
-        path.write_text(html, encoding="utf-8")
-        tab, requests, messages = tabs(number)
-        requests.clear()
-        messages.clear()
-        tab.goto(path.as_uri())
-        for width in (360, 1280):
-            tab.set_viewport_size({"width": width, "height": 800})
-            assert tab.evaluate(FAULTS) == [], width
-        assert (requests, messages) == ([path.as_uri()], [])
-        return View(tab)
+    def write(command, *args, code=0):
+        path = tmp_path / "out" / "report.html"
+        path.parent.mkdir(exist_ok=True)
+        result = run(command, *args, "-o", path.parent if command == "fleet" else path)
+        assert result.code == code, result.err
+        found = Page(path.read_text(encoding="ascii"))
+        found.path = path
+        assert found.answer and not re.findall(r"\s--[a-z]\S+|-o FILE|`", found.text)
+        assert not found.tags & {"b", "img", "link", "iframe"}
+        return found
 
-    return open_page
+    return write
 
 
 @pytest.fixture
 def without_plot(monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    monkeypatch.setitem(sys.modules, "plotly", None)

@@ -10,41 +10,41 @@ CAPTURE = SAMPLES / "synthetic-capture.csv"
 SNAPSHOT = "ID,Name,Parameters,Context,Thread,Clocks\n,Opaque,,,,\n"
 
 
-@pytest.fixture
-def html(tmp_path):
-    def write(*args):
-        result = run("analyze", *args, "-o", tmp_path / "report.html")
-        assert (result.code, result.out) == (0, ""), result.err
-        return (tmp_path / "report.html").read_text(encoding="utf-8")
-
-    return write
-
-
-def test_the_page_says_what_the_terminal_says(html, view):
-    args = CAPTURE, "--device", "Snapdragon 865", "--fps-cap", 60
-    page = view(html(*args))
-    assert page.answer in run("analyze", *args).prose and "GPU-bound at" in page.text
-    assert "Busy cycles come from the ALU counters" in page.text
-    assert page.tab.locator("figure").count() == 3
+def test_the_page_says_what_the_terminal_says_in_labels(page):
+    args = "analyze", CAPTURE, "--device", "Snapdragon 865", "--fps-cap", 60
+    found, text = page(*args), run(*args).prose
+    assert found.answer in text and "GPU-bound at" in found.text
+    assert "time_ms" in text and "time_ms" not in found.text
+    assert "--phases" in text and "--phases" in found.html
+    assert found.html == page(*args).html
 
 
-def test_one_input_gives_one_page(html):
-    assert html(CAPTURE) == html(CAPTURE)
+def test_the_advice_follows_the_timeline(page):
+    text = page("analyze", CAPTURE, "--device", "Snapdragon 865", "--fps-cap", 60).text
+    assert text.index("Over time") < text.index("lever") < text.index("Every figure")
 
 
 @pytest.mark.parametrize(("after", "until_s"), [([], 29.75), ([600] * 40, 30)])
-def test_phases_and_throttling_are_marked(tmp_path, html, view, after, until_s):
+def test_phases_and_throttling_are_marked(tmp_path, page, after, until_s):
     hz = np.array([600] * 80 + [400] * 40 + after) * 1e6
-    page = view(
-        html(realtime(tmp_path, {"FPS": hz / 10e6, "Clocks / Second": hz, "GPU Frequency": hz}))
-    )
-    assert page.drawn("Over time", "span")[0] == pytest.approx([20, until_s], abs=0.2)
-    assert page.tab.locator(".phase").all_text_contents()[1].strip() == "2"
-    assert [row["FPS"] for row in page.numbers("Phases")][:2] == ["60", "40"]
-    assert "FPS fell from 60.0 to 40.0" in page.text
+    path = realtime(tmp_path, {"FPS": hz / 10e6, "Clocks / Second": hz, "GPU Frequency": hz})
+    found = page("analyze", path, "--phases")
+    series = found.series("Over time")
+    for lane in ("heat", "missed"):
+        assert [*series[lane]["low"], *series[lane]["x"]] == pytest.approx([20, until_s], abs=0.3)
+    assert series["phase"]["names"][:2] == ["1", "2"]
+    assert [row["FPS"] for row in found.numbers(f"{2 + bool(after)} steady")][:2] == ["60", "40"]
 
 
-def test_loads_and_roofline(tmp_path, html, view):
+def test_each_visit_to_a_scene_is_shaded(tmp_path, page):
+    frames = [f"20,{scene}\n" for scene in ("town", "cave", "town") for _ in range(500)]
+    (path := tmp_path / "frames.csv").write_text("frame_ms,scene\n" + "".join(frames))
+    lane = page("analyze", path).series("Over time")["scene"]
+    assert lane["names"] == ["town", "cave", "town"]
+    assert lane["low"] + lane["x"] == pytest.approx([0, 10, 20, 10, 20, 30], abs=0.1)
+
+
+def test_loads_and_roofline(tmp_path, page):
     # The Adreno 650 has 768 lanes, which at 500 MHz fill 384G slots a second. It works half the
     # time and fills 48G, so 96G while it works, a quarter of the peak, for 2G + 2G bytes.
     metrics = {
@@ -56,73 +56,72 @@ def test_loads_and_roofline(tmp_path, html, view):
         "Read Total (Bytes/sec)": 1e9,
         "Write Total (Bytes/sec)": 1e9,
     }
-    page = view(html(realtime(tmp_path, metrics), "--device", "Adreno 650", "--gpu-mhz", 500))
-    assert [end for _, end in page.drawn("Load", "bar")][:2] == pytest.approx([70, 25], abs=0.5)
-    assert [row["of peak"] for row in page.numbers("Load")][:2] == ["70.0%", "25.0%"]
-    roofline = {row["while the GPU works"]: row["value"] for row in page.numbers("Roofline")}
-    expected = {"ALU slots/s": "96G", "Slots per byte": "24", "Share of the roof": "25.0%"}
-    assert expected.items() <= roofline.items()
-    assert page.figure("Roofline").locator(".dots use").is_visible()
-    assert "Not measured: EFU, geometry." in page.text
+    found = page("analyze", realtime(tmp_path, metrics), "--device=Adreno 650", "--gpu-mhz=500")
+    bars = found.marks("Load")
+    assert (bars["texture"][0], bars["ALU"][0]) == pytest.approx((70, 25))
+    assert [row["of peak"] for row in found.numbers("Load")][:2] == ["70.0%", "25.0%"]
+    dot = found.series("Roofline")["this run"]
+    assert dot["x"] + dot["y"] == pytest.approx([24, 96e9])
+    assert "25% of the ALU roof" in found.text and "EFU, geometry" in found.text
 
 
-def test_a_missing_roofline_says_what_it_needs(tmp_path, html, view):
-    text = view(html(realtime(tmp_path, {"FPS": 50, "Clocks / Second": 250e6}))).text
-    needs = next(line for line in text.splitlines() if line.startswith("A roofline needs"))
-    assert "Read Total (Bytes/sec)" in needs and "--device" in needs
+def test_a_long_capture_keeps_its_one_stall(tmp_path, page):
+    fps = np.random.default_rng(1).normal(60, 1, 20_000)
+    fps[12_344] = 5
+    found = page("analyze", realtime(tmp_path, {"FPS": fps, "Clocks / Second": 0 * fps + 3e8}))
+    assert min(found.series("Over time")["FPS"]["y"]) == 5
+    rows = {row["series"]: row for row in found.numbers("Lowest and highest")}
+    cycles = rows["cycles a frame"]
+    assert (cycles["highest"], cycles["highest at"], rows["FPS"]["lowest"]) == ("60M", "3086.0", "5")
 
 
-def test_a_long_capture_keeps_its_one_stall(tmp_path, html, view):
-    fps = np.random.default_rng(1).normal(60, 1, 60_000)
-    fps[41_234] = 5
-    written = html(realtime(tmp_path, {"FPS": fps, "Clocks / Second": np.full(fps.size, 3e8)}))
-    assert len(written) < 100_000
-    page = view(written)
-    assert page.points("Over time", "spikes") == pytest.approx([41_234 / 4], abs=30)
-    series = {row[""]: row for row in page.numbers("Over time")}
-    cycles, rate = series["cycles a frame"], series["FPS"]
-    assert (cycles["highest"], cycles["at s"], rate["lowest"]) == ("60M", "10308.5", "5")
+def test_an_hour_of_frames_is_under_10_mb_and_its_slowest_frame_shows(tmp_path, page):
+    frame_ms = np.random.default_rng(2).normal(1000 / 120, 0.3, 432_000).round(3)
+    frame_ms[300_000] = 400
+    (path := tmp_path / "frames.csv").write_text("frame_ms\n" + "\n".join(map(str, frame_ms)))
+    found = page("analyze", path)
+    assert len(found.html) < 10e6
+    assert len(found.series("Over time")["frame ms"]["y"]) == frame_ms.size
+    spread = found.series("How the frame times")[""]
+    assert (spread["x"][0], spread["y"][0]) == pytest.approx((400, 100 / frame_ms.size))
+    first = found.numbers("The longest frames")[0]
+    assert float(first["at s"]) == pytest.approx(frame_ms[:300_001].sum() / 1000, abs=0.02)
 
 
-def test_thousands_of_draws_are_cut_and_counted(tmp_path, html, view):
+def test_thousands_of_draws_are_all_listed(tmp_path, page):
     draws = (f"{n},glDrawArrays,a,0x1,7,{1000 if n != 77 else 2_999_000}\n" for n in range(1, 3001))
-    path = tmp_path / "snapshot.csv"
-    path.write_text(SNAPSHOT + "".join(draws))
-    written = html(path, "--by", "draw", "--top", 0)
-    page = view(written)
-    first = page.numbers("Where the time goes")[0]
-    assert (first["draw"], first["of frame"]) == ("77", "50.0%")
-    assert page.drawn("Where the time goes", "bar")[0] == pytest.approx([0, 50], abs=0.5)
-    assert "Left out: 2,800 more rows." in page.text and len(written) < 150_000
-    assert view(html(path, "--by", "pass")).numbers("Where the time")[0]["draws"] == "3000"
+    (path := tmp_path / "snapshot.csv").write_text(SNAPSHOT + "".join(draws))
+    found = page("analyze", path, "--by", "draw", "--top", 0)
+    rows = found.numbers("Where the time goes")
+    assert (len(rows), rows[0]["draw"], rows[0]["of frame"]) == (3000, "77", "50.0%")
+    assert found.marks("Where the time goes")["77 glDrawArrays"][0] == pytest.approx(50)
+    assert page("analyze", path, "--by", "pass").numbers("Where the time")[0]["draws"] == "3000"
 
 
-def test_many_processes_are_listed_and_a_few_charted(tmp_path, html, view):
-    blocks = (
-        realtime_rows({"FPS": 30 + n, "Clocks / Second": 1e8}, process=f"app{n}") for n in range(9)
-    )
-    page = view(html(realtime(tmp_path, *blocks)))
-    assert sorted(row["mean FPS"] for row in page.numbers("Runs")) == [
-        str(n) for n in range(30, 39)
+def test_many_captures_are_listed_and_the_worst_charted(tmp_path, page):
+    paths = [
+        realtime(tmp_path, realtime_rows({"FPS": 30 + n, "Clocks / Second": 1e8}), name=f"{n}.csv")
+        for n in range(7)
     ]
-    assert "first 6 of 9 captures" in page.text and "app8" in page.labels
+    found = page("analyze", *paths, "--target-fps", 30)
+    assert sorted(int(row["mean FPS"]) for row in found.numbers("Runs")) == [*range(30, 37)]
+    assert len(found.plots["Over time"]) == 6
 
 
-def test_published_results(html, view):
-    page = view(html(SAMPLES / "gfxbench-trex.csv"))
-    assert page.answer.startswith("26 runs, from 5.3 FPS (Adreno 306) to 536.5 FPS")
-    assert page.drawn("Runs", "bar")[-1] == pytest.approx([0, 536.5], abs=3)
+def test_published_results_name_their_one_workload_no_more_than_needed(page):
+    found = page("analyze", SAMPLES / "gfxbench-trex.csv")
+    assert "5.3 FPS (Adreno 306)" in found.answer and "gl_trex" not in found.answer
+    assert found.marks("Runs")["Adreno 750"][0] == pytest.approx(536.5)
 
 
-def test_one_sample(tmp_path, html, view):
-    page = view(html(realtime(tmp_path, {"FPS": 50, "Clocks / Second": 1e8}, samples=1)))
-    assert [row["median"] for row in page.numbers("Over time")] == ["50", "2M"]
+def test_one_sample(tmp_path, page):
+    found = page("analyze", realtime(tmp_path, {"FPS": 50, "Clocks / Second": 1e8}, samples=1))
+    assert [row["median"] for row in found.numbers("Lowest and highest")] == ["50", "2M"]
 
 
-def test_real_msaa_steps(shared, html, view):
-    page = view(html(shared / "corpus/snapdragon/mi10-msaa-1080p.csv", "--phases"))
-    assert "3 steady phases." in page.text
-    reads = [float(row["read B/s"].rstrip("M")) for row in page.numbers("Phases")]
+def test_real_msaa_steps(shared, page):
+    found = page("analyze", shared / "corpus/snapdragon/mi10-msaa-1080p.csv", "--phases")
+    reads = [float(row["read B/s"].rstrip("M")) for row in found.numbers("3 steady phases")]
     assert reads == pytest.approx([699.3, 828.0, 950.3], rel=0.01)
 
 
@@ -131,16 +130,19 @@ def test_real_msaa_steps(shared, html, view):
     [
         ("quest/quest2-beatsaber.counters.log", "Quest 2", "41.3G"),
         ("snapdragon/iqoo10-sdpcli-excerpt.csv", "Adreno 730", "1.46G"),
-        ("quest/quest2-gymclass.ovrmetrics.csv", "Quest 2", "Over time"),
+        ("quest/quest2-gymclass.ovrmetrics.csv", "Quest 2", "power W"),
         ("gfxbench/mi2a_gl_trex_off.json", "Adreno 320", "12.9 FPS"),
     ],
 )
-def test_real_captures(shared, html, view, name, device, said):
-    assert said in view(html(shared / "corpus" / name, "--device", device)).text
+def test_real_captures(shared, page, name, device, said):
+    assert said in page("analyze", shared / "corpus" / name, "--device", device).text
 
 
-def test_without_the_extra_nothing_is_touched(tmp_path, without_plot):
-    path = tmp_path / "report.html"
-    path.write_text("the earlier report")
-    assert 'pip install ".[plot]"' in refusal("analyze", CAPTURE, "-o", path)
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["the earlier report"]
+def test_without_the_extra_a_page_has_its_verdict_and_tables(page, without_plot):
+    found = page("analyze", CAPTURE)
+    assert found.numbers("Every figure") and not found.plots and len(found.html) < 100_000
+    assert 'pip install ".[plot]"' in found.text
+
+
+def test_an_image_is_saved_from_the_page(tmp_path):
+    assert ".html" in refusal("analyze", CAPTURE, "-o", tmp_path / "chart.png")

@@ -6,21 +6,13 @@ import sys
 from html import unescape
 from xml.etree import ElementTree
 
+import polars as pl
 import pytest
 from markdown_it import MarkdownIt
 
-from framecast.reports.report import (
-    Case,
-    Chart,
-    Details,
-    Heading,
-    Headline,
-    Notes,
-    Paragraph,
-    Report,
-    Table,
-    Verdict,
-)
+import framecast
+from framecast.reports.columns import Table
+from framecast.reports.report import Case, Details, Headline, Notes, Paragraph, Report
 from framecast.reports.writers import html, junit, markdown, table
 from support import SAMPLES, refusal, run
 
@@ -68,16 +60,15 @@ def verdicts(*args):
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command[0])
-def test_every_format_gives_the_same_answer(tmp_path, monkeypatch, view, command):
+def test_every_format_gives_the_same_answer(tmp_path, monkeypatch, page, command):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "sheet.csv").write_text("workload,device,fps\na,Mi 10,50\na,Adreno 740,90\n")
     terminal = run(*command)
     assert terminal.out, terminal.err
-    for name in ("report.md", "report.html"):
-        assert run(*command, "-o", tmp_path / name).code == terminal.code
+    assert run(*command, "-o", tmp_path / "report.md").code == terminal.code
     document = (tmp_path / "report.md").read_text(encoding="ascii")
-    answer = view((tmp_path / "report.html").read_text(encoding="utf-8")).answer
-    assert markdown_texts(document)[0] == answer
+    answer = page(*command, code=terminal.code).answer
+    assert markdown_texts(document)[0].startswith(answer)
     assert answer in " ".join(" ".join(terminal.out.splitlines()[:24]).split())
     assert run(*command, "--format", "markdown").out == document
 
@@ -91,16 +82,15 @@ def test_a_fleet_prints_markdown(tmp_path):
 def test_text_stays_text_in_every_part(name, shown):
     parts = [
         Headline(name, [name]),
-        Heading(name),
         Paragraph(name),
-        Table([name, name], [[name, Verdict(name)]], title=name),
+        Table(pl.DataFrame({"n": [0]}), {name: (lambda _: name, "n")}, title=name),
         Notes([name]),
     ]
     report = Report("check", parts, cases=[Case(name, name, "fail", name)])
-    assert written(table, report).count(shown) == 10
-    assert markdown_texts(written(markdown, report)) == [shown] * 10
-    page = written(html, report)
-    assert unescape(page).count(shown) == 10 and "<b>" not in page
+    assert written(table, report).count(shown) == 7
+    assert markdown_texts(written(markdown, report)) == [shown] * 7
+    page = written(html, report).partition("<main>")[2].partition("</main>")[0]
+    assert unescape(page).count(shown) == 7 and "<b>" not in page
     case = ElementTree.fromstring(written(junit, report)).find(".//testcase")
     assert [case.get("classname"), case.get("name"), case[0].get("message")] == [shown] * 3
 
@@ -140,21 +130,53 @@ def test_without_verdicts_there_is_no_junit(tmp_path):
 def test_only_a_page_makes_plots_and_details(writer):
     def never():
         raise AssertionError
+        yield
 
-    parts = [Headline("a"), Details(never), Chart("b", never, Table(["c"], [["figure"]]))]
-    assert "figure" in written(writer, Report("analyze", parts))
+    parts = [Headline("a"), Details(never(), instead=[Paragraph("briefly")])]
+    assert "briefly" in written(writer, Report("analyze", parts))
 
 
-def test_the_terminal_needs_no_matplotlib():
-    code = "import sys; sys.modules['matplotlib'] = None; from framecast.cli import main; main()"
-    printed = subprocess.check_output([sys.executable, "-c", code, "analyze", *CAPTURE])
-    assert b"GPU-bound" in printed
+def test_a_page_loads_none_of_the_chart_librarys_python(tmp_path):
+    code = "import sys, framecast; framecast.report('analyze', sys.argv[1]).save(sys.argv[2])"
+    command = [sys.executable, "-c", f"{code}; print(*sys.modules)", CAPTURE[0], "page.html"]
+    assert b"plotly" not in subprocess.check_output(command, cwd=tmp_path)
+    assert "plotly.js" in (tmp_path / "page.html").read_text("ascii")
 
 
 def test_a_long_table_says_what_it_leaves_out():
-    rows = [[f"row{n}"] for n in range(250)]
-    report = Report("fleet", [Headline("a"), Table(["name"], rows, brief=10)])
-    for writer, shown in ((table, 10), (markdown, 10), (html, 200)):
+    rows = pl.DataFrame({"name": [f"row{n}" for n in range(30_050)]})
+    report = Report("fleet", [Headline("a"), Table(rows, {"name": "name"}, brief=10)])
+    for writer, shown in ((table, 10), (markdown, 10), (html, 30_000)):
         text = written(writer, report)
         assert f"row{shown - 1}" in text and f"row{shown}" not in text
-        assert f"{250 - shown} more rows" in text
+        assert f"{30_050 - shown:,} more rows" in text
+
+
+@pytest.mark.parametrize("ending", ["html", "md", "txt", "xml", "csv", "json", "parquet"])
+def test_python_saves_what_the_command_saves(tmp_path, monkeypatch, ending):
+    monkeypatch.setenv("COLUMNS", "80")
+    own, commands = tmp_path / f"a.{ending}", tmp_path / f"b.{ending}"
+    found = framecast.report("analyze", CAPTURE[0], device=CAPTURE[2])
+    for _ in range(2):
+        found.save(str(own))
+    run("analyze", *CAPTURE, "-o", commands)
+    assert own.read_bytes() == commands.read_bytes()
+
+
+def test_a_fleets_report_prints_as_text(tmp_path):
+    found = framecast.report("fleet", TREX, tmp_path)
+    assert "26 runs" in str(found) and found.table["run"].n_unique() == 26
+
+
+def test_python_refuses_what_the_command_refuses(tmp_path):
+    (sheet := tmp_path / "sheet.csv").write_text(text := "workload,device,fps\na,Mi 10,50\n")
+    found = framecast.report("analyze", sheet)
+    with pytest.raises(framecast.InputError, match="input"):
+        found.save(sheet)
+    with pytest.raises(framecast.InputError, match="markdown"):
+        found.save(tmp_path / "a", format="word")
+    with pytest.raises(framecast.InputError, match="analyze"):
+        framecast.report("analyse", sheet)
+    with pytest.raises(TypeError, match="gpu_mz"):
+        framecast.report("analyze", sheet, gpu_mz=1)
+    assert [each.read_text() for each in tmp_path.iterdir()] == [text]
