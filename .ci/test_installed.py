@@ -96,7 +96,7 @@ def test_gates_set_the_exit_code(folder):
 
 def test_a_page_with_charts(folder):
     framecast("analyze", *CAPTURE, "-o", "forêt.html")
-    assert "<svg" in (folder / "forêt.html").read_text("utf-8")
+    assert "plotly.js" in (folder / "forêt.html").read_text("utf-8")
 
 
 def test_tiers_and_trend(folder):

@@ -30,6 +30,7 @@ _LONGEST_CELL, _LONGEST_PARAGRAPH = 300, 2000
 _NO_CHARTS = 'For the charts, run pip install ".[plot]" in framecast\'s folder, then this again.'
 _HINT = re.compile(r"(?<![^\s(])(--[a-z]{2}|-o [A-Z]|`framecast )")
 _CLAUSE = re.compile(r"(?<=[.;]) ")
+_SENTENCE = re.compile(r"(?<=\. )(?=[A-Z0-9])")
 _DATA = files(__package__) / "data"
 # The page is ASCII, so that a console of any encoding can pass it on.
 codecs.register_error("javascript", lambda e: (json.dumps(e.object[e.start : e.end])[1:-1], e.end))  # type: ignore[attr-defined]
@@ -119,7 +120,7 @@ class _Body:
 
     def _header(self, part: Headline) -> str:
         level = "h1" if part is self.report.parts[0] else "h2"
-        lead, stop, rest = self._for_readers(part.text).partition(". ")
+        lead, *rest = _SENTENCE.split(self._for_readers(part.text), maxsplit=1)
         about = part.about or ([self.report.subject] if level == "h1" else [])
         figures = "".join(
             f"<div>{_tag('dt', name)}{_tag('dd', value)}</div>"
@@ -127,7 +128,7 @@ class _Body:
         )
         return (
             f"<header class='{TONES.get(part.verdict, '')}'>"
-            f"<{level}>{_text(lead + stop)}{_tag('small', rest)}</{level}>"
+            f"<{level}>{_text(lead)}{_tag('small', ''.join(rest))}</{level}>"
             f"{''.join(_tag('p', line, 'aside') for line in about)}</header>"
             f"{figures and f'<dl>{figures}</dl>'}"
         )

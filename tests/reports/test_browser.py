@@ -130,7 +130,7 @@ def test_a_fleet_sorts_filters_and_opens_a_bad_run(stutter, page, visit):
     assert files.all_inner_texts() == ["at20.csv"]
 
     tab.locator("td div").get_by_role("link", name="stutter.csv").click()
-    chart = tab.locator("dialog[open]").get_by_role("img")
+    chart = tab.locator("dialog[open]").get_by_role("img", name="Over time")
     chart.locator(".xtick").first.wait_for()
     assert np.nanmax(line(chart, "frame ms")[1]) == 25
     assert np.nanmin(line(chart, "FPS")[1]) == pytest.approx(50)
