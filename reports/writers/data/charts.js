@@ -114,7 +114,7 @@ function timedTrace(series, { x, y }, top, color, dash) {
     line: { color, dash, width: 1.3, shape: series.low ? "vh" : "linear" },
     marker: { color, size: sizes, symbol: y.map(symbol), opacity: 1, line: { width: 0 } },
     text: y.map((value, at) => (value > top && at === y.indexOf(highest) ? number(value) : "")),
-    textposition: "middle right",
+    textposition: "middle right", hoverinfo: "x+text",
     hovertext: y.map((value) => `${text(series.label)}: ${number(value)}`),
   };
 }
@@ -215,7 +215,7 @@ function described(plot, view, width) {
       ...grid, anchor: last > 1 ? `y${last}` : "y", type: plot.log ? "log" : "linear",
       title: { text: text(plot.axis) + (plot.log ? " (log scale)" : "") }, automargin: true,
       nticks: Math.round(width / 75),
-      range: plot.timed ? [...view] : plot.ends, spikethickness: 1, spikecolor: colour("muted"),
+      hoverformat: ".3~f", range: plot.timed ? [...view] : plot.ends, spikethickness: 1, spikecolor: colour("muted"),
     },
   };
   if (plot.x_names) {
@@ -273,7 +273,8 @@ async function start(figure) {
     ["0", "Reset", "Reset", move(0, Infinity)],
     ["s", "Save image", "Save image", save],
   ].slice(plot.timed ? 0 : -2);
-  const bar = element("nav");
+  const how = `${isTouched ? "" : "Drag to zoom. "}\u25b2 marks a value above the scale.`;
+  const bar = element("nav", { textContent: plot.timed ? how : "" });
   for (const [key, textContent, ariaLabel, onclick] of controls) {
     bar.append(element("button", { textContent, ariaLabel, onclick, title: `${ariaLabel} (${key})` }));
   }
