@@ -111,7 +111,9 @@ def report(
 ) -> Report:
     """`names` are the command's and its inputs'. `opening` gives a group's first sentences."""
     groups, parts = ranked(found.groups), list[Part]()
-    is_stopped = found.max_regression is not None and any(outcomes.EXIT_CODES[g.gate] for g in groups)
+    is_stopped = found.max_regression is not None and any(
+        outcomes.EXIT_CODES[g.gate] for g in groups
+    )
     worst = FAIL if is_stopped else groups[0].lead_verdict
     if groups[1:]:
         many = f"{len(groups)} {'series' if found.newest else 'groups'}"

@@ -85,13 +85,10 @@ def _traffic(inputs: Mapping[str, float]) -> str:
 def _break_even(even: Mapping[str, Any]) -> Iterator[str]:
     for measure in ("energy", "latency"):
         mbps = even[f"{measure}_up_mbps"]
-        never = "never, however fast the link"
-        speed = never if mbps is None else f"from an uplink of {unprefixed(mbps)} Mbit/s"
-        yield f"on {measure} {speed}"
-    batch = even["energy_batch"]
-    never = "never, however large the batch"
-    size = never if batch is None else f"from a batch of {batch:,.0f} in a lone request"
-    yield f"on energy {size}"
+        speed = mbps and f"from an uplink of {unprefixed(mbps)} Mbit/s"
+        yield f"on {measure} {speed or 'never, however fast the link'}"
+    size = even["energy_batch"] and f"from a batch of {even['energy_batch']:,.0f} in a lone request"
+    yield f"on energy {size or 'never, however large the batch'}"
 
 
 def _left_out(inputs: Mapping[str, float]) -> list[str]:
@@ -99,12 +96,10 @@ def _left_out(inputs: Mapping[str, float]) -> list[str]:
 
 
 def _assumed(rows: pl.DataFrame, inputs: Mapping[str, float]) -> Iterator[str]:
-    by_basis: dict[str, list[str]] = {}
-    for name, value, basis in rows.select("quantity", "value", "basis").iter_rows():
+    for (basis,), own in rows.group_by("basis", maintain_order=True):
         if basis not in (GIVEN, LEFT_OUT):
-            by_basis.setdefault(basis, []).append(f"{flag(name)}={value:g}")
-    for basis, settings in by_basis.items():
-        yield f"{'By default' if basis == DEFAULT else f'From {basis}'}: {' '.join(settings)}"
+            settings = (f"{flag(name)}={inputs[name]:g}" for name in own["quantity"])
+            yield f"{'By default' if basis == DEFAULT else f'From {basis}'}: {' '.join(settings)}"
     if left_out := _left_out(inputs):
         flags = ", ".join(flag(f"{state}_{unit}") for state in left_out for unit in ("ms", "mw"))
         yield (

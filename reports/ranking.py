@@ -1,48 +1,58 @@
 """Changes ranked by what they would save, as `advise` and `timeline` both give them."""
 
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import NamedTuple
 
 import polars as pl
 
-from framecast.reports.columns import Columns, Table
+from framecast.reports.charts import Level, Marks
+from framecast.reports.columns import Cell, Columns, Table
 
 
 class Saving(NamedTuple):
-    """`unit` follows each figure as it stands, as in " ms" or "%"."""
+    """`figures` are the likeliest, the least and the most. The terminal shows `brief` evidence."""
 
     name: str
     change: str
-    evidence: object
+    evidence: str | None
+    brief: str | None
     unit: str
-    value: float | None
-    low: float | None
-    high: float | None
-
-    def figure(self, value: float | None) -> str:
-        return f"{value:z.{self.unit != '%':d}f}"
+    figures: Sequence[float | None]
 
     @property
-    def amount(self) -> str:
-        return "" if self.value is None else self.figure(self.value) + self.unit
-
-    @property
-    def range(self) -> str:
-        return self.amount and f"{self.figure(self.low)} to {self.figure(self.high)}"
+    def worded(self) -> tuple[str, str]:
+        """The amount and its range, or nothing where they are unknown."""
+        digits = int(self.unit != "%")
+        value, low, high = (f"{each or 0:z.{digits}f}" for each in self.figures)
+        return ("", "") if self.figures[0] is None else (value + self.unit, f"{low} to {high}")
 
     def as_best(self, noun: str) -> str:
-        """With no full stop, so that it can go on."""
-        saves = f"would save {self.amount} ({self.range}{self.unit})"
+        saves = "would save {} ({}{}).".format(*self.worded, self.unit)
         return f"The best {noun} is {self.name} ({self.change}), which {saves}"
 
 
 def ranking(noun: str, savings: Sequence[Saving]) -> Table:
-    names = {"name": [each.name for each in savings], "change": [each.change for each in savings]}
-    rows = pl.DataFrame(names).with_columns(saving=pl.Series(savings, dtype=pl.Object))
+    lines = [
+        (s.name, s.change, s.evidence, s.brief, *s.worded, s.unit, *s.figures) for s in savings
+    ]
+    names = [
+        "name",
+        "change",
+        "evidence",
+        "brief",
+        "saves",
+        "range",
+        "unit",
+        "value",
+        "low",
+        "high",
+    ]
+    rows = pl.DataFrame(lines, names, orient="row")
     columns: Columns = {
         **{noun.title(): "name", "change": "change"},
-        "evidence": (lambda _, each: each.evidence, "name", "saving"),
-        **{"saves": (attrgetter("amount"), "saving"), "range": (attrgetter("range"), "saving")},
+        "evidence": (lambda text, brief: Cell(text or "", short=brief or ""), "evidence", "brief"),
+        **{"saves": "saves", "range": "range"},
     }
-    return Table(rows, columns, heading=f"Each {noun}, the best first")
+    axis = f"saved, {''.join(rows.drop_nulls('value')['unit'][:1]).strip()}"
+    chart = Marks(axis, "name", "value", "low", "high", level=Level(0))
+    return Table(rows, columns, "", f"Each {noun}, the best first", chart)

@@ -6,21 +6,12 @@ from copy import deepcopy
 import numpy as np
 import polars as pl
 
-from framecast.models.compute import commands
+from framecast.models.compute import commands, simulator
 from framecast.models.compute.commands import IS_KERNEL, IS_SHARING, IS_TRANSFER, TO_DEVICE
 from framecast.models.compute.costs import ATOMICS, FINE_SVM, OVERLAP, PERSISTENT, SVM, WORK_GROUP
-from framecast.models.compute.simulator import (
-    NONE,
-    Flags,
-    Plan,
-    before_on_queue,
-    handed_over,
-    last_ended,
-    previous,
-    simulate,
-    stamps,
-)
+from framecast.models.compute.simulator import NONE, Plan, last_ended
 from framecast.models.compute.trace import SURE_PAUSE_US, Links, Scenario, Trace, rebalanced_us
+from framecast.models.runs import Mask
 
 _BYTES_PER_MB = 1e6
 # Each pass of a reduction has half the items of the one before, and those of a scan all have the
@@ -31,7 +22,7 @@ Costs = Mapping[str, float]
 
 
 def rewritten(trace: Trace, scenario: Scenario, cost: Costs) -> pl.DataFrame:
-    """The commands of the rewritten program. Those that had no times still have none."""
+    """The rewritten program's commands, at the `cost`s of its rewrites. Untimed ones stay so."""
     wanted = scenario.rewrites
     untimed = trace.untimed.filter(~IS_SHARING) if FINE_SVM in wanted else trace.untimed
     untimed = _with_new_durations(untimed, scenario, cost)
@@ -51,10 +42,8 @@ def rewritten(trace: Trace, scenario: Scenario, cost: Costs) -> pl.DataFrame:
     plan.duration = timed["duration_us"].to_numpy().copy()
     if OVERLAP in wanted and FINE_SVM not in wanted:
         _use_copy_engine(plan, trace, cost)
-        engine = (
-            pl.when(pl.Series(trace.where(IS_TRANSFER))).then(pl.lit("copies")).otherwise("queue")
-        )
-        timed = timed.with_columns(queue=engine)
+        on_engine = pl.when(pl.Series(trace.where(IS_TRANSFER))).then(pl.lit("copies"))
+        timed = timed.with_columns(queue=pl.coalesce(on_engine, "queue"))
     gone = np.zeros(len(timed), dtype=bool)
     if ATOMICS in wanted:
         gone |= _keep_resident(plan, trace, scenario, cost)
@@ -65,7 +54,7 @@ def rewritten(trace: Trace, scenario: Scenario, cost: Costs) -> pl.DataFrame:
     if WORK_GROUP in wanted:
         gone |= _merge_passes(plan, trace, scenario, cost)
 
-    queued, start = simulate(plan)
+    queued, start = simulator.simulate(plan)
     timed = timed.with_columns(
         queued_us=pl.Series(np.where(np.isfinite(plan.latency), queued, np.nan)).fill_nan(None),
         submitted_us=pl.lit(None, pl.Float64),
@@ -77,11 +66,8 @@ def rewritten(trace: Trace, scenario: Scenario, cost: Costs) -> pl.DataFrame:
 
 
 def _with_new_durations(table: pl.DataFrame, scenario: Scenario, cost: Costs) -> pl.DataFrame:
-    factor = 1 / (scenario.speedup or 1)
-    if PERSISTENT in scenario.rewrites:
-        factor *= cost["persistent_kernel_factor"]
-    if scenario.shares_memory:
-        factor *= cost["svm_kernel_factor"]
+    factor = cost.get("persistent_kernel_factor", 1) * cost.get("svm_kernel_factor", 1)
+    factor /= scenario.speedup or 1
     if SVM in scenario.rewrites:
         # A map keeps the copy's launch and the host's wait for it: the data must still be ready.
         megabytes = pl.col("bytes").fill_null(0) / _BYTES_PER_MB
@@ -95,20 +81,20 @@ def _with_new_durations(table: pl.DataFrame, scenario: Scenario, cost: Costs) ->
     return table.with_columns(pl.col("duration_us") * scale)
 
 
-def _without_launch(plan: Plan, which: Flags) -> None:
+def _without_launch(plan: Plan, which: Mask) -> None:
     for times in (plan.gap, plan.beside_gap, plan.excess):
         times[which] = 0
     plan.latency[which] = -np.inf
 
 
-def _without_host(plan: Plan, which: Flags) -> None:
+def _without_host(plan: Plan, which: Mask) -> None:
     """The host neither queues these commands nor waits before them."""
     _without_launch(plan, which)
     plan.step[which] = plan.after[which] = 0
     plan.waiter[np.isin(plan.waiter, plan.turn[which])] = NONE
 
 
-def _skip_calls(plan: Plan, which: Flags, call_us: float) -> Flags:
+def _skip_calls(plan: Plan, which: Mask, call_us: float) -> Mask:
     """The commands go, and their calls. The host's waits and its own work stay."""
     _without_launch(plan, which)
     plan.duration[which] = 0
@@ -117,7 +103,7 @@ def _skip_calls(plan: Plan, which: Flags, call_us: float) -> Flags:
     return which
 
 
-def _join(plan: Plan, links: Links, persistent: bool, cost: Costs) -> Flags:
+def _join(plan: Plan, links: Links, persistent: bool, cost: Costs) -> Mask:
     """Lets each joined kernel follow the one before it with no word from the host."""
     joined = links.joined
     _without_host(plan, joined | links.dropped)
@@ -132,7 +118,7 @@ def _join(plan: Plan, links: Links, persistent: bool, cost: Costs) -> Flags:
     return links.dropped
 
 
-def _keep_resident(plan: Plan, trace: Trace, scenario: Scenario, cost: Costs) -> Flags:
+def _keep_resident(plan: Plan, trace: Trace, scenario: Scenario, cost: Costs) -> Mask:
     """The named kernels stay running, and trade requests and answers through shared memory."""
     named = trace.named(scenario)
     copies = trace.beside(named)
@@ -147,10 +133,10 @@ def _keep_resident(plan: Plan, trace: Trace, scenario: Scenario, cost: Costs) ->
     return copies
 
 
-def _merge_passes(plan: Plan, trace: Trace, scenario: Scenario, cost: Costs) -> Flags:
+def _merge_passes(plan: Plan, trace: Trace, scenario: Scenario, cost: Costs) -> Mask:
     """Each series of passes becomes its first, at the cost of a work-group function."""
     first = trace.passes(scenario, cost["passes"])
-    later: Flags = (first != NONE) & (first != np.arange(len(first)))
+    later: Mask = (first != NONE) & (first != np.arange(len(first)))
     heads, extra = np.unique(first[later], return_counts=True)
     if len(heads):
         reduces = np.median(plan.duration[heads + extra] - _SHRINKS * plan.duration[heads]) < 0
@@ -170,25 +156,25 @@ def _use_copy_engine(plan: Plan, trace: Trace, cost: Costs) -> None:
 
     A kernel still waits for the writes before it, and a read for the kernel before it.
     """
-    queued, start, end = stamps(trace.timed)
+    queued, start, end = trace.stamps
     transfer = trace.where(IS_TRANSFER)
     guessed = pl.col("direction").is_null() & IS_KERNEL.shift(-1)
     write = transfer & trace.where((pl.col("direction") == TO_DEVICE) | guessed)
 
     # Between two kernels the next one's input goes ahead of the last one's output, if the host
     # did not wait for that output first. Otherwise one engine would leave nothing to overlap.
-    run = previous(~transfer) + 1
+    run = simulator.previous(~transfer) + 1
     early = write & ((queued < start[run]) | (cost["copy_wait"] == 0))
     plan.order = np.lexsort((np.where(transfer, ~early, 2), run))
     on_engine = plan.order[transfer[plan.order]]
     ahead = np.full(len(start), NONE)
     ahead[on_engine[1:]] = on_engine[:-1]
-    over = handed_over(start, end)
+    over = simulator.handed_over(start, end)
     apart = (over[ahead] <= start) | (over <= start[ahead])
 
     computed = last_ended(start, end, ~transfer)
     plan.behind = np.where(transfer, np.where(apart, ahead, NONE), computed)
-    plan.own = np.where(transfer, NONE, before_on_queue(trace.timed, ~transfer))
+    plan.own = np.where(transfer, NONE, simulator.before_on_queue(trace.timed, ~transfer))
     plan.beside = np.where(write, NONE, np.where(transfer, computed, last_ended(start, end, write)))
     plan.beside_gap = plan.gap + cost["event_us"]
     plan.blocking = np.where(transfer, cost["copy_wait"], cost["kernel_wait"])

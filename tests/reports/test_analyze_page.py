@@ -72,7 +72,11 @@ def test_a_long_capture_keeps_its_one_stall(tmp_path, page):
     assert min(found.series("Over time")["FPS"]["y"]) == 5
     rows = {row["series"]: row for row in found.numbers("Lowest and highest")}
     cycles = rows["cycles a frame"]
-    assert (cycles["highest"], cycles["highest at"], rows["FPS"]["lowest"]) == ("60M", "3086.0", "5")
+    assert (cycles["highest"], cycles["highest at"], rows["FPS"]["lowest"]) == (
+        "60M",
+        "3086.0",
+        "5",
+    )
 
 
 def test_an_hour_of_frames_is_under_10_mb_and_its_slowest_frame_shows(tmp_path, page):

@@ -150,7 +150,9 @@ def test_every_kind_of_chart_fits_a_dark_phone_and_keeps_names_as_text(tmp_path,
         framecast.report("analyze", sheet),
         framecast.report("analyze", scenes),
         framecast.report("diff", scenes, scenes, names=names[:2], scene=names[0]),
-        framecast.report("trend", sheet.with_columns(workload=pl.lit("a")), by="build", order="rows"),
+        framecast.report(
+            "trend", sheet.with_columns(workload=pl.lit("a")), by="build", order="rows"
+        ),
         framecast.report("predict", sheet.head(1), to="Adreno 7*", target_fps=30),
         framecast.report("timeline", SAMPLES / "pocl-steps.log"),
     ]

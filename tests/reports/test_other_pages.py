@@ -38,7 +38,9 @@ def test_predictions_stand_at_their_figures_with_the_target(tmp_path, page):
         expected = [fps[name][each] for each in ("predicted", "low", "high")]
         assert found.marks("Predicted")[name] == pytest.approx(expected)
     assert found.plot("Predicted")["uprights"][0]["value"] == 60
-    assert [row["Holds"] for row in found.numbers("Predicted")] == [fps[n]["holds"] for n in devices]
+    assert [row["Holds"] for row in found.numbers("Predicted")] == [
+        fps[n]["holds"] for n in devices
+    ]
 
 
 def test_a_capped_prediction_shows_the_gpu_alone(tmp_path, page):

@@ -88,13 +88,13 @@ function joined({ x, y, low, names }, [start, end], step) {
 }
 
 function spanTrace(series, spans, color) {
-  const range = ({ from, to }) => `${number(from)} to ${number(to)}`;
+  const range = ({ from, to }) => `${+from.toFixed(3)} to ${+to.toFixed(3)}`;
   return {
     type: "bar", orientation: "h", width: 0.8,
     base: spans.map(({ from }) => from),
     x: spans.map(({ from, to }) => to - from),
     y: spans.map(({ row }) => row),
-    text: spans.map(({ name }) => text(name || series.label)),
+    text: spans.map(({ name }) => text(name)),
     textposition: "inside", insidetextanchor: "start", textangle: 0,
     hovertext: spans.map((span) => `${text(span.name || series.label)}: ${range(span)}`),
     marker: { color, line: { width: series.tone === "scene" ? 1 : 0, color: colour("card") } },
@@ -273,7 +273,7 @@ async function start(figure) {
     ["0", "Reset", "Reset", move(0, Infinity)],
     ["s", "Save image", "Save image", save],
   ].slice(plot.timed ? 0 : -2);
-  const how = `${isTouched ? "" : "Drag to zoom. "}\u25b2 marks a value above the scale.`;
+  const how = isTouched ? "" : "Drag to zoom. \u25b2 marks a value above the scale.";
   const bar = element("nav", { textContent: plot.timed ? how : "" });
   for (const [key, textContent, ariaLabel, onclick] of controls) {
     bar.append(element("button", { textContent, ariaLabel, onclick, title: `${ariaLabel} (${key})` }));
