@@ -196,7 +196,7 @@ def _has_work(run: Row) -> bool:
 
 def _over_time(run: Row, pieces: pl.DataFrame, analysis: Analysis) -> Iterator[Part]:
     missed = stretches(analysis.tables.where(run["run"] == RUN))
-    yield from run_charts.over_time(analysis.tables, run, pieces, missed)
+    yield run_charts.over_time(analysis.tables, run, pieces, missed)
     if analysis.by != STRETCH:
         yield run_charts.stretch_list(run, missed, None)
 
@@ -207,7 +207,7 @@ def _evidence(run: Row, analysis: Analysis) -> Iterator[Part]:
     yield run_charts.slowest_frames(analysis.tables, run)
     yield run_charts.unit_loads(run)
     yield from run_charts.roofs(run, run["device"] and analysis.catalogue.find(run["device"]))
-    yield run_charts.extremes(list(series.values()))
+    yield run_charts.extremes(series.values())
 
 
 def _described(run: Row, tables: Tables) -> str:

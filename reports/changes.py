@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any, TypeVar
-
-import polars as pl
 
 from framecast.api.gates import Compared
 from framecast.models.compare import outcomes
@@ -69,11 +68,12 @@ def interval(change: Change) -> str | None:
     return f"{low:+z.1f} to {high:+z.1f}%"
 
 
-def frame(changes: Sequence[Change], **columns: Sequence[object]) -> pl.DataFrame:
-    """A row for each change, for a table to show with `size` and `interval`."""
-    sides = {side: [getattr(each, side) for each in changes] for side in ("before", "after")}
-    table = pl.DataFrame(sides | columns, schema_overrides=dict.fromkeys(sides, pl.Float64))
-    return table.with_columns(change=pl.Series(changes, dtype=pl.Object))
+def as_row(change: Change) -> dict[str, object]:
+    """For a table and its chart. A figure that may start from zero has no percentage to draw."""
+    drawn = (change.change_pct, *(change.interval_pct or ())) if is_relative(change) else ()
+    said = {"change": size(change), "interval": interval(change)}
+    figures = dict(zip_longest(("value", "low", "high"), drawn))
+    return {"before": change.before, "after": change.after, **said, **figures}
 
 
 def _amount(change: Change) -> str:

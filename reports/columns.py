@@ -1,6 +1,7 @@
 """A table of a report: a frame, and one declaration of its columns for every format."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -16,6 +17,7 @@ from framecast.reports.formatting import MISSING, label, percent, plain
 # Spaces at the end of a header are not shown, so they can tell two of one name apart.
 Columns = Mapping[str, str | tuple[Callable[..., object], *tuple[str, ...]] | None]
 MOST_ROWS, BRIEF_ROWS = 200, 10
+_FIGURE = re.compile(r"(from )?[-+]?\d+(\.\d+)?(%| \S+| to \S+)|[-+]\d+\.\d")
 
 
 class Cell(Struct, frozen=True):
@@ -86,6 +88,10 @@ _BY_NAME: dict[str, Callable[..., object]] = {
 }
 
 
+def records(rows: Iterable[Mapping[str, object]]) -> pl.DataFrame:
+    return pl.DataFrame(list(rows), infer_schema_length=None)
+
+
 def labelled(*names: str) -> Columns:
     return {label(name): name for name in names}
 
@@ -125,8 +131,13 @@ class Table(Struct, frozen=True):
             made: list[Any] = list(map(make, *(each[:most].to_list() for each in sources)))
             if gauges or not isinstance(made[0], Gauge):
                 cells = [each if isinstance(each, Cell | Gauge) else plain(each) for each in made]
-                kind = sources[0].dtype
-                yield Column(header, not (kind.is_numeric() or kind == pl.Object), cells)
+                yield Column(header, _is_words(sources[0], cells), cells)
+
+
+def _is_words(source: pl.Series, cells: Sequence[object]) -> bool:
+    """Text such as `+5.0%` or `from 12` is a figure too."""
+    texts = (text for text in map(str, cells) if text not in ("", MISSING))
+    return not (source.dtype.is_numeric() or all(map(_FIGURE.fullmatch, texts)))
 
 
 def section(title: str, rows: pl.DataFrame, columns: Columns, chart: Marks | None = None) -> Table:

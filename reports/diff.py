@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import polars as pl
 from msgspec.structs import replace
 
 from framecast.api.diff import SIDES, Diff
@@ -13,28 +12,19 @@ from framecast.models.compare.figures import CYCLES, FPS, MEAN_FPS, TIME, WHOLE
 from framecast.models.compare.outcomes import WORSE
 from framecast.models.findings.units import UNIT_NAMES
 from framecast.models.notes import remarks_in
+from framecast.models.tables import Row
 from framecast.models.text import counted, listed
 from framecast.reports import changes as words
 from framecast.reports import run_charts
-from framecast.reports.changes import INTERVAL, interval, is_relative, size, title
+from framecast.reports.changes import INTERVAL, as_row, title
 from framecast.reports.changes import gate_cases as gate_cases
 from framecast.reports.charts import Level, Marks, Panel, Plot
-from framecast.reports.columns import Cell, Columns, Table
+from framecast.reports.columns import Cell, Columns, Table, records
 from framecast.reports.formatting import capitalized, label, number
 from framecast.reports.report import Details, Part, Report
 
 _SHORT = {CYCLES: ("cycles", "1/frame")}
 _MOST_DRAWN, _MOST_NAMED = 3, 5
-_OVERLAID = (
-    "frame_ms",
-    "fps",
-    *run_charts.COST,
-    "cpu_ms",
-    "logged_mhz",
-    "power_w",
-    "temperature_c",
-    *run_charts.TRAFFIC,
-)
 # The kinds of work that a headline may name, each with the unit that does it.
 _WORK = {
     "fragment": ("fragments", None),
@@ -108,47 +98,34 @@ def _named(changes: list[Change]) -> str:
     return ", ".join(named)
 
 
-def _table(found: Diff, rows: pl.DataFrame, named: Columns, of: str) -> Table:
-    """`rows` are a frame of changes, with the `name` that each has in the chart."""
-    before, after = (f"{name} " for name in found.names)
-    columns: Columns = {
-        **named,
-        **{before: "before", after: "after"},
-        **{"change": (size, "change"), INTERVAL: (interval, "change")},
-    }
+def _table(found: Diff, lines: list[Row], named: Columns, of: str) -> Table:
+    """Each line is a change's row, with its `name`, its `unit` and any `verdict`."""
+    (was, now), rows, heading = found.names, records(lines), f"Change in each {of}"
+    columns = {**named, "unit": "unit", f"{was} ": "before", f"{now} ": "after"}
+    columns |= {"change": "change", INTERVAL: "interval"}
     if "verdict" not in rows.columns:
-        return Table(rows, columns, heading=f"Change in each {of}")
-    # A figure that may start from zero has no percentage to draw.
-    drawn = [
-        (c.change_pct, *(c.interval_pct or (None, None))) if is_relative(c) else (None,) * 3
-        for c in rows["change"]
-    ]
-    value, low, high = (pl.Series(each, dtype=float) for each in zip(*drawn, strict=True))
+        return Table(rows, columns, heading=heading)
     # An interval that says nothing runs off the edge, so that the others stay legible.
-    reach = max(100, 2 * max(value.abs().fill_null(0)))
-    ends = (-100, reach) if max(high.fill_null(0)) > reach else None
+    reach = max(100, *(2 * abs(each["value"] or 0) for each in lines))
+    ends = (-100, reach) if any((each["high"] or 0) > reach for each in lines) else None
     limit_pct = found.max_regression
     level = Level(0) if limit_pct is None else Level(limit_pct, f"{limit_pct:g}% gate")
-    axis, caption = f"{after}against {before.strip()}, %", f"A band is the {INTERVAL}."
-    chart = Marks(axis, "name", value, low, high, None, "verdict", level, ends, caption)
-    return Table(rows, {**columns, "verdict": "verdict"}, "", f"Change in each {of}", chart)
+    axis, caption = f"{now} against {was}, %", f"A band is the {INTERVAL}."
+    chart = Marks(axis, "name", "value", "low", "high", None, "verdict", level, ends, caption)
+    return Table(rows, {**columns, "verdict": "verdict"}, "", heading, chart)
 
 
 def _one_group(found: Diff, group: Group) -> tuple[list[Part], list[str]]:
-    def listing(noun: str, keys: list[figures.Key], **more: list[str]) -> Table:
-        ids, units = ([_SHORT.get(key, key)[at] for key in keys] for at in (0, 1))
-        changes = [group.changes[key] for key in keys]
-        rows = words.frame(changes, name=[*map(title, keys)], id=ids, unit=units, **more)
-        named = lambda name, id_: Cell(name, short=id_), "name", "id"
-        return _table(found, rows, {noun: named, "unit": "unit"}, noun)
-
-    own = [key for key in group.changes if key[0] not in figures.COUNTERS]
-    counters = [key for key in group.changes if key not in own and key[0] not in _REPEATS]
-    # More of a counter need not be worse, so those have no verdict.
-    parts: list[Part] = [
-        listing("quantity", own, verdict=[*map(group.verdict, own)]),
-        listing("counter", counters),
-    ]
+    tables: dict[str, list[Row]] = {"quantity": [], "counter": []}
+    for key, change in group.changes.items():
+        id_, unit = _SHORT.get(key, key)
+        row = as_row(change) | {"name": title(key), "id": id_, "unit": unit}
+        if key[0] not in figures.COUNTERS:
+            tables["quantity"].append(row | {"verdict": group.verdict(key)})
+        elif key[0] not in _REPEATS:  # more of a counter need not be worse
+            tables["counter"].append(row)
+    named = lambda name, id_: Cell(name, short=id_), "name", "id"
+    parts: list[Part] = [_table(found, rows, {of: named}, of) for of, rows in tables.items()]
     # A capture with no process name goes by its file's, which the next line gives.
     lines = [] if found.before.endswith(group.name) else [f"Compared: {group.name}."]
     sides = found.before, found.after
@@ -161,20 +138,17 @@ def _one_group(found: Diff, group: Group) -> tuple[list[Part], list[str]]:
 
 
 def _groups(found: Diff, groups: list[Group]) -> tuple[list[Part], list[str]]:
-    owners: dict[str, list[str]] = {}
+    rows, owners = list[Row](), dict[str, list[str]]()
     for group in groups:
+        change, runs = group.changes[group.leading], f"{len(group.before)}/{len(group.after)}"
+        unit = "FPS" if change.key in (FPS, MEAN_FPS) else change.key[1]
+        facts = {"name": group.name or "-", "runs": runs, "unit": unit}
+        rows.append(as_row(change) | facts | {"verdict": group.lead_verdict})
         for line in (*(_explanation(group) if group.cause else ()), *_remarks(group)):
             owners.setdefault(line, []).append(group.name)
     # A lost phone's group is named by more columns than the others.
     heading = ", ".join(dict.fromkeys(name for group in found.groups for name in group.labels))
-    rows = words.frame(
-        [group.changes[group.leading] for group in groups],
-        name=[group.name or "-" for group in groups],
-        runs=[f"{len(group.before)}/{len(group.after)}" for group in groups],
-        unit=["FPS" if g.leading in (FPS, MEAN_FPS) else g.leading[1] for g in groups],
-        verdict=[group.lead_verdict for group in groups],
-    )
-    table = _table(found, rows, {heading: "name", "runs": "runs", "unit": "unit"}, "group")
+    table = _table(found, rows, {heading: "name", "runs": "runs"}, "group")
     lines = [f"{f'{len(n)} groups' if n[1:] else n[0]}: {line}" for line, n in owners.items()]
     lines.append("--format csv lists every quantity of every group.")
     return [table], lines
@@ -195,25 +169,23 @@ def _overlays(found: Diff, groups: list[Group]) -> Iterator[Plot]:
     """The first run of each side, for the worst groups."""
     for group in [each for each in groups if each.before and each.after][:_MOST_DRAWN]:
         was, now = group.before[0], group.after[0]
-        if not found.figures or was["start_s"] is None or was["timed"] != now["timed"]:
+        if None in (was.get("start_s"), now.get("start_s")) or was["timed"] != now["timed"]:
             continue
         lag_s = group.pairings[0].lag_s if group.pairings else 0.0
         sides = {
-            name: run_charts.series_of(found.tables, run, -(run["start_s"] or 0) - late_s)
+            name: run_charts.series_of(found.tables, run, -run["start_s"] - late_s)
             for name, run, late_s in zip(found.names, (was, now), (0, lag_s), strict=True)
         }
         panels, levels = [], run_charts.levels_of(was)
-        for id_ in (id_ for id_ in _OVERLAID if all(id_ in own for own in sides.values())):
-            lines = [
-                replace(own[id_], label=f"{label(id_)}, {name}") for name, own in sides.items()
-            ]
+        shared = (
+            n for ids in run_charts.PANELS for n in ids if all(n in s for s in sides.values())
+        )
+        for id_ in (each for each in shared if each != "jank"):
+            lines = [replace(s[id_], label=f"{s[id_].label}, {n}") for n, s in sides.items()]
             panels.append(Panel("", lines, levels.get(id_)))
         caption = "Each side's first run, from its own start."
         if lag_s:
             caption += f" To line the replays up, {found.names[1]} is moved by {-lag_s:+.1f} s."
-        of = f": {group.name}" if groups[1:] else ""
-        if panels:
-            yield Plot(
-                f"Both sides over time{of}", panels, run_charts.axis(was), caption, timed=True
-            )
+        heading = f"Both sides over time: {group.name}" if groups[1:] else "Both sides over time"
+        yield Plot(heading, panels, run_charts.axis(was), caption, timed=True)
         yield from run_charts.distribution(sides, was)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import polars as pl
+from msgspec.structs import replace
 
 from framecast.api.fleet import FleetRun
 from framecast.models.compare.outcomes import MISSING
@@ -17,7 +18,7 @@ from framecast.reports import verdict
 from framecast.reports.charts import Marks
 from framecast.reports.columns import Columns, Table, section, titled
 from framecast.reports.fleet_runs import JudgedRuns
-from framecast.reports.formatting import label, percent, signed
+from framecast.reports.formatting import percent, signed
 from framecast.reports.report import Case, Details, Headline, Notes, Paragraph, Part, Report
 
 _MESSAGES = 5
@@ -26,24 +27,20 @@ _MESSAGES = 5
 def build(done: FleetRun) -> Report:
     """The report of a run, which also says what work it did and where the tables are."""
     work = f"{work_done(done)} " if done.read or done.reused else ""
-    where = Paragraph(f"{work}The tables are in {done.folder}.")
     runs = JudgedRuns(done.output.tables, done.folder)
-    return of_output(done.output, runs, done.catalogue, done.target_fps, where)
+    report = of_output(done.output, runs, done.catalogue, done.target_fps)
+    headline, *parts = report.parts
+    where = Paragraph(f"{work}The tables are in {done.folder}.")
+    return replace(report, parts=[headline, where, *parts])
 
 
 def of_output(
-    output: FleetOutput,
-    runs: JudgedRuns,
-    catalogue: Catalogue,
-    target_fps: float | None,
-    *more: Part,
+    output: FleetOutput, runs: JudgedRuns, catalogue: Catalogue, target_fps: float | None
 ) -> Report:
     """What the tables alone say, so that it is the same whichever files were read this time."""
     judged, targets = runs.rows, Targets(target_fps=target_fps)
-    worst = judged["verdict"].first()
     parts: list[Part] = [
-        Headline(_headline(output, judged), verdict=worst and str(worst)),
-        *more,
+        Headline(_headline(output, judged), verdict=next(iter(judged["verdict"]), None)),
         Details([Table(output.failures, titled("file", "reason"), "Files that failed")]),
         Details(runs.overview()),
         runs.missed_most(),
@@ -125,14 +122,7 @@ def _medians(runs: pl.DataFrame, labels: list[str]) -> Table:
         **{"FPS": "fps", "GPU ms": "time_ms"},
         **{header: name for header, name in counts.items() if table[name].sum()},
     }
-    # Where a cap holds every run, the frame rates are all alike and only the times differ.
-    is_capped = not (table["time_ms"].has_nulls() or table["gpu_bound"].sum())
-    drawn = "time_ms" if is_capped or not table["fps"].count() else "fps"
-    varied = [name for name in names if table[name].n_unique() > 1] or names
-    name = pl.concat_str(varied, separator=", ", ignore_nulls=True)
-    heat = pl.when(pl.col("throttled") > 0).then(pl.lit("throttled"))
-    chart = Marks(label(drawn), name, drawn, verdict=heat) if table[drawn].count() else None
-    return section("The median run, the lowest frame rate first", table, columns, chart)
+    return section("The median run, the lowest frame rate first", table, columns)
 
 
 def _slow_noun(slow: pl.DataFrame) -> str:

@@ -40,10 +40,8 @@ class JudgedRuns:
         # A run with typed figures has no timeline.
         is_bad = (pl.col("verdict") != SMOOTH) & pl.col("missed_pct").is_not_null()
         link = pl.when(is_bad, is_bad.cum_sum() <= _MOST_TIMELINES).then(pl.format("run-{}", RUN))
-        self.rows, self.labels = (
-            judged_runs(tables.runs).with_columns(link=link),
-            build_labels(tables),
-        )
+        self.rows = judged_runs(tables.runs).with_columns(link=link)
+        self.labels = build_labels(tables)
         self._linked = self.rows.drop_nulls("link").sort("run")
         self._folder = folder
         self._series: dict[int, dict[str, Series]] = defaultdict(dict)
@@ -56,9 +54,8 @@ class JudgedRuns:
             yield piece
             if table not in _DRAWN or runs.is_empty():
                 continue
-            for run, worst in worst_moments(
-                piece, runs["run"], _DRAWN[table], _POINTS // len(runs)
-            ):
+            points = _POINTS // len(runs)
+            for run, worst in worst_moments(piece, runs["run"], _DRAWN[table], points):
                 time_s = worst.pop("time_s")
                 self._series[run] |= {n: run_charts.line(n, time_s, y) for n, y in worst.items()}
             missed = piece.filter(RUN.is_in(runs.filter(verdict=MISSES)["run"].implode()))
@@ -105,9 +102,8 @@ class JudgedRuns:
                 said += verdict.stretch_sentence(run, worst), verdict.cause(run, worst)
             about = ", ".join(filter(None, map(run.get, ("workload", "device", *self.labels))))
             headline = Headline(" ".join(said), [about], run["verdict"], verdict.main_figures(run))
-            panels = run_charts.panels(
-                self._series[run["run"]], run, run_charts.missed_lane(missed)
-            )
+            lane = run_charts.missed_lane(missed)
+            panels = run_charts.panels(self._series[run["run"]], run, lane)
             plot = Plot("Over time", panels, "seconds", _THINNED, timed=True)
             yield Details([headline, plot], run["link"])
 

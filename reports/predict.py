@@ -212,7 +212,7 @@ def target_tables(rows: pl.DataFrame, targets: Targets) -> tuple[list[Part], lis
     if not targets.sweep:
         order = ["installs", *["pixel_scale"] * bool(targets.solve), "fps", "gpu_fps", "gpu_low"]
         first = pl.row_index().min().over("workload", "scope")
-        keys = -first.cast(int), *order
+        keys = [-first.cast(int), *map(pl.col, order)]
         rows = rows.sort(keys, descending=True, nulls_last=True, maintain_order=True)
     sections = rows.partition_by("workload", "scope")
     if len(sections) == rows.height:  # each workload has just one target

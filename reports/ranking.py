@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import polars as pl
-
 from framecast.reports.charts import Level, Marks
-from framecast.reports.columns import Cell, Columns, Table
+from framecast.reports.columns import Cell, Columns, Table, records
 
 
 class Saving(NamedTuple):
@@ -32,27 +30,19 @@ class Saving(NamedTuple):
 
 
 def ranking(noun: str, savings: Sequence[Saving]) -> Table:
-    lines = [
-        (s.name, s.change, s.evidence, s.brief, *s.worded, s.unit, *s.figures) for s in savings
-    ]
-    names = [
-        "name",
-        "change",
-        "evidence",
-        "brief",
-        "saves",
-        "range",
-        "unit",
-        "value",
-        "low",
-        "high",
-    ]
-    rows = pl.DataFrame(lines, names, orient="row")
+    names = ("saves", "range", "value", "low", "high")
+    rows = [s._asdict() | dict(zip(names, (*s.worded, *s.figures), strict=True)) for s in savings]
     columns: Columns = {
         **{noun.title(): "name", "change": "change"},
         "evidence": (lambda text, brief: Cell(text or "", short=brief or ""), "evidence", "brief"),
         **{"saves": "saves", "range": "range"},
     }
-    axis = f"saved, {''.join(rows.drop_nulls('value')['unit'][:1]).strip()}"
-    chart = Marks(axis, "name", "value", "low", "high", level=Level(0))
-    return Table(rows, columns, "", f"Each {noun}, the best first", chart)
+    unit = next((each.unit.strip() for each in savings if each.figures[0] is not None), "")
+    chart = Marks(f"saved, {unit}", "name", "value", "low", "high", level=Level(0))
+    return Table(
+        records(row | {"figures": None} for row in rows),
+        columns,
+        "",
+        f"Each {noun}, the best first",
+        chart,
+    )

@@ -86,9 +86,7 @@ def missed_lane(missed: Iterable[Row]) -> list[Panel]:
     return _lane("missed", spans, BAD)
 
 
-def over_time(
-    tables: Tables, run: Row, pieces: pl.DataFrame, missed: pl.DataFrame
-) -> Iterator[Plot]:
+def over_time(tables: Tables, run: Row, pieces: pl.DataFrame, missed: pl.DataFrame) -> Plot:
     """`pieces` are its scenes or phases, and `missed` its stretches."""
     lanes = missed_lane(missed.to_dicts())
     if (began_s := run["throttle_start_s"]) is not None:
@@ -100,10 +98,8 @@ def over_time(
         kind = "phase" if pieces["phase"].count() else "scene"
         times = _times_of(pieces.with_columns(name=pl.col(kind).cast(str)), tables)
         lanes += _lane(kind, times["start_s", "end_s", "name"].iter_rows(), "scene")
-    if series := series_of(tables, run):
-        yield Plot(
-            "Over time", panels(series, run, lanes), axis(run), timed=True, anchor=_anchor(run)
-        )
+    shown = panels(series_of(tables, run), run, lanes)
+    return Plot("Over time", shown, axis(run), timed=True, anchor=_anchor(run))
 
 
 def axis(run: Row) -> str:
@@ -144,20 +140,15 @@ def stretch_list(run: Row, missed: pl.DataFrame, brief: int | None) -> Table:
     return Table(missed, columns, heading="Stretches that missed the target", brief=brief)
 
 
-def extremes(series: Sequence[Series], title: str = "Lowest and highest") -> Table:
-    rows = [
-        (each.label, median(y), y[low], each.x[low], y[high], each.x[high])
-        for each in series
-        if each.style in ("line", "steps") and np.isfinite(y := np.asarray(each.y, float)).any()
-        for low, high in [(int(np.nanargmin(y)), int(np.nanargmax(y)))]
-    ]
-    table = pl.DataFrame(rows, ["name", "median", "low", "low_s", "high", "high_s"], orient="row")
-    columns: Columns = {
-        **{"series": "name", "median": "median"},
-        **{"lowest": "low", "lowest at": ("{:.1f}".format, "low_s")},
-        **{"highest": "high", "highest at": ("{:.1f}".format, "high_s")},
-    }
-    return Table(table, columns, title)
+def extremes(series: Iterable[Series]) -> Table:
+    rows = []
+    for each in series:
+        if each.style in ("line", "steps") and np.isfinite(y := np.asarray(each.y, float)).any():
+            low, high = int(np.nanargmin(y)), int(np.nanargmax(y))
+            rows.append((each.label, median(y), y[low], each.x[low], y[high], each.x[high]))
+    names = ["series", "median", "lowest", "lowest at", "highest", "highest at"]
+    columns: Columns = {n: ("{:.1f}".format, n) if n.endswith(" at") else n for n in names}
+    return Table(pl.DataFrame(rows, names, orient="row"), columns, "Lowest and highest")
 
 
 def slowest_frames(tables: Tables, run: Row) -> Table:
@@ -172,17 +163,14 @@ def slowest_frames(tables: Tables, run: Row) -> Table:
 def distribution(sides: Mapping[str, Mapping[str, Series]], run: Row) -> Iterator[Plot]:
     """Of single frames where every side has them, else of each sample's mean frame."""
     has_frames = all("frame_ms" in each for each in sides.values())
-    series = []
+    name, series = "frame_ms" if has_frames else "fps", []
     for side, own in sides.items():
-        values = np.asarray(
-            own[name].y if (name := "frame_ms" if has_frames else "fps") in own else []
-        )
+        values = np.asarray(own[name].y if name in own else [])
         if not (values := values[values > 0]).size:
             return
         # On log scales, one slow frame shows beside thousands of others.
-        shares = np.union1d(
-            *(f(1 / values.size, 1, _CURVE_POINTS) for f in (np.geomspace, np.linspace))
-        )
+        ends = 1 / values.size, 1, _CURVE_POINTS
+        shares = np.union1d(np.geomspace(*ends), np.linspace(*ends))
         frame_ms = np.quantile(values if has_frames else 1000 / values, 1 - shares, method="higher")
         series.append(Series(side, frame_ms, 100 * shares))
     counted, axis = ("frames", "frame ms") if has_frames else ("samples", "mean frame ms")

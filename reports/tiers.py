@@ -41,19 +41,17 @@ def _case(row: Row) -> Case:
 def _shares(result: Tiers, rows: pl.DataFrame) -> Iterator[Part]:
     """The headline and its chart, the heaviest preset first."""
     goals = sorted(set(result.targets.values()))
-    labels = {
-        name: name + f" ({fps:g} FPS)" * (len(goals) > 1) for name, fps in result.targets.items()
+    tiers: dict[str | None, str] = {
+        name: f"{name} ({fps:g} FPS)" if goals[1:] else name
+        for name, fps in reversed(list(result.targets.items()))
     }
-    tiers = {
-        **dict(reversed(labels.items())),
-        NO_PRESET: f"below {result.presets[0]}",
-        None: "unknown",
+    tiers |= {NO_PRESET: f"below {result.presets[0]}", None: "unknown"}
+    weights = {
+        name: rows["weight"].filter(rows["preset"].eq_missing(p)) for p, name in tiers.items()
     }
-    owns = [rows["weight"].filter(rows["preset"].eq_missing(preset)) for preset in tiers]
-    table = pl.DataFrame({"preset": list(tiers.values()), "devices": list(map(len, owns))})
-    table = table.with_columns(
-        share=pl.Series([sum(own) for own in owns], dtype=float) / rows["weight"].sum()
-    )
+    lines = [(name, len(own), own.sum()) for name, own in weights.items()]
+    table = pl.DataFrame(lines, ["preset", "devices", "share"], orient="row")
+    table = table.with_columns(pl.col("share") / pl.sum("share"))
     said = (f"{name} {percent(100 * share)}" for name, count, share in table.iter_rows() if count)
     whole = _whole(rows)
     answer = f"by share of {whole}: {', '.join(said)}"

@@ -129,7 +129,9 @@ def _tables(result: Timeline, measured: Figures) -> Iterator[Table]:
     spans = pl.DataFrame(
         [each.rows[0] for each in result.what_ifs], result.table.schema, orient="row"
     )
-    changes = pl.Series([each.row("change_pct").value for each in result.what_ifs], dtype=float)
+    changes = pl.Series(
+        [each.row("change_pct").value for each in result.what_ifs], dtype=pl.Float64
+    )
     columns: Columns = {
         **{"What if": "scenario", "span ms": (unprefixed, "value")},
         **{"bounds": (_range, "low", "high"), "change": (signed, "change")},
@@ -139,7 +141,7 @@ def _tables(result: Timeline, measured: Figures) -> Iterator[Table]:
     names = {q: name for q, name in (_BUSY | idle).items() if measured[q] or q != "other_ms"}
     times = result.table.filter(pl.col("quantity").is_in(list(names)), scenario=MEASURED)
     times = times.with_columns(name=pl.col("quantity").replace(names))
-    counts = pl.Series(map(measured.get, times["name"]), dtype=float)
+    counts = pl.Series(map(measured.get, times["name"]), dtype=pl.Float64)
     yield _shares(times, counts, measured["span_ms"], "Time", "count", "of span")
     kernels, launches = (
         result.table.filter(quantity=f"top_kernel_{n}") for n in ("ms", "launches")

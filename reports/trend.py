@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import polars as pl
+from msgspec.structs import replace
 
 from framecast.api.trend import Trend
 from framecast.models.compare.changes import log_of
@@ -15,9 +15,9 @@ from framecast.models.compare.trend import Series
 from framecast.models.text import counted
 from framecast.reports import changes as words
 from framecast.reports import charts
+from framecast.reports.changes import as_row, size, title
 from framecast.reports.changes import gate_cases as gate_cases
-from framecast.reports.changes import size, title
-from framecast.reports.columns import Columns, Table, linked, verdict
+from framecast.reports.columns import Columns, Table, linked, records, verdict
 from framecast.reports.formatting import capitalized, label
 from framecast.reports.report import Details, Notes, Part, Report
 
@@ -73,37 +73,36 @@ def _steps(found: Trend, series: Series) -> Iterator[str]:
 def _builds(found: Trend, series: Series) -> Table:
     """There is room for two quantities."""
     keys = list(dict.fromkeys([*series.gated[:1], series.leading, *series.gated]))[:2]
-    tables, columns = [], dict[str, Any]({found.label: "build"})
-    for at, key in enumerate(keys):
-        points, gap = series.points[key][-_MOST_BUILDS:], " " * (at + 1)
-        own = words.frame([p.change for p in points], verdict=[p.verdict for p in points])
-        tables.append(own.rename(lambda name, at=at: f"{name}{at}"))
-        columns[title(key) + gap] = f"after{at}"
-        columns |= {
-            f"change{gap}": (size, f"change{at}"),
-            f"verdict{gap}": (verdict, f"verdict{at}"),
-        }
-    builds = list(series.runs)
-    rows = pl.concat(tables, how="horizontal").with_columns(build=pl.Series(builds[-_MOST_BUILDS:]))
-    last = f", the last {_MOST_BUILDS} of {len(builds)}" if builds[_MOST_BUILDS:] else ""
-    return Table(rows, columns, series.name + last)
+    rows = [dict[str, object](build=build) for build in series.runs]
+    columns: dict[str, Any] = {found.label: "build"}
+    for at, key in enumerate(keys, 1):
+        for row, p in zip(rows, series.points[key], strict=True):
+            row |= {
+                f"value{at}": p.change.after,
+                f"size{at}": size(p.change),
+                f"word{at}": p.verdict,
+            }
+        gap = " " * at
+        columns |= {title(key) + gap: f"value{at}", f"change{gap}": f"size{at}"}
+        columns[f"verdict{gap}"] = verdict, f"word{at}"
+    last = f", the last {_MOST_BUILDS} of {len(rows)}" if rows[_MOST_BUILDS:] else ""
+    return Table(records(rows[-_MOST_BUILDS:]), columns, series.name + last)
 
 
 def _newest(ranked: list[Series]) -> Table:
-    points = [series.points[series.leading][-1] for series in ranked]
-    rows = words.frame(
-        [point.change for point in points],
-        name=[series.name for series in ranked],
-        link=[f"series-{at}" if at < _MOST_CHARTED else "" for at in range(len(ranked))],
-        of=[title(series.leading) for series in ranked],
-        verdict=[point.verdict for point in points],
-        since=[point.step for point in points],
-    )
+    rows = []
+    for at, series in enumerate(ranked):
+        point, link = (
+            series.points[series.leading][-1],
+            f"series-{at}" if at < _MOST_CHARTED else "",
+        )
+        facts = {"name": series.name, "link": link, "of": title(series.leading)}
+        rows.append(as_row(point.change) | facts | {"verdict": point.verdict, "since": point.step})
     columns: Columns = {
         **{"series": (linked, "name", "link"), "": "of", "baseline": "before", "value": "after"},
-        **{"change": (size, "change"), "verdict": "verdict", "since": "since"},
+        **{name: name for name in ("change", "verdict", "since")},
     }
-    return Table(rows, columns, heading="The newest build", brief=20)
+    return Table(records(rows), columns, heading="The newest build", brief=20)
 
 
 def _remarks(found: Trend) -> Iterator[str]:
@@ -125,8 +124,8 @@ def _charts(found: Trend, ranked: list[Series]) -> Iterator[Part]:
         panels = [_panel(series, key) for key in keys]
         firsts = (x for key in keys for x, p in enumerate(series.points[key]) if p.step == p.build)
         steps = [charts.Level(x - 0.5, "step") for x in set(firsts)]
-        how = {"x_names": list(series.runs), "uprights": steps, "anchor": f"series-{at}"}
-        yield charts.Plot(f"{series.name}, by {found.label}", panels, found.label, caption, **how)
+        plot = charts.Plot(f"{series.name}, by {found.label}", panels, found.label, caption)
+        yield replace(plot, x_names=list(series.runs), uprights=steps, anchor=f"series-{at}")
         if ranked[1:]:
             yield _builds(found, series)
 
@@ -148,11 +147,8 @@ def _panel(series: Series, key: Key) -> charts.Panel:
     # The band is even on the scale on which the builds are compared.
     sizes = np.exp([log_of(key, each) for each in np.nan_to_num(baselines)])
     low, high = (np.maximum(baselines + sizes * np.expm1(way * margins), 0) for way in (-1, 1))
-    drawn = [
-        charts.Series(
-            name, x[kinds == name], values[kinds == name], "dots", charts.TONES.get(name, "series0")
-        )
-        for name in dict.fromkeys(kinds.tolist())
-    ]
-    baseline = charts.Series("baseline", x, baselines, "line", charts.MUTED, low, high, dashed=True)
-    return charts.Panel(title(key), [baseline, *drawn])
+    drawn = [charts.Series("baseline", x, baselines, "line", charts.MUTED, low, high, dashed=True)]
+    for name in dict.fromkeys(kinds.tolist()):
+        own, tone = kinds == name, charts.TONES.get(name, "series0")
+        drawn.append(charts.Series(name, x[own], values[own], "dots", tone))
+    return charts.Panel(title(key), drawn)

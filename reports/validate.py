@@ -8,10 +8,10 @@ import polars as pl
 from framecast.api.validate import Validation
 from framecast.models.compare.outcomes import FAIL, MISSING, PASS
 from framecast.models.predict.scoring import COMPARISON, RATES, TIME, measure, summarise
-from framecast.models.predict.targets import GFLOPS_MODEL, UNITS_MODEL
+from framecast.models.predict.targets import GFLOPS_MODEL, MODELS, UNITS_MODEL
 from framecast.models.tables import Row
 from framecast.models.text import listed
-from framecast.reports.charts import MUTED, Marks, Panel, Plot, Series
+from framecast.reports.charts import MUTED, Marks, Panel, Plot, Series, Style
 from framecast.reports.columns import BRIEF_ROWS, Cell, Columns, Table, grid, titled
 from framecast.reports.formatting import label, percent, signed
 from framecast.reports.predict import assumptions
@@ -148,8 +148,10 @@ def error_parts(rows: pl.DataFrame) -> Iterator[Part]:
 
 def _agreement(rows: pl.DataFrame, name: str) -> Iterator[Plot]:
     rows = rows.filter(pl.col("predicted") > 0, pl.col("measured") > 0).sort(_WORST_FIRST)
-    caption, series = "On the dashed line, the prediction equals the measurement.", []
-    for (model,), own in rows.partition_by("model", as_dict=True).items():
+    caption = "On the dashed line, the prediction equals the measurement. Bars are 90% ranges."
+    series = []
+    for model in MODELS:
+        own = rows.filter(model=model)
         if own.height > _MOST_POINTS:
             rest = np.linspace(_WORST_POINTS, own.height - 1, _MOST_POINTS).astype(int)
             own = own[[*range(_WORST_POINTS), *rest.tolist()]]
@@ -159,19 +161,14 @@ def _agreement(rows: pl.DataFrame, name: str) -> Iterator[Plot]:
             for workload, device, quantity, error in own.select(_NAMES).iter_rows()
         ]
         x, y, low, high = own["measured", "predicted", "low", "high"]
-        if model == UNITS_MODEL:
-            series.insert(
-                0, Series(f"{model}, with 90% ranges", x, y, "dots", None, low, high, names)
-            )
-        else:
-            series.append(Series(model, x, y, "rings", names=names))
-    if series:
-        ends = np.array([min(rows["measured"]) / 1.1, max(rows["measured"]) * 1.1])
-        equal = Series("", ends, ends, tone=MUTED, dashed=True)
-        panel = Panel(f"predicted {name}", [*series, equal], log=True)
-        yield Plot(
-            f"How the predictions agree: {name}", [panel], f"measured {name}", caption, log=True
-        )
+        style: Style = "dots" if model == UNITS_MODEL else "rings"
+        series.append(Series(model, x, y, style, None, low, high, names))
+    ends = np.array(
+        [min(rows["measured"], default=1) / 1.1, max(rows["measured"], default=1) * 1.1]
+    )
+    series.append(Series("", ends, ends, tone=MUTED, dashed=True))
+    panels = [Panel(f"predicted {name}", series, log=True)]
+    yield Plot(f"How the predictions agree: {name}", panels, f"measured {name}", caption, log=True)
 
 
 def _comparisons(rows: pl.DataFrame, title: str) -> Table:

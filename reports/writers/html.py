@@ -33,7 +33,7 @@ _CLAUSE = re.compile(r"(?<=[.;]) ")
 _SENTENCE = re.compile(r"(?<=\. )(?=[A-Z0-9])")
 _DATA = files(__package__) / "data"
 # The page is ASCII, so that a console of any encoding can pass it on.
-codecs.register_error("javascript", lambda e: (json.dumps(e.object[e.start : e.end])[1:-1], e.end))  # type: ignore[attr-defined]
+codecs.register_error("javascript", lambda e: (json.dumps(e.object[e.start : e.end])[1:-1], e.end))
 
 
 def write(report: Report, stream: IO[str]) -> None:

@@ -7,6 +7,7 @@ import sys
 from html.parser import HTMLParser
 
 import numpy as np
+import polars as pl
 import pytest
 
 from support import run
@@ -101,6 +102,24 @@ def page(tmp_path):
         assert found.answer and not re.findall(r"\s--[a-z]\S+|-o FILE|`", found.text)
         assert not found.tags & {"b", "img", "link", "iframe"}
         return found
+
+    return write
+
+
+@pytest.fixture
+def scenes(tmp_path):
+    """A converted table of frames at 50 FPS, with ten seconds of each scene in turn."""
+
+    def write(names):
+        count = 500 * len(names)
+        time_s = np.arange(1, count + 1) / 50
+        frames = pl.DataFrame({"metric": "frame_ms", "time_s": time_s, "value": 20.0})
+        marks = frames.with_columns(metric=pl.lit("scene"), label=np.repeat(names, 500))
+        table = pl.concat([frames, marks], how="diagonal")
+        whose = {name: pl.lit(None, pl.String) for name in ("process", "context")}
+        table = table.with_columns(**whose, scope=pl.lit("app"))
+        table.write_parquet(tmp_path / "scenes.parquet")
+        return tmp_path / "scenes.parquet"
 
     return write
 

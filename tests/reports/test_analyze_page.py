@@ -36,9 +36,8 @@ def test_phases_and_throttling_are_marked(tmp_path, page, after, until_s):
     assert [row["FPS"] for row in found.numbers(f"{2 + bool(after)} steady")][:2] == ["60", "40"]
 
 
-def test_each_visit_to_a_scene_is_shaded(tmp_path, page):
-    frames = [f"20,{scene}\n" for scene in ("town", "cave", "town") for _ in range(500)]
-    (path := tmp_path / "frames.csv").write_text("frame_ms,scene\n" + "".join(frames))
+def test_each_visit_to_a_scene_is_shaded(scenes, page):
+    path = scenes(["town", "cave", "town"])
     lane = page("analyze", path).series("Over time")["scene"]
     assert lane["names"] == ["town", "cave", "town"]
     assert lane["low"] + lane["x"] == pytest.approx([0, 10, 20, 10, 20, 30], abs=0.1)

@@ -138,18 +138,17 @@ def test_a_fleet_sorts_filters_and_opens_a_bad_run(stutter, page, visit):
     assert not tab.locator("dialog[open]").count()
 
 
-def test_every_kind_of_chart_fits_a_dark_phone_and_keeps_names_as_text(tmp_path, visit):
+def test_every_kind_of_chart_fits_a_dark_phone_and_keeps_names_as_text(tmp_path, scenes, visit):
     names = [*NAMES] * 2
     roles = ["known"] * len(NAMES) + ["check"] * len(NAMES)
     sheet = pl.DataFrame({"workload": names, "role": roles, "device": "Mi 10"})
     sheet = sheet.with_columns(fps=10 + 20 * pl.row_index(), build="workload")
-    frames = pl.DataFrame({"frame_ms": 20, "scene": np.repeat(list(NAMES)[:2], 200)})
-    frames.write_csv(scenes := tmp_path / "scenes.csv")
+    capture = scenes(names[:2])
     reports = [
         framecast.report("validate", sheet),
         framecast.report("analyze", sheet),
-        framecast.report("analyze", scenes),
-        framecast.report("diff", scenes, scenes, names=names[:2], scene=names[0]),
+        framecast.report("analyze", capture),
+        framecast.report("diff", capture, capture, names=names[:2]),
         framecast.report(
             "trend", sheet.with_columns(workload=pl.lit("a")), by="build", order="rows"
         ),

@@ -273,8 +273,8 @@ async function start(figure) {
     ["0", "Reset", "Reset", move(0, Infinity)],
     ["s", "Save image", "Save image", save],
   ].slice(plot.timed ? 0 : -2);
-  const how = isTouched ? "" : "Drag to zoom. \u25b2 marks a value above the scale.";
-  const bar = element("nav", { textContent: plot.timed ? how : "" });
+  const how = "Drag to zoom, and point for the values.";
+  const bar = element("nav", { textContent: plot.timed && !isTouched ? how : "" });
   for (const [key, textContent, ariaLabel, onclick] of controls) {
     bar.append(element("button", { textContent, ariaLabel, onclick, title: `${ariaLabel} (${key})` }));
   }
