@@ -38,9 +38,7 @@ def compare_traces(
             change = replace(change, log_ratio=-math.inf, basis="no interval: it fell to zero")
         group.changes[key] = change
     if len(old) == len(new) == 1:
-        text = (
-            "One trace a side cannot tell a change from noise. Give a folder of repeats for each."
-        )
+        text = "One trace a side cannot tell a change from noise. Give folders of repeats."
         group.notes.append(note("one-trace", text))
     return group
 
@@ -61,8 +59,6 @@ def _repeats(side: Input, notes: list[Note], encoding: str | None) -> list[dict[
         ]
     found = []
     for trace in traces or [side]:
-        rows = totals(load_trace(trace, notes, encoding)[0])
-        found.append(
-            {(r.quantity, r.unit or ""): Figure(r.value) for r in rows if r.value is not None}
-        )
+        known = [r for r in totals(load_trace(trace, notes, encoding)[0]) if r.value is not None]
+        found.append({(r.quantity, r.unit or ""): Figure(r.value or 0.0) for r in known})
     return found

@@ -86,9 +86,6 @@ def _fleet(path: Path | str, conditions: Conditions) -> Loaded:
         more = f" (and {counted(others, 'other file')} like it)" if others else ""
         notes.append(warning(code, alike["message"][0]).about(f"{path}: {alike['file'][0]}{more}"))
     tables = judge(output.tables, conditions.target_fps)
-    if not conditions.target_fps:  # what was stored is finer than an old output's percentiles
-        missed_pct = output.runs["missed_pct"].fill_null(tables.runs["missed_pct"])
-        tables = replace(tables, runs=tables.runs.with_columns(missed_pct))
     if conditions.process:
         tables = tables.where(pl.any_horizontal(pl.col("app", "process") == conditions.process))
         tables = replace(tables, runs=tables.runs.with_columns(main=True))

@@ -22,10 +22,9 @@ _MOST_BUILDS, _MOST_CHARTED, _MOST_PAST = 12, 40, 3
 
 def build(found: Trend) -> Report:
     ranked = words.ranked(found.groups)
-    body: list[Part] = [_builds(found, ranked[0])]
-    if ranked[1:]:
-        steps = [f"{each.name}: {line}" for each in ranked for line in _steps(found, each)]
-        body = [_newest(ranked), Notes(steps, "Steps", brief=6)]
+    steps = [f"{each.name}: {line}" for each in ranked for line in _steps(found, each)]
+    several: list[Part] = [_newest(ranked), Notes(steps, "Steps", brief=6)]
+    body = several if ranked[1:] else [_builds(found, ranked[0])]
     body.append(Details(lambda: _charts(found, ranked)))
 
     def opening(series: Series) -> list[str]:

@@ -76,8 +76,8 @@ def mean_error(values: Floats) -> Error | None:
 
 def _medians(rows: Floats) -> Floats:
     """Several times faster than `np.median`."""
-    ranked, size = np.sort(rows.astype(np.float32)), rows.shape[1]
-    return ranked[:, [(size - 1) // 2, size // 2]].astype(np.float64).sum(axis=1) / 2
+    ranked, size = np.sort(rows), rows.shape[1]
+    return (ranked[:, (size - 1) // 2] + ranked[:, size // 2]) / 2
 
 
 def _error(values: Floats, middle: Callable[[Floats], Floats]) -> Error | None:

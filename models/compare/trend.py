@@ -52,11 +52,9 @@ def series_in(
     """Not yet followed. `before`, which sets the target and the length, is the first builds and
     the latest: a lasting rise in either then counts, and a lasting fall excuses nothing.
     """
-    by, place = ["workload", "device"], {build: at for at, build in enumerate(builds)}
-    for trait in (SCENE, SCOPE):
-        if trait != label and len({run[trait] for run in runs} - {None}) > 1:
-            by.append(trait)
-    for labels, own in grouped(runs, by).items():
+    place = {build: at for at, build in enumerate(builds)}
+    varied = [t for t in (SCENE, SCOPE) if t != label and len({r[t] for r in runs} - {None}) > 1]
+    for labels, own in grouped(runs, ["workload", "device", *varied]).items():
         for kind, alike in kinds_in(own, itemgetter(label)).items():
             first = min(place[run[label]] for run in alike)
             by_build: dict[str, list[Row]] = {build: [] for build in builds[first:]}

@@ -121,8 +121,8 @@ def test_the_error_gate_is_a_verdict(limit_pct, expected):
     ("gate", "expected"),
     [
         ((), (0, ["skipped"])),
-        (("--max-regression", 100), (0, ["skipped"])),
         (("--max-regression", 5), (3, ["error"])),
+        (("--max-regression", 900), (0, ["skipped"])),
         (("--max-regression", 5, "--fail-on", "undecided"), (1, ["failure"])),
     ],
 )

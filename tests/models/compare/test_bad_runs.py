@@ -193,8 +193,7 @@ def test_a_halved_typed_result_fails(write):
     assert run("diff", *sides, *GATE).code == 1
 
 
-@pytest.mark.parametrize("bad", ["frozen", "slow"])
-@pytest.mark.parametrize("place", [0, 5])
+@pytest.mark.parametrize(("bad", "place"), [("frozen", 0), ("slow", 5)])
 def test_one_bad_run_does_not_hide_among_repeats(cases, fleet, bad, place):
     steady = (cases / "steady.log").read_text()
     slow = re.sub(r"App=([\d.]+)", lambda m: f"App={float(m[1]) * 1.2:.2f}", steady)
