@@ -10,7 +10,7 @@ too wide, since a faint drift can never be ruled out. All errors are of logarith
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Error:
     variance: float
     freedom: float
 
-    @property
+    @cached_property
     def margin(self) -> float:
         """Half the width of the interval."""
         return float(np.interp(1 / self.freedom, *_BY_INVERSE)) * math.sqrt(self.variance)
