@@ -43,7 +43,7 @@ def run(
     *,
     before_window: Window | None = None,
     after_window: Window | None = None,
-    names: Sequence[str] | str = SIDES,
+    names: Sequence[str] | str | None = None,
     paired: bool = False,
     by: Sequence[str] | str | None = None,
     max_regression: float | None = None,
@@ -59,7 +59,8 @@ def run(
     conditions, catalogue = setting_of(options, target_fps)
     if name_of(before) == name_of(after) == STDIN:
         raise InputError("standard input can be read only once. Name a file for the other side")
-    names = [str(each).strip() for each in (names.split(",") if isinstance(names, str) else names)]
+    names = names.split(",") if isinstance(names, str) else names or SIDES
+    names = [str(each).strip() for each in names]
     if len(names) != 2 or len(set(names) - {""}) != 2:
         raise InputError(f'--names takes two that differ, as in old,new; got "{",".join(names)}"')
     asked = [_within(conditions, window) for window in (before_window, after_window)]

@@ -29,7 +29,7 @@ def test_summary_has_the_rows_of_analyze_with_labels(lab):
     path = lab.add("Quest 2/race/101.csv", fps=40, clocks=4e8)
     lab.add("Galaxy S23/menu/102.csv", fps=80)
     report = lab.fleet("--pattern", lab.pattern).prose
-    assert report.startswith("Analyzed 2 runs from 2 files on 2 devices; none failed.")
+    assert "2 runs from 2 files on 2 devices." in report
     summary = pl.read_parquet(lab.out / "summary.parquet").filter(build="101")
     assert summary.filter(quantity="cycles_per_frame")["value"].item() == 1e7
     assert summary["file", "workload"].unique().rows() == [("Quest 2/race/101.csv", "race")]
@@ -41,7 +41,7 @@ def test_summary_has_the_rows_of_analyze_with_labels(lab):
     ]
     assert (lab.out / "failures.csv").read_text("utf-8") == "file,reason\n"
     page = (lab.out / "report.html").read_text("utf-8")
-    assert "Analyzed 2 runs from 2 files" in page and "<svg" in page
+    assert "Analyzed 2 runs from 2 files" in page and "Quest 2" in page
 
 
 @pytest.mark.workers

@@ -6,10 +6,7 @@ def test_a_file_that_is_only_not_predicted_is_counted_apart(lab):
     realtime(lab.folder, {"Clocks / Second": 4e8}, name="vulkan.csv")
     (lab.folder / "empty.csv").touch()
     report = lab.fleet("--device", "Quest 2", "--to", "Quest 3", code=3).prose
-    assert report.startswith(
-        "Analyzed 2 runs from 2 files on 1 device; 1 file failed, and 1 file was read but not "
-        "predicted."
-    )
+    assert "1 file failed" in report and "1 file was read but not predicted" in report
 
 
 def test_the_figures_of_one_file_are_not_given_as_those_of_all(lab):

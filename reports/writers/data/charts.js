@@ -19,12 +19,12 @@ const number = (value) =>
   Math.abs(value) < 1e4 ? digits.format(value) : compact.format(value).replace("B", "G");
 const middle = (values, share) => values.toSorted()[Math.floor(share * (values.length - 1))];
 
-/** A name as text, since Plotly reads tags in it. A long one loses its middle. */
+/** A name as text, since Plotly reads tags and formulas in it. A long one loses its middle. */
 function text(name, most = 80) {
   const spelled = (mark) => `\\x${mark.charCodeAt().toString(16).padStart(2, "0")}`;
   const letters = [...name.replace(/[\p{Cc}\p{Bidi_Control}]/gu, spelled)];
   if (letters.length > most) letters.splice(most / 2, letters.length - most + 1, "\u2026");
-  return letters.join("").replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+  return letters.join("").replace(/[&<$]/g, (mark) => `&#${mark.charCodeAt()};`);
 }
 
 function floats(base64) {

@@ -72,8 +72,8 @@ def test_a_long_trace_is_ranked_on_its_start_and_says_so(trace, monkeypatch):
 
 def test_the_page_has_both_timelines(trace):
     page = run("timeline", trace(*BLOCKING), "--format", "html").out
-    assert "Measured and simulated" in page and "simulated: persistent" in page
-    assert page.count("<svg") == 2
+    assert "simulated with persistent" in page
+    assert '"label": "measured"' in page and '"label": "simulated"' in page
 
 
 def test_a_costs_file_is_read_and_an_option_wins(trace, saved):
