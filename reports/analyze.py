@@ -119,7 +119,8 @@ def _overview(runs: pl.DataFrame, tables: Tables) -> Iterator[Part]:
     chart = None
     if figures and runs.height > 1:
         chart = Marks(label(figures[0]), "name", figures[0], verdict="verdict")
-    yield Table(runs, {**columns, **labelled("target_fps", *figures), **_LIMITS}, "", "Runs", chart)
+    every = {**columns, **labelled("target_fps", *figures), **_LIMITS}
+    yield Table(runs, every, heading="Runs", chart=chart, brief=None)
 
 
 def _had(runs: pl.DataFrame, *choices: Sequence[str]) -> list[str]:

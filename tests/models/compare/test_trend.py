@@ -228,7 +228,7 @@ def test_each_format_names_the_step(sheet, tmp_path):
     failure = ElementTree.fromstring(run(*command, "--format", "junit").data).find(".//failure")
     assert "since Build 11" in failure.get("message")
     run(*command, "-o", tmp_path / "a.html")
-    assert (tmp_path / "a.html").read_text("utf-8").count("<svg") == 1
+    assert (tmp_path / "a.html").read_text("utf-8").count("<figure") == 1
     assert max(map(len, run(*command).out.splitlines())) <= 80
 
 
