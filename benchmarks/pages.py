@@ -21,7 +21,7 @@ from timing import cost, side_by_side
 FRAMECAST = [sys.executable, "-m", "framecast.cli"]
 CAPTURE = Path(__file__).resolve().parent.parent / "samples/synthetic-capture.csv"
 ROUNDS, MOST_MB, MOST_READY_S = 5, 10, 2
-# The time since the page was asked for, once its first chart is drawn.
+# The time since the page was asked for, once the first run's timeline is drawn.
 READY = "() => document.querySelector('.xtick') && performance.now() / 1000"
 random = np.random.default_rng(0)
 
@@ -53,7 +53,7 @@ def ready_s(path: Path) -> float:
         for _ in range(ROUNDS):
             with browser.new_context(offline=True) as context:
                 tab = context.new_page()
-                tab.goto(path.resolve().as_uri(), wait_until="commit")
+                tab.goto(f"{path.resolve().as_uri()}#run-0", wait_until="commit")
                 times_s.append(tab.wait_for_function(READY).json_value())
     return min(times_s)
 

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 from msgspec import Struct
+from msgspec.structs import replace
 
 from framecast.models.runs import Floats
 
@@ -24,6 +25,8 @@ TONES: dict[str | None, str] = {
 MOST_MARKS = 40
 # Figures that differ by more than this factor get a logarithmic axis.
 _LINEAR_SPAN = 30
+# An hour's GPU and CPU times of each frame would take a page past 10 MB.
+_MOST_BLOCKS = 15_000
 Style = Literal["line", "steps", "frames", "dots", "rings", "bounds", "bars", "spans"]
 
 
@@ -66,6 +69,17 @@ def frames(label: str, time_s: Floats, frame_ms: Floats) -> Series:
     if 2 * jumps.size > time_s.size:
         return Series(label, time_s, frame_ms, "frames")
     return Series(label, time_s[jumps], frame_ms, "frames", jumps=jumps.astype(float))
+
+
+def thinned(series: Series) -> Series:
+    """Of a long line, the lowest and the highest sample of each block. Every frame is kept."""
+    if series.style != "line" or len(series.y) <= 2 * _MOST_BLOCKS:
+        return series
+    x, y, length = np.asarray(series.x), np.asarray(series.y), -(-len(series.y) // _MOST_BLOCKS)
+    blocks = np.pad(y, (0, -y.size % length), "edge").reshape(-1, length)
+    ends = [np.nan_to_num(sign * blocks, nan=np.inf).argmin(axis=1) for sign in (1, -1)]
+    kept = np.unique(np.array(ends) + length * np.arange(len(blocks)))
+    return replace(series, x=x[kept], y=y[kept])
 
 
 class Panel(Struct, frozen=True, omit_defaults=True):

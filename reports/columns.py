@@ -137,7 +137,8 @@ class Table(Struct, frozen=True):
 def _is_words(source: pl.Series, cells: Sequence[object]) -> bool:
     """Text such as `+5.0%` or `from 12` is a figure too."""
     texts = (text for text in map(str, cells) if text not in ("", MISSING))
-    return not (source.dtype.is_numeric() or all(map(_FIGURE.fullmatch, texts)))
+    is_figure = source.dtype != pl.List and all(map(_FIGURE.fullmatch, texts))
+    return not (source.dtype.is_numeric() or is_figure)
 
 
 def section(title: str, rows: pl.DataFrame, columns: Columns, chart: Marks | None = None) -> Table:

@@ -18,7 +18,7 @@ from framecast.reports import changes as words
 from framecast.reports import run_charts
 from framecast.reports.changes import INTERVAL, as_row, title
 from framecast.reports.changes import gate_cases as gate_cases
-from framecast.reports.charts import Level, Marks, Panel, Plot
+from framecast.reports.charts import Level, Marks, Panel, Plot, thinned
 from framecast.reports.columns import Cell, Columns, Table, records
 from framecast.reports.formatting import capitalized, label, number
 from framecast.reports.report import Details, Part, Report
@@ -182,7 +182,7 @@ def _overlays(found: Diff, groups: list[Group]) -> Iterator[Plot]:
         )
         for id_ in (each for each in shared if each != "jank"):
             lines = [replace(s[id_], label=f"{s[id_].label}, {n}") for n, s in sides.items()]
-            panels.append(Panel("", lines, levels.get(id_)))
+            panels.append(Panel("", [*map(thinned, lines)], levels.get(id_)))
         caption = "Each side's first run, from its own start."
         if lag_s:
             caption += f" To line the replays up, {found.names[1]} is moved by {-lag_s:+.1f} s."

@@ -11,7 +11,8 @@ from framecast.models.measure.frames import janks
 from framecast.models.runs import Floats, median
 from framecast.models.schemas import LOADS, SUSTAINED_BANDWIDTH_SHARE
 from framecast.models.tables import Row, Tables, clock_mhz
-from framecast.reports.charts import BAD, DOUBT, MUTED, Level, Marks, Panel, Plot, Series, frames
+from framecast.reports import charts
+from framecast.reports.charts import Level, Marks, Panel, Plot, Series, thinned
 from framecast.reports.columns import Cell, Columns, Table, labelled
 from framecast.reports.formatting import label, percent
 
@@ -49,9 +50,9 @@ def series_of(tables: Tables, run: Row, shift_s: float = 0) -> dict[str, Series]
         found["fps"] = Series(label("fps"), end_s, fps, "steps", low=end_s - span_s)
     if shown.height:
         end_s, frame_ms = shown["time_s"].to_numpy(), shown["frame_ms"].to_numpy()
-        found["frame_ms"] = frames(label("frame_ms"), end_s, frame_ms)
+        found["frame_ms"] = charts.frames(label("frame_ms"), end_s, frame_ms)
         if late := janks(frame_ms):
-            found["jank"] = Series("jank", end_s[late], frame_ms[late], "dots", BAD)
+            found["jank"] = Series("jank", end_s[late], frame_ms[late], "dots", charts.BAD)
     return found
 
 
@@ -69,7 +70,8 @@ def levels_of(run: Row) -> dict[str, Level]:
 def panels(series: Mapping[str, Series], run: Row, lanes: Sequence[Panel]) -> list[Panel]:
     levels = levels_of(run)
     had = filter(None, ([name for name in panel if name in series] for panel in PANELS))
-    return [*lanes, *(Panel("", [series[n] for n in names], levels.get(names[0])) for names in had)]
+    below = (Panel("", [thinned(series[n]) for n in names], levels.get(names[0])) for names in had)
+    return [*lanes, *below]
 
 
 def _lane(name: str, spans: Iterable[tuple[float, float, str]], tone: str) -> list[Panel]:
@@ -83,7 +85,7 @@ def _lane(name: str, spans: Iterable[tuple[float, float, str]], tone: str) -> li
 
 def missed_lane(missed: Iterable[Row]) -> list[Panel]:
     spans = ((each["start_s"], each["end_s"], f"cause: {label(each['cause'])}") for each in missed)
-    return _lane("missed", spans, BAD)
+    return _lane("missed", spans, charts.BAD)
 
 
 def over_time(tables: Tables, run: Row, pieces: pl.DataFrame, missed: pl.DataFrame) -> Plot:
@@ -93,7 +95,7 @@ def over_time(tables: Tables, run: Row, pieces: pl.DataFrame, missed: pl.DataFra
         word = "throttled" if run["throttling"] == "yes" else "possibly throttled"
         is_low = pl.col("logged_mhz") < run["cool_mhz"] if run["cool_mhz"] else pl.lit(True)
         ended_s = tables.of("samples", run).filter(is_low)["time_s"][-1]
-        lanes += _lane("heat", [(began_s, ended_s, word)], DOUBT)
+        lanes += _lane("heat", [(began_s, ended_s, word)], charts.DOUBT)
     if pieces.height > 1:
         kind = "phase" if pieces["phase"].count() else "scene"
         times = _times_of(pieces.with_columns(name=pl.col(kind).cast(str)), tables)
@@ -198,7 +200,7 @@ def roofs(run: Row, device: Device | None) -> Iterator[Plot]:
 
     def roof(name: str, bytes_per_s: float) -> Series:
         x, y = [left, peak / bytes_per_s, right], [left * bytes_per_s, peak, peak]
-        return Series(name, np.array(x), np.array(y), tone=MUTED, dashed=name == "peak")
+        return Series(name, np.array(x), np.array(y), tone=charts.MUTED, dashed=name == "peak")
 
     series = [
         Series("this run", np.array([found.slots_per_byte]), np.array([found.slots_per_s]), "dots"),

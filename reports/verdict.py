@@ -18,7 +18,7 @@ GATE_WORDS = {SMOOTH: PASS, UNEVEN: UNDECIDED, MISSES: FAIL}
 WORDS = {MISSES: "missed the target", UNEVEN: "ran unevenly", SMOOTH: "ran smoothly"}
 MAIN_FIGURES = (
     *("target_fps", "fps_mean", "fps_low1", "missed_pct", "stale_pct", "frame_ms_max", "jank"),
-    *("time_ms", "cpu_ms", "power_w", "temperature_c"),
+    *("hitch_ms_per_s", "time_ms", "cpu_ms", "power_w", "temperature_c"),
 )
 _CAUSES = {
     words.GPU: "The GPU is the cause.",
@@ -57,7 +57,9 @@ def tally(verdicts: pl.Series) -> str:
 
 
 def main_figures(run: Row) -> dict[str, str]:
-    return {label(name): number(run[name]) for name in MAIN_FIGURES if run[name] is not None}
+    return {
+        label(name): number(round(run[name], 2)) for name in MAIN_FIGURES if run[name] is not None
+    }
 
 
 def sentence(tables: Tables, run: Row) -> str:

@@ -32,8 +32,16 @@ _HINT = re.compile(r"(?<![^\s(])(--[a-z]{2}|-o [A-Z]|`framecast )")
 _CLAUSE = re.compile(r"(?<=[.;]) ")
 _SENTENCE = re.compile(r"(?<=\. )(?=[A-Z0-9])")
 _DATA = files(__package__) / "data"
-# The page is ASCII, so that a console of any encoding can pass it on.
-codecs.register_error("javascript", lambda e: (json.dumps(e.object[e.start : e.end])[1:-1], e.end))
+_NOT_ASCII = re.compile(rb"[\x80-\xff]+")
+
+
+def _escaped(error: Any) -> tuple[str, int]:
+    """For scripts. The page is ASCII, so that a console of any encoding can pass it on."""
+    found = next(_NOT_ASCII.finditer(error.object, error.start))
+    return json.dumps(found[0].decode())[1:-1], found.end()
+
+
+codecs.register_error("javascript", _escaped)
 
 
 def write(report: Report, stream: IO[str]) -> None:
@@ -56,7 +64,8 @@ def page(report: Report) -> bytes:
         sources += [body.library, _DATA / "charts.js"]
     elif body.has_charts:
         main = main.replace("</header>", f"</header>{_tag('p', _NO_CHARTS, 'notice')}", 1)
-    scripts = [each.read_text("utf-8").encode("ascii", "javascript") for each in sources]
+    read = (each.read_bytes().replace(b"\r", b"") for each in sources)
+    scripts = [each.decode("ascii", "javascript").encode() for each in read]
     # Only these scripts may run, and nothing may be fetched. A saved image is a blob.
     hashes = " ".join(f"'sha256-{_base64(hashlib.sha256(each).digest())}'" for each in scripts)
     policy = (

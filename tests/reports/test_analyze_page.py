@@ -1,6 +1,7 @@
 """`analyze -o FILE.html`, on synthetic captures unless a test takes `shared`."""
 
 import numpy as np
+import polars as pl
 import pytest
 
 from support import SAMPLES, refusal, run
@@ -81,10 +82,12 @@ def test_a_long_capture_keeps_its_one_stall(tmp_path, page):
 def test_an_hour_of_frames_is_under_10_mb_and_its_slowest_frame_shows(tmp_path, page):
     frame_ms = np.random.default_rng(2).normal(1000 / 120, 0.3, 432_000).round(3)
     frame_ms[300_000] = 400
-    (path := tmp_path / "frames.csv").write_text("frame_ms\n" + "\n".join(map(str, frame_ms)))
+    frames = pl.DataFrame({"frame_ms": frame_ms, "gpu_ms": frame_ms / 2, "cpu_ms": frame_ms / 4})
+    frames.write_csv(path := tmp_path / "frames.csv")
     found = page("analyze", path)
     assert len(found.html) < 10e6
     assert len(found.series("Over time")["frame ms"]["y"]) == frame_ms.size
+    assert max(found.series("Over time")["GPU ms"]["y"]) == 200
     spread = found.series("How the frame times")[""]
     assert (spread["x"][0], spread["y"][0]) == pytest.approx((400, 100 / frame_ms.size))
     first = found.numbers("The longest frames")[0]

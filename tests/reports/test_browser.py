@@ -108,6 +108,7 @@ def test_a_stutter_is_found_by_zooming_and_pointing(stutter, page, visit):
     assert {*np.diff(time_s[1:]).round(3)} == {0.01, 0.025}  # single frames
     tab.keyboard.press("-")
     in_view(chart, 399.4, 400.65)
+    chart.locator(".hoverlayer").get_by_text("frame ms").wait_for()
     tab.keyboard.press("0")
     in_view(chart, 0, 600)
 

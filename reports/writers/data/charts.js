@@ -41,10 +41,10 @@ function plotOf(figure) {
     const { x, y, jumps } = series;
     let time = 0, next = 0;
     const timeOf = (ms, at) => (time = at === jumps[next] ? x[next++] : time + ms / 1000);
-    if (jumps) series.x = Float64Array.from(y, timeOf);
+    if (jumps) series.x = new Float64Array(y).map(timeOf);
     if (series.style === "frames") series.low = series.x.map((end, at) => end - y[at] / 1000);
     const steps = series.x.slice(1, 1000).map((each, at) => each - series.x[at]);
-    series.period = middle(steps, 0.5) || 0;
+    series.period = middle(steps, 0.9) || 0;
   }
   return plot;
 }
@@ -96,27 +96,31 @@ function spanTrace(series, spans, color) {
     y: spans.map(({ row }) => row),
     text: spans.map(({ name }) => text(name)),
     textposition: "inside", insidetextanchor: "start", textangle: 0,
+    insidetextfont: { color: colour(series.tone === "scene" ? "ink" : "card") },
     hovertext: spans.map((span) => `${text(span.name || series.label)}: ${range(span)}`),
     marker: { color, line: { width: series.tone === "scene" ? 1 : 0, color: colour("card") } },
   };
 }
 
-/** A series over time. A sample above `top` is drawn at the top, with a triangle. */
-function timedTrace(series, { x, y }, top, color, dash) {
-  const isDots = series.style === "dots", highest = Math.max(...y.filter(Number.isFinite));
-  const isAlone = (at) => !(Number.isFinite(y[at - 1]) || Number.isFinite(y[at + 1]));
-  const sizeOf = (value, at) => (value > top || isDots ? 8 : isAlone(at) ? 4 : 0);
-  const sizes = y.map(sizeOf), isMarked = sizes.some(Boolean) && y.some(Number.isFinite);
-  const symbol = (value) => (isDots ? "x" : value > top ? "triangle-up" : "circle");
-  return {
-    x, y: y.map((value) => Math.min(value, top)),
-    mode: isDots ? "markers" : isMarked ? "lines+markers+text" : "lines",
+/** A series over time. A sample above `top` gets a triangle there, and one alone gets a dot. */
+function timedTraces(series, { x, y }, top, color, dash) {
+  const shown = y.map((value) => Math.min(value, top)), name = text(series.label);
+  const line = {
+    x, y: shown, mode: series.style === "dots" ? "markers" : "lines",
     line: { color, dash, width: 1.3, shape: series.low ? "vh" : "linear" },
-    marker: { color, size: sizes, symbol: y.map(symbol), opacity: 1, line: { width: 0 } },
-    text: y.map((value, at) => (value > top && at === y.indexOf(highest) ? number(value) : "")),
-    textposition: "middle right", hoverinfo: "x+text",
-    hovertext: y.map((value) => `${text(series.label)}: ${number(value)}`),
+    marker: { color, size: 8, symbol: "x" },
+    hoverinfo: "x+text", hovertext: y.map((value) => `${name}: ${number(value)}`),
   };
+  const isAlone = (at) => !(Number.isFinite(y[at - 1]) || Number.isFinite(y[at + 1]));
+  const places = [...y.keys()].filter((at) => y[at] > top || (y[at] >= 0 && isAlone(at)));
+  const highest = y.indexOf(Math.max(...places.map((at) => y[at])));
+  const marks = {
+    x: places.map((at) => x[at]), y: places.map((at) => shown[at]),
+    mode: "markers+text", textposition: "middle right", hoverinfo: "skip", showlegend: false,
+    marker: { color, symbol: places.map((at) => (y[at] > top ? "triangle-up" : "circle")) },
+    text: places.map((at) => (at === highest && y[at] > top ? number(y[at]) : "")),
+  };
+  return places.length && series.style !== "dots" ? [line, marks] : [line];
 }
 
 /** A series of dots, bars or a line, with its band or whiskers. */
@@ -133,12 +137,14 @@ function plainTraces(series, panel, plot, color, dash) {
   const hovertext = Array.from(x, (_, at) => said(at).filter(Boolean).join("<br>"));
   const trace = { x, y, hovertext, marker: { color }, line: { color, dash, width: 1.5 } };
   if (style === "bars") {
-    const pattern = { shape: PATTERNS[tone] ?? "", solidity: 0.75, bgcolor: colour("card"), fgcolor: color };
+    const shape = PATTERNS[tone] ?? "";
+    const pattern = { shape, solidity: 0.75, bgcolor: colour("card"), fgcolor: color };
     return [{ ...trace, type: "bar", orientation: "h", width: 0.7, marker: { color, pattern } }];
   }
   if (style === "line") {
     const edge = { x, mode: "lines", line: { width: 0 }, hoverinfo: "skip", showlegend: false };
-    const band = [{ ...edge, y: low }, { ...edge, y: high, fill: "tonexty", fillcolor: `${color}30` }];
+    const filled = { fill: "tonexty", fillcolor: `${color}30` };
+    const band = [{ ...edge, y: low }, { ...edge, y: high, ...filled }];
     return [...(low ? band : []), { ...trace, mode: "lines" }];
   }
   const whiskers = low && {
@@ -155,8 +161,9 @@ function panelOf(panel, plot, view, width) {
   const step = (view[1] - view[0]) / width, { rows, level } = panel;
   const traces = [], shapes = [], axis = { fixedrange: Boolean(plot.timed || rows) };
   const lines = panel.series.map((each) => plot.timed && !rows && thinned(each, view, 2 * step));
-  const tops = lines.filter((each, place) => each && panel.series[place].style !== "dots").map(({ y }) => {
-    const known = Float64Array.from(y.filter(Number.isFinite));
+  const tops = lines.map((line, place) => {
+    if (!line || panel.series[place].style === "dots") return 0;
+    const known = Float64Array.from(line.y.filter(Number.isFinite));
     return Math.min(middle(known, 1), HEADROOM * middle(known, 0.95) || Infinity) || 0;
   });
   const top = Math.max(...tops, level?.value ?? 0) * 1.05 || 1;
@@ -166,12 +173,14 @@ function panelOf(panel, plot, view, width) {
     let own;
     if (series.style === "spans") {
       const spans = joined(series, view, step);
-      const shaded = series.tone === "scene" ? spans.filter((_, at) => at % 2) : spans;
+      // Scenes follow each other, so only every second one is shaded.
+      const isScene = series.tone === "scene", fillcolor = color + (isScene ? "30" : "18");
+      const shaded = spans.filter((_, at) => series.names && (!isScene || at % 2));
       const path = shaded.map(({ from, to }) => `M${from},0H${to}V1H${from}Z`).join("");
       const shade = { type: "path", path, yref: "paper", layer: "below", line: { width: 0 } };
-      if (series.names && path) shapes.push({ ...shade, fillcolor: `${color}18` });
+      if (path) shapes.push({ ...shade, fillcolor });
       own = [spanTrace(series, spans, color)];
-    } else if (plot.timed) own = [timedTrace(series, lines[place], top, color, dash)];
+    } else if (plot.timed) own = timedTraces(series, lines[place], top, color, dash);
     else own = plainTraces(series, panel, plot, color, dash);
     const name = text(series.label, 40);
     traces.push(...own.map((each) => ({ name, showlegend: Boolean(name), ...each })));
@@ -186,7 +195,10 @@ function panelOf(panel, plot, view, width) {
     const tickvals = [...rows.keys()], range = [rows.length - 0.5, -0.5];
     Object.assign(axis, { tickvals, ticktext, range, showgrid: false, automargin: true });
   } else if (plot.timed) Object.assign(axis, { range: [0, 1.08 * top], nticks: 4 });
-  else Object.assign(axis, { type: panel.log ? "log" : "linear", nticks: 7, automargin: true, title: { text: text(panel.title) } });
+  else {
+    const type = panel.log ? "log" : "linear", title = { text: text(panel.title) };
+    Object.assign(axis, { type, title, nticks: panel.log ? 4 : 7, automargin: true });
+  }
   return { traces, shapes, axis };
 }
 
@@ -197,11 +209,13 @@ function described(plot, view, width) {
     gridcolor: colour("rule"), zeroline: false, ticklabelstandoff: 4,
     exponentformat: "SI", minexponent: 4, minorloglabels: "complete",
   };
-  const hasLegend = ({ series, level }) => level || plot.uprights || series.some(({ label }) => label);
-  const gaps = plot.panels.map((panel) => (!hasLegend(panel) ? 4 : width < PHONE_PX ? 48 : 30));
-  const heightOf = ({ rows, level }) =>
-    rows ? ROW_PX * rows.length : plot.timed ? TIMED_PX * (level ? 1.5 : 1) : PANEL_PX / Math.sqrt(plot.panels.length);
-  const heights = plot.panels.map(heightOf);
+  const legendPx = width < PHONE_PX ? 48 : 30;
+  const gaps = plot.panels.map(({ series, level }) =>
+    level || plot.uprights || series.some(({ label }) => label) ? legendPx : 4);
+  const heights = plot.panels.map(({ rows, level }) => {
+    if (rows) return ROW_PX * rows.length;
+    return plot.timed ? TIMED_PX * (level ? 1.5 : 1) : PANEL_PX / Math.sqrt(plot.panels.length);
+  });
   const inner = [...heights, ...gaps].reduce((sum, each) => sum + each);
   const last = plot.panels.length, data = [];
   const layout = {
@@ -214,15 +228,17 @@ function described(plot, view, width) {
     xaxis: {
       ...grid, anchor: last > 1 ? `y${last}` : "y", type: plot.log ? "log" : "linear",
       title: { text: text(plot.axis) + (plot.log ? " (log scale)" : "") }, automargin: true,
-      nticks: Math.round(width / 75),
-      hoverformat: ".3~f", range: plot.timed ? [...view] : plot.ends, spikethickness: 1, spikecolor: colour("muted"),
+      nticks: plot.log ? 4 : Math.round(width / 75),
+      hoverformat: ".3~f", range: plot.timed ? [...view] : plot.ends,
+      spikethickness: 1, spikecolor: colour("muted"),
     },
   };
   if (plot.x_names) {
     // Counted from the last, which is the one that matters most.
     const count = plot.x_names.length, every = Math.ceil((50 * count) / width);
     const tickvals = [...plot.x_names.keys()].filter((at) => (count - 1 - at) % every === 0);
-    Object.assign(layout.xaxis, { tickvals, ticktext: tickvals.map((at) => text(plot.x_names[at], 14)) });
+    const ticktext = tickvals.map((at) => text(plot.x_names[at], 14));
+    Object.assign(layout.xaxis, { tickvals, ticktext });
   }
   let above = 0;
   plot.panels.forEach((panel, place) => {
@@ -237,7 +253,8 @@ function described(plot, view, width) {
   for (const { value, label } of plot.uprights ?? []) {
     const line = { color: colour("muted"), dash: "dash", width: 1.2 }, y1 = 1 - gaps[0] / inner;
     const named = { name: text(label), showlegend: Boolean(label), legend: "legend2" };
-    layout.shapes.push({ type: "line", x0: value, x1: value, yref: "paper", y0: 0, y1, line, ...named });
+    const ends = { x0: value, x1: value, yref: "paper", y0: 0, y1 };
+    layout.shapes.push({ type: "line", line, ...ends, ...named });
   }
   return { data, layout, config: { displayModeBar: false, showTips: false } };
 }
@@ -247,7 +264,7 @@ async function start(figure) {
   const plot = plotOf(figure), every = plot.panels.flatMap((panel) => panel.series);
   const whole = [
     Math.min(...every.map(({ x, low }) => (low ?? x)[0])),
-    Math.max(...every.map(({ x }) => x.reduce((most, each) => Math.max(most, each), 0))),
+    Math.max(...every.map(({ x }) => x.reduce((most, each) => (each > most ? each : most), 0))),
   ];
   if (whole[0] === whole[1]) whole.splice(0, 2, whole[0] - 0.5, whole[1] + 0.5);
   let view = whole;
@@ -276,15 +293,16 @@ async function start(figure) {
   const how = "Drag to zoom, and point for the values.";
   const bar = element("nav", { textContent: plot.timed && !isTouched ? how : "" });
   for (const [key, textContent, ariaLabel, onclick] of controls) {
-    bar.append(element("button", { textContent, ariaLabel, onclick, title: `${ariaLabel} (${key})` }));
+    const title = `${ariaLabel} (${key})`;
+    bar.append(element("button", { textContent, ariaLabel, onclick, title }));
   }
   chart.onkeydown = async (event) => {
     const action = controls.find(([key]) => key === event.key)?.at(-1);
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     await action();
-    const subplots = plot.panels.map((_, place) => `xy${place ? place + 1 : ""}`);
-    if (plot.timed) Plotly.Fx.hover(chart, { xval: (view[0] + view[1]) / 2 }, subplots.at(-1));
+    const subplot = `x${chart.layout.xaxis.anchor}`;
+    if (plot.timed) Plotly.Fx.hover(chart, { xval: (view[0] + view[1]) / 2 }, subplot);
   };
   figure.hidden = false;
   figure.prepend(bar, chart);
@@ -298,7 +316,7 @@ async function start(figure) {
   new ResizeObserver(resized).observe(figure);
   return (from, to) => {
     chart.focus({ preventScroll: true });
-    return to > from ? show((from + to) / 2, 1.2 * (to - from)) : move(0, Infinity)();
+    if (to > from) show((from + to) / 2, 1.2 * (to - from));
   };
 }
 

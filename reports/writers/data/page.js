@@ -40,7 +40,8 @@ function enliven(box) {
     const first = found.slice(0, box.dataset.most);
     first.forEach((row) => (row.hidden = false));
     body.replaceChildren(...first);
-    box.querySelector("output").value = `${first.length} of ${found.length.toLocaleString("en")} shown`;
+    const count = found.length.toLocaleString("en");
+    box.querySelector("output").value = `${first.length} of ${count} shown`;
   }
 
   if (rows.length >= FILTERED_FROM) box.prepend(filter);
