@@ -1,6 +1,8 @@
 """The report of `analyze`."""
 
+import re
 from collections.abc import Iterator, Sequence
+from os.path import commonprefix
 
 import polars as pl
 
@@ -43,7 +45,7 @@ def build(analysis: Analysis) -> Report:
     every = tables.runs.with_columns(
         bottleneck=bottleneck(tables.runs),
         repeats=REPEATS_VERDICT,
-        source=pl.col("file").replace(STDIN, STDIN_NAME),
+        _source=pl.col("file").replace(STDIN, STDIN_NAME),
     )
     whole = every.filter(pl.col("parent").is_null())
     captures = whole.drop_nulls("metrics")
@@ -63,7 +65,7 @@ def build(analysis: Analysis) -> Report:
         parts = [*sections(captures), Warnings(others)]
     judged = (every.drop_nulls("parent") if analysis.by == SCENE else whole).drop_nulls("verdict")
     cases = (_case(tables, run) for run in judged.iter_rows(named=True))
-    files = ", ".join(whole["source"].drop_nulls().unique(maintain_order=True))
+    files = ", ".join(whole["_source"].drop_nulls().unique(maintain_order=True))
     return Report(
         "analyze", parts, shortened(files, _LONGEST_FILES), cases if len(judged) else None
     )
@@ -78,7 +80,7 @@ def _whose(run: Row) -> list[str]:
 def _case(tables: Tables, run: Row) -> Case:
     said = verdict.sentence(tables, run) or verdict.median_sentence(run)
     name = ", ".join(_whose(run)) or "run"
-    return Case(run["source"], name, verdict.GATE_WORDS[run["verdict"]], said)
+    return Case(run["_source"], name, verdict.GATE_WORDS[run["verdict"]], said)
 
 
 def live_line(rows: pl.DataFrame) -> str:
@@ -93,12 +95,7 @@ def live_line(rows: pl.DataFrame) -> str:
 
 def _overview(runs: pl.DataFrame, tables: Tables) -> Iterator[Part]:
     """A line for each run, the worst first. It is all that typed figures and scores get."""
-    size = pl.format("{}x{}", *(pl.col(n).cast(int, strict=False) for n in ("width", "height")))
-    runs = runs.with_columns(workload=pl.coalesce("workload", "source"), size=size)
-    names = ("workload", "scene", "device", "app", "take", "size")
-    varied = [name for name in names if name in runs.columns and runs[name].n_unique() > 1]
-    name = pl.concat_str(varied or "workload", separator=", ", ignore_nulls=True)
-    runs = runs.with_columns(name=name).sort(WORST_FIRST, maintain_order=True)
+    runs, told_by = _named(runs.sort(WORST_FIRST, maintain_order=True), tables)
     rate = "fps_mean" if runs["fps_mean"].count() == runs["fps"].count() else "fps"
     worst = runs.row(0, named=True)
     if runs.height == 1:
@@ -108,19 +105,42 @@ def _overview(runs: pl.DataFrame, tables: Tables) -> Iterator[Part]:
         counts = verdict.tally(runs["verdict"])
         yield Headline(f"Of {runs.height} runs, {counts}.", verdict=worst["verdict"])
         if worst["verdict"] != SMOOTH and (said := verdict.sentence(tables, worst)):
-            yield Paragraph(f"The worst is {worst['name']}. {said}")
+            scenes = tables.runs.filter(parent=worst["run"]).drop_nulls(SCENE).sort(WORST_FIRST)
+            scene = f" Its worst scene is {scenes[SCENE][0]}." if scenes.height > 1 else ""
+            yield Paragraph(f"The worst is {worst['_name']}. {said}{scene}")
     else:
-        rates = sorted(runs.drop_nulls(rate)[rate, "name"].iter_rows())
+        rates = sorted(runs.drop_nulls(rate)[rate, "_name"].iter_rows())
         ends = " to ".join(f"{fps:.1f} FPS ({name})" for fps, name in rates[:1] + rates[-1:])
         yield Headline(f"{runs.height} runs, from {ends}." if rates[1:] else f"{runs.height} runs.")
     fill_rate = [] if runs["metrics"].count() else ["texture"]
     figures = _had(runs, [rate], ["missed_pct"], COST, fill_rate)
-    columns = {"run": "workload", **{n: n for n in varied if n != "workload"}, "verdict": "verdict"}
+    # The median second of a run that misses may well be at its cap, so its worst stretch speaks.
+    firsts = stretches(tables).unique("run", keep="first")
+    cause = RUN.replace_strict(*firsts["run", "cause"], default=None, return_dtype=pl.String)
+    limit = pl.when(pl.col("missed_pct") > 0, verdict=MISSES).then(cause).otherwise("limited_by")
+    columns = {"run": "workload", **{name: name for name in (*told_by, "verdict")}}
     chart = None
     if figures and runs.height > 1:
-        chart = Marks(label(figures[0]), "name", figures[0], verdict="verdict")
+        chart = Marks(label(figures[0]), "_name", figures[0], verdict="verdict")
     every = {**columns, **labelled("target_fps", *figures), **_LIMITS}
-    yield Table(runs, every, heading="Runs", chart=chart, brief=None)
+    yield Table(runs.with_columns(limited_by=limit), every, "", "Runs", chart, brief=None)
+
+
+def _named(runs: pl.DataFrame, tables: Tables) -> tuple[pl.DataFrame, list[str]]:
+    """The runs with a `_name`, and the columns beside the workload that tell them apart."""
+    shared = commonprefix(runs["_source"].drop_nulls().to_list())  # noqa: RUF071
+    file = pl.col("_source").str.strip_prefix(re.sub(r"[^/\\]*$", "", shared))
+    size = pl.format("{}x{}", *(pl.col(n).cast(int, strict=False) for n in ("width", "height")))
+    runs = runs.with_columns(file=file, workload=pl.coalesce("workload", file), size=size)
+    names = ["workload"]
+    for name in dict.fromkeys(("device", "scene", *tables.labels, "size", "app", "file")):
+        is_known = name == "device" and runs[name].n_unique() > 1 and not runs[name].has_nulls()
+        if is_known or runs.n_unique([*names, name]) > runs.n_unique(names):
+            names.append(name)
+    varied = [name for name in names if runs[name].n_unique() > 1] or names
+    return runs.with_columns(_name=pl.concat_str(varied, separator=", ", ignore_nulls=True)), names[
+        1:
+    ]
 
 
 def _had(runs: pl.DataFrame, *choices: Sequence[str]) -> list[str]:
@@ -135,7 +155,7 @@ def _capture(run: Row, pieces: pl.DataFrame, analysis: Analysis, place: int) -> 
     rows = analysis_table(own, analysis.catalogue)
     scenes = pieces.filter(pl.col(PHASE).is_null()).sort(WORST_FIRST, maintain_order=True)
     headline, *more = filter(None, _findings(run, scenes, tables, rows.height))
-    about = [run["source"], _described(run, tables)]
+    about = [run["_source"], _described(run, tables)]
     yield Headline(headline, about, run["verdict"], verdict.main_figures(run))
     if more:
         yield Paragraph(" ".join(more))

@@ -79,13 +79,20 @@ def unit(name: str | None) -> Cell:
     return Cell(UNIT_NAMES.get(name or "", name or MISSING), short=name or "")
 
 
-# How a column is shown where its declaration does not say. One that ends in `_pct` is in percent.
-_BY_NAME: dict[str, Callable[..., object]] = {
+_WORDED: dict[str, Callable[..., object]] = {
     **dict.fromkeys(("verdict", "holds"), verdict),
     **dict.fromkeys(("quantity", "cause", "limited_by"), term),
     "bottleneck": unit,
-    **dict.fromkeys(("share", "load", "utilization"), share),
 }
+
+
+def _usual(column: pl.Series) -> Callable[..., object]:
+    """How a column is shown where its declaration does not say."""
+    if not column.dtype.is_numeric():
+        return _WORDED.get(column.name, plain)
+    if column.name.endswith("_pct"):
+        return percent
+    return share if column.name in ("share", "load", "utilization") else plain
 
 
 def records(rows: Iterable[Mapping[str, object]]) -> pl.DataFrame:
@@ -122,8 +129,7 @@ class Table(Struct, frozen=True):
             if declared is None:
                 continue
             if isinstance(declared, str):
-                usual = percent if declared.endswith("_pct") else _BY_NAME.get(declared, plain)
-                declared = usual, declared
+                declared = _usual(self.rows[declared]), declared
             make, *names = declared
             sources = [self.rows[name] for name in names]
             if all(each.null_count() == len(each) for each in sources):
@@ -150,10 +156,10 @@ def section(title: str, rows: pl.DataFrame, columns: Columns, chart: Marks | Non
 def grid(
     rows: pl.DataFrame, down: Sequence[str], across: str, cell: Callable[..., object], most: int
 ) -> tuple[pl.DataFrame, Columns]:
-    """A column for each of the first values of `across`, made from the column `cell` of `rows`."""
+    """A column for each of the first values of `across`, made from the column `_cell` of `rows`."""
     names = rows[across].fill_null(MISSING)
     # Users' names may be those of other columns. So these get numbers.
-    places = {name: str(at) for at, name in enumerate(names.unique(maintain_order=True)[:most])}
-    placed = rows.select(*down, "cell", names.replace_strict(places, default=None))
-    wide = placed.drop_nulls(across).pivot(across, index=down, values="cell")
+    places = {name: f"_{at}" for at, name in enumerate(names.unique(maintain_order=True)[:most])}
+    placed = rows.select(*down, "_cell", names.replace_strict(places, default=None))
+    wide = placed.drop_nulls(across).pivot(across, index=down, values="_cell")
     return wide, {**titled(*down), **{f"{name} ": (cell, at) for name, at in places.items()}}

@@ -82,7 +82,7 @@ def _headline(output: FleetOutput, judged: pl.DataFrame) -> str:
         said = f"{missed:,} of {_count(judged.height, 'run')} missed the target"
         others = verdict.tally(judged["verdict"].filter(judged["verdict"] != MISSES))
         said += f"; {others}. " if others else ". "
-    said += f"Analyzed {_count(runs.height, 'run')}"
+    said += f"Analyzed {_count(runs['parent'].null_count(), 'run')}"
     for word, noun in (("from", "file"), ("on", "device")):
         if count := runs[noun].drop_nulls().n_unique():
             said += f" {word} {_count(count, noun)}"
@@ -116,10 +116,10 @@ def _medians(runs: pl.DataFrame, labels: list[str]) -> Table:
     names = ["device", "workload", *labels]
     if table["scope"].drop_nulls().n_unique() > 1:
         names.append("scope")
-    counts = {"GPU-bound": "gpu_bound", "Throttled": "throttled"}
+    counts = {"GPU-bound": "gpu_bound_runs", "Throttled": "throttled_runs"}
     columns = {
-        **titled(*names, "runs"),
-        **{"FPS": "fps", "GPU ms": "time_ms"},
+        **titled(*names),
+        **{"Runs ": "run_count", "FPS": "fps", "GPU ms": "time_ms"},
         **{header: name for header, name in counts.items() if table[name].sum()},
     }
     return section("The median run, the lowest frame rate first", table, columns)

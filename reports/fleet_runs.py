@@ -24,7 +24,7 @@ _MOST_COLUMNS, _MOST_IN_CELL = 24, 40
 _MOST_TIMELINES, _POINTS = 1000, 60_000
 _DRAWN = {"seconds": ("fps", "time_ms", "cpu_ms", "gpu_load", "cpu_load"), "frames": ("frame_ms",)}
 _FACTS = (
-    *("run", "link", "file", "workload", "device", "verdict"),
+    *("run", "_link", "file", "workload", "device", "verdict"),
     *("timed", "fps_cap", "budget_ms", "thread"),
 )
 _THINNED = "A long run is drawn in steps of time, each at its worst. Its own page has every sample."
@@ -40,9 +40,9 @@ class JudgedRuns:
         # A run with typed figures has no timeline.
         is_bad = (pl.col("verdict") != SMOOTH) & pl.col("missed_pct").is_not_null()
         link = pl.when(is_bad, is_bad.cum_sum() <= _MOST_TIMELINES).then(pl.format("run-{}", RUN))
-        self.rows = judged_runs(tables.runs).with_columns(link=link)
+        self.rows = judged_runs(tables.runs).with_columns(_link=link)
         self.labels = build_labels(tables)
-        self._linked = self.rows.drop_nulls("link").sort("run")
+        self._linked = self.rows.drop_nulls("_link").sort("run")
         self._folder = folder
         self._series: dict[int, dict[str, Series]] = defaultdict(dict)
         self._stretches: dict[int, list[Row]] = defaultdict(list)
@@ -70,11 +70,11 @@ class JudgedRuns:
         runs = self.rows.with_columns(
             workload.fill_null("any workload"),
             pl.col("device").fill_null("any device"),
-            cell=pl.struct("file", "verdict", "link", pl.coalesce("fps_mean", "fps")),
+            _cell=pl.struct("file", "verdict", "_link", pl.coalesce("fps_mean", "fps")),
         )
         across, down = sorted(("device", "workload"), key=lambda name: runs[name].n_unique())
         names = [down, *self.labels]
-        cells = runs.group_by(*names, across).agg("cell").sort(across)
+        cells = runs.group_by(*names, across).agg("_cell").sort(across)
         wide, columns = grid(cells, names, across, _cell, _MOST_COLUMNS)
         key = ", ".join(f"{sign} {verdict.WORDS[word]}" for word, sign in _SIGNS.items())
         yield Table(wide.sort(names), columns, f"Each run: {key}")
@@ -85,7 +85,7 @@ class JudgedRuns:
         if bad["file"].n_unique() == 1:
             name, *others = ["workload", "device", *self.labels]
         columns: Columns = {
-            name.capitalize(): (linked, name, "link"),
+            name.capitalize(): (linked, name, "_link"),
             **titled(*(each for each in others if bad[each].n_unique() > 1), "verdict"),
             **{"Target": "target_fps", "Mean FPS": "fps_mean"},
             **{"Missed": "missed_pct", "Stale": "stale_pct"},
@@ -105,7 +105,7 @@ class JudgedRuns:
             lane = run_charts.missed_lane(missed)
             panels = run_charts.panels(self._series[run["run"]], run, lane)
             plot = Plot("Over time", panels, "seconds", _THINNED, timed=True)
-            yield Details([headline, plot], run["link"])
+            yield Details([headline, plot], run["_link"])
 
 
 def _cell(runs: list[Row] | None) -> Cell | None:

@@ -118,7 +118,7 @@ def _heat_maps(rows: pl.DataFrame, each: str = "measure") -> Iterator[Part]:
         down, across = across, down
     summary = summarise(rows, keys) if each == "measure" else _of_rates(rows, [*keys, each])
     summary = _beside_baseline(summary, [*keys, each], "mean_error_pct")
-    summary = summary.with_columns(cell=pl.struct("mean_error_pct", "baseline_pct"))
+    summary = summary.with_columns(_cell=pl.struct("mean_error_pct", "baseline_pct"))
     for (name,), part in summary.partition_by(each, as_dict=True).items():
         title = f"Mean error of {_MEASURES.get(name) or label(name)} in %, as units (gflops)"
         yield Table(*grid(part, [down], across, cell, _MOST_COLUMNS), title, wrap=_TERMINAL_COLUMNS)

@@ -48,9 +48,9 @@ def overview(runs: pl.DataFrame, labels: Sequence[str]) -> pl.DataFrame:
         .group_by("device", "workload", *labels, "scope", maintain_order=True)
         .agg(
             pl.col("fps", "time_ms").median(),
-            runs=pl.len(),
-            gpu_bound=(pl.col("limited_by") == GPU).sum(),
-            throttled=(pl.col("throttling") == "yes").sum(),
+            run_count=pl.len(),
+            gpu_bound_runs=(pl.col("limited_by") == GPU).sum(),
+            throttled_runs=(pl.col("throttling") == "yes").sum(),
         )
         .sort("fps", nulls_last=True, maintain_order=True)
     )

@@ -108,18 +108,12 @@ def page(tmp_path):
 
 @pytest.fixture
 def scenes(tmp_path):
-    """A converted table of frames at 50 FPS, with ten seconds of each scene in turn."""
+    """A log of frames at 50 FPS, with ten seconds of each scene in turn."""
 
     def write(names):
-        count = 500 * len(names)
-        time_s = np.arange(1, count + 1) / 50
-        frames = pl.DataFrame({"metric": "frame_ms", "time_s": time_s, "value": 20.0})
-        marks = frames.with_columns(metric=pl.lit("scene"), label=np.repeat(names, 500))
-        table = pl.concat([frames, marks], how="diagonal")
-        whose = {name: pl.lit(None, pl.String) for name in ("process", "context")}
-        table = table.with_columns(**whose, scope=pl.lit("app"))
-        table.write_parquet(tmp_path / "scenes.parquet")
-        return tmp_path / "scenes.parquet"
+        frames = pl.DataFrame({"scene": np.repeat(names, 500)}).with_columns(frame_ms=20)
+        frames.write_csv(tmp_path / "scenes.csv")
+        return tmp_path / "scenes.csv"
 
     return write
 

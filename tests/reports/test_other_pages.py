@@ -211,3 +211,11 @@ def test_a_fleet_gets_its_charts_once_the_extra_is_there(folder, page, without_p
     assert 'pip install ".[plot]"' in found.text
     monkeypatch.delitem(sys.modules, "plotly")
     assert page("fleet", folder, "--device", "Mi 10", code=3).plots
+
+
+@pytest.mark.parametrize("command", ["analyze", "fleet"])
+@pytest.mark.parametrize("name", ["link", "cell", "runs", "source", "load", "charge_pct", "name"])
+def test_a_label_may_have_any_name(tmp_path, page, command, name):
+    path = sheet(tmp_path, workload="a", device="Mi 10", fps=[20, 30], **{name: ["low", "high"]})
+    found = page(command, path, "--target-fps", 25)
+    assert "low" in found.text and "high" in found.text
