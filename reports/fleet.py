@@ -22,6 +22,8 @@ from framecast.reports.formatting import percent, signed
 from framecast.reports.report import Case, Details, Headline, Notes, Paragraph, Part, Report
 
 _MESSAGES = 5
+# What follows a reason's first sentence is advice for the command line.
+_FAILURES: Columns = {"File": "file", "Reason": (lambda text: text.partition(". ")[0], "reason")}
 
 
 def build(done: FleetRun) -> Report:
@@ -41,7 +43,7 @@ def of_output(
     judged, targets = runs.rows, Targets(target_fps=target_fps)
     parts: list[Part] = [
         Headline(_headline(output, judged), verdict=next(iter(judged["verdict"]), None)),
-        Details([Table(output.failures, titled("file", "reason"), "Files that failed")]),
+        Details([Table(output.failures, _FAILURES, "Files that failed")]),
         Details(runs.overview()),
         runs.missed_most(),
     ]
