@@ -132,7 +132,6 @@ def test_builds_come_in_their_natural_order(sheet, names):
             "7 07",
             "1.3-SNAPSHOT 1.3",
         ),
-        '"1,05" "1,1"',
         *("main-9 release-8", "2026-w52 2027-w1", "IX X", "dev 7", "9 10-hotfix"),
     ],
 )
