@@ -49,18 +49,18 @@ class JudgedRuns:
 
     def taking(self, table: str, pieces: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """Passes the pieces on, and keeps what the timelines need. No piece splits a run."""
-        runs = self._linked
+        runs, missing = self._linked, self._linked.filter(verdict=MISSES)
         for piece in pieces:
             yield piece
-            if table not in _DRAWN or runs.is_empty():
+            if table not in _DRAWN or runs.is_empty() or piece.is_empty():
                 continue
             points = _POINTS // len(runs)
             for run, worst in worst_moments(piece, runs["run"], _DRAWN[table], points):
                 time_s = worst.pop("time_s")
                 self._series[run] |= {n: run_charts.line(n, time_s, y) for n, y in worst.items()}
-            missed = piece.filter(RUN.is_in(runs.filter(verdict=MISSES)["run"].implode()))
+            missed = piece.filter(RUN.is_in(missing["run"].implode()))
             if table == "seconds" and missed.height:
-                for each in stretches(Tables(runs, seconds=paced(missed, runs))).to_dicts():
+                for each in stretches(Tables(missing, seconds=paced(missed, missing))).to_dicts():
                     self._stretches[each["run"]].append(each)
 
     def overview(self) -> Iterator[Table]:

@@ -1,6 +1,5 @@
 """What a fleet's tables add up to: how its runs went, and where its predictions miss."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -27,18 +26,19 @@ def worst_moments(
     rows: pl.DataFrame, runs: pl.Series, names: Sequence[str], most: int
 ) -> Iterator[tuple[int, dict[str, Floats]]]:
     """Some runs' seconds or frames in at most `most` blocks, each with its end and its worst."""
-    columns = {name: rows[name].to_numpy() for name in ("time_s", *names) if rows[name].count()}
-    end, wanted = 0, set(runs)
-    for count, run in rows["run"].rle().struct.unnest().iter_rows():
-        own, end = slice(end, end + count), end + count
-        if run not in wanted:
-            continue
-        starts = np.arange(0, count, math.ceil(count / most))
-        worst = {
-            name: (np.fmin if name == "fps" else np.fmax).reduceat(values[own], starts)
-            for name, values in columns.items()
-        }
-        yield run, {name: values for name, values in worst.items() if not np.isnan(values).all()}
+    counts, owners = (each.to_numpy().astype(int) for each in rows["run"].rle().struct.unnest())
+    ends, lengths = counts.cumsum(), -(-counts // most)
+    starts = np.concatenate(list(map(np.arange, ends - counts, ends, lengths)))
+    worst = {
+        name: (np.fmin if name == "fps" else np.fmax).reduceat(rows[name].to_numpy(), starts)
+        for name in ("time_s", *names)
+        if rows[name].count()
+    }
+    edges, wanted = np.searchsorted(starts, [0, *ends]), set(runs)
+    known = {name: np.logical_or.reduceat(~np.isnan(y), edges[:-1]) for name, y in worst.items()}
+    for at, run in enumerate(owners.tolist()):
+        if run in wanted:
+            yield run, {n: y[edges[at] : edges[at + 1]] for n, y in worst.items() if known[n][at]}
 
 
 def overview(runs: pl.DataFrame, labels: Sequence[str]) -> pl.DataFrame:

@@ -107,7 +107,8 @@ class _Body:
                     yield _tag("p", self._for_readers(text), "strong" if strong else "")
                 case Plot() if figure := self._figure(part):
                     kind = "wide" if part.timed else "chart"
-                    yield f"<section class={kind}>{_heading(part.title)}{figure}</section>"
+                    yield f"<section class={kind}>{_heading(part.title)}{figure}"
+                    yield "<noscript>This chart needs scripts.</noscript></section>"
                 case Table() if part.rows.height:
                     title = part.heading or part.title
                     figure = self._figure(part.chart.plot(title, part.rows)) if part.chart else ""
