@@ -10,9 +10,9 @@ from framecast.models.metrics import metrics
 from framecast.models.predict.holds import YES
 from framecast.models.tables import Row
 from framecast.models.verdict import CPU, GPU, INFERRED, MISS, OVERLAPPING, SMOOTH, UNEVEN
+from framecast.reports import verdict
 from framecast.reports.ranking import Saving, ranking
 from framecast.reports.report import Details, Headline, Notes, Paragraph, Part, Report, noted
-from framecast.reports.verdict import verdict_sentence
 
 # What fits one screen: the levers whose actions or counters are given, and a cell of evidence.
 _MOST_LEVERS, _EVIDENCE_CELLS = 2, 27
@@ -44,8 +44,8 @@ def advice_parts(advice: Advice) -> list[Part]:
         f"{row['lever']}: {row['action']}" + f" Look at {row['where']}." * bool(row["where"])
         for row in (rows[0], *sorted(rows[1:], key=lambda row: row["lever"] not in urgent))
     ]
-    rest = Details(lambda: [Notes(actions[_MOST_LEVERS:])])
-    return [ranking("lever", [*map(_saving, rows)]), Notes(actions[:_MOST_LEVERS]), rest]
+    tried = Details([Notes(actions, "What to try")], instead=[Notes(actions[:_MOST_LEVERS])])
+    return [ranking("lever", [*map(_saving, rows)]), tried]
 
 
 def _saving(row: Row) -> Saving:
@@ -79,7 +79,7 @@ def _sentences(plan: Plan) -> Iterator[str | None]:
     elif not lead:
         yield from _without_need(plan, goal, best)
     if not plan.to and (lead or run["verdict"] == UNEVEN):
-        yield verdict_sentence(plan.tables, run)
+        yield verdict.sentence(plan.tables, run)
 
 
 def _fewest(plan: Plan) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 from framecast.api.gates import Compared
@@ -12,7 +13,7 @@ from framecast.models.compare.gate import Comparison
 from framecast.models.compare.intervals import CONFIDENCE_PCT
 from framecast.models.compare.outcomes import FAIL, MISSING, PASS, SAME, UNDECIDED, UNSETTLED, WORSE
 from framecast.models.text import listed
-from framecast.reports.formatting import label, number, percent
+from framecast.reports.formatting import capitalized, label, number, signed
 from framecast.reports.report import Case, Headline, Notes, Paragraph, Part, Report, noted
 
 INTERVAL = f"{CONFIDENCE_PCT}% interval"
@@ -37,12 +38,8 @@ _NOTHING = "there is no GPU time per frame to judge, nor a frame rate. Log FPS, 
 _Group = TypeVar("_Group", bound=Comparison)
 
 
-def capitalized(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def subject(key: Key) -> str:
-    return _SUBJECTS.get(key[0], f"the figure for {key[0]}")
+    return _SUBJECTS.get(key[0], f"the figure for {label(key[0])}")
 
 
 def title(key: Key) -> str:
@@ -57,7 +54,7 @@ def size(change: Change) -> str:
     """A share changes by points, and a count by a number: either may start from zero."""
     if change.is_known and not is_relative(change):
         return f"{change.rise:+z.1f}{_ABSOLUTE[change.key[1]]}"
-    return percent(change.change_pct, signed=True)
+    return signed(change.change_pct)
 
 
 def interval(change: Change) -> str | None:
@@ -69,6 +66,14 @@ def interval(change: Change) -> str | None:
     if high >= _ENDLESS_PCT:
         return f"from {low:+z.1f}%"
     return f"{low:+z.1f} to {high:+z.1f}%"
+
+
+def as_row(change: Change) -> dict[str, object]:
+    """For a table and its chart. A figure that may start from zero has no percentage to draw."""
+    drawn = (change.change_pct, *(change.interval_pct or ())) if is_relative(change) else ()
+    said = {"change": size(change), "interval": interval(change)}
+    figures = dict(zip_longest(("value", "low", "high"), drawn))
+    return {"before": change.before, "after": change.after, **said, **figures}
 
 
 def _amount(change: Change) -> str:
@@ -106,13 +111,19 @@ def report(
 ) -> Report:
     """`names` are the command's and its inputs'. `opening` gives a group's first sentences."""
     groups, parts = ranked(found.groups), list[Part]()
+    is_stopped = found.max_regression is not None and any(
+        outcomes.EXIT_CODES[g.gate] for g in groups
+    )
+    worst = FAIL if is_stopped else groups[0].lead_verdict
     if groups[1:]:
         many = f"{len(groups)} {'series' if found.newest else 'groups'}"
         counts = _tally(group.lead_verdict for group in groups)
-        parts.append(Headline(f"{capitalized(found.newest or 'the change')} in {many}: {counts}."))
+        parts.append(
+            Headline(f"{capitalized(found.newest or 'the change')} in {many}: {counts}.", (), worst)
+        )
     else:
         headline, *more = dict.fromkeys(opening(groups[0]))
-        parts += [Headline(headline), *map(Paragraph, more)]
+        parts += [Headline(headline, (), worst), *map(Paragraph, more)]
     if found.max_regression is not None:
         gate = f"The {found.max_regression:g}% gate{found.newest and f' on {found.newest}'}"
         counts = _tally(outcomes.shown(group.gate) for group in groups)
