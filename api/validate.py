@@ -60,10 +60,11 @@ def run(
     gated = None
     if max_error is not None:
         chosen = gated_rows(rows, gate)
-        checked = loaded.table.filter(IS_CHECK | (split != ROLE))
-        unscored = checked.filter(
-            pl.col("incomplete") | ~pl.col("line").is_in(list(chosen["line"]))
-        )
+        checked, line = loaded.table.filter(IS_CHECK | (split != ROLE)), pl.col("line")
+        is_scored = line.is_in(list(chosen["line"]))
+        if gate in checked.columns:  # a run that did not measure it may be scored on another
+            is_scored |= pl.col(gate).is_null() & line.is_in(list(rows["line"]))
+        unscored = checked.filter(pl.col("incomplete") | ~is_scored)
         error_pct = chosen.select(pl.col("error_pct").abs().mean()).item()
         gated = ErrorGate(gate, error_pct, max_error, unscored["line"].to_list())
     by = summary.split(",") if isinstance(summary, str) else summary or ()

@@ -49,7 +49,7 @@ def test_the_summary_counts_each_runs_time_once(sheet):
 
 @pytest.mark.parametrize(
     ("options", "code"),
-    [(["49"], 0), (["48"], 1), (["36", "--gate", "fps"], 3), (["62", "--gate", "time_ms"], 1)],
+    [(["49"], 0), (["48"], 1), (["36", "--gate", "fps"], 0), (["62", "--gate", "time_ms"], 1)],
 )
 def test_the_gate(sheet, options, code):
     result = run("validate", sheet, "--max-error", *options)
