@@ -50,8 +50,8 @@ def test_links_lead_somewhere(page):
 
 def test_the_readmes_commands_run(monkeypatch):
     monkeypatch.chdir(ROOT)
-    lines = re.findall("^framecast ([a-z]+ samples/.*)", PAGES[0].read_text("utf-8"), re.MULTILINE)
-    assert [run(*shlex.split(line)).code for line in lines] == [0, 0, 0]
+    lines = re.findall("framecast ([a-z]+ samples/.*)", PAGES[0].read_text("utf-8"))
+    assert [run(*shlex.split(line)).code for line in lines] == [0, 0, 0, 0]
 
 
 def test_the_python_example_gives_the_commands_rows(monkeypatch):
