@@ -6,7 +6,7 @@ from typing import Unpack
 
 import polars as pl
 
-from framecast.api.load import IS_WHOLE, Loaded, load, setting_of
+from framecast.api.load import Loaded, load, setting_of
 from framecast.api.options import Capture
 from framecast.api.results import Result, public
 from framecast.models.devices.catalogue import Catalogue
@@ -14,7 +14,7 @@ from framecast.models.errors import InputError
 from framecast.models.findings.table import SLICE_NAMES, analysis_table, slice_runs, stretch_table
 from framecast.models.notes import Note, warning, warnings_in
 from framecast.models.schemas import APP, SYSTEM
-from framecast.models.tables import RUN, Tables, chained
+from framecast.models.tables import IS_WHOLE, WHOLE, RUN, Tables, chained
 from framecast.models.text import as_text
 from framecast.parsers.io.inputs import Input, is_path
 
@@ -22,9 +22,7 @@ STRETCH, SCENE, PHASE = "stretch", "scene", "phase"
 DEFAULT_TOP = 10
 # The system's counters beside an app saw the very same frames, and need no verdict of their own.
 _OF_AN_APP = (pl.col("scope") == APP).any().over("fps_mean", "duration_s")
-REPEATS_VERDICT = (_OF_AN_APP & (pl.col("fps_mean") >= 0) & (pl.col("scope") == SYSTEM)).fill_null(
-    False
-)
+REPEATS_VERDICT = _OF_AN_APP & pl.col("fps_mean").is_not_null() & pl.col("scope").eq_missing(SYSTEM)
 _NEEDS = {
     STRETCH: "a frame rate over time (for a file with no time axis, give --period)",
     SCENE: "a log that names its scenes",
@@ -73,9 +71,8 @@ def run(
         catalogue.resolve(conditions.device)
     by, notes, parts = PHASE if phases else by, list[Note](), None
     recordings = [paths] if join else [[path] for path in paths]
-    tables = _together(
-        [load(each, conditions, catalogue, phases=phases) for each in recordings], catalogue, notes
-    )
+    inputs = [load(each, conditions, catalogue, phases=phases) for each in recordings]
+    tables = _together(inputs, catalogue, notes)
     shown = tables.where(IS_WHOLE)
     if by in SLICE_NAMES:
         parts = slice_runs(shown, by, DEFAULT_TOP if top is None else top)
@@ -84,11 +81,13 @@ def run(
         whole = shown.runs.filter(RUN.is_in(parts["run"].implode()) & (by == "surface"))
         shown = replace(shown, runs=pl.concat([parts, whole], how="diagonal"))
     elif by == STRETCH:
-        shown = _with_rates(shown, notes)
+        able = shown.runs.filter("timed", pl.col("missed_pct").is_not_null())
+        _need(by, shown, able["run"], notes)
+        shown = shown.where(RUN.is_in(able.filter(~REPEATS_VERDICT)["run"].implode()))
     elif by:
         _need(by, shown, tables.runs["parent"], notes)
         shown = tables.where(~IS_WHOLE)
-    more = [PHASE] * phases
+    more = [PHASE] if phases else []
     table = stretch_table(shown, top) if by == STRETCH else analysis_table(shown, catalogue, *more)
     notes = list(dict.fromkeys(notes))
     return Analysis(
@@ -120,8 +119,7 @@ def _together(inputs: list[Loaded], catalogue: Catalogue, notes: list[Note]) -> 
     for loaded in inputs:
         tables = loaded.tables
         if loaded.is_sheet:
-            is_leading = pl.coalesce("parent", "run").is_in(loaded.leading.runs["run"].implode())
-            tables = tables.where(is_leading)
+            tables = tables.where(WHOLE.is_in(loaded.leading.runs["run"].implode()))
             tables = tables.with_columns(pl.col("file").fill_null(as_text(loaded.name)))
             notes += [*loaded.notes, *loaded.slips(catalogue)]
         else:
@@ -143,10 +141,3 @@ def _need(by: str, tables: Tables, having: pl.Series, notes: list[Note]) -> None
     if not having.count():
         raise InputError(texts[0])
     notes += [warning("no-parts", text) for text in texts]
-
-
-def _with_rates(tables: Tables, notes: list[Note]) -> Tables:
-    """Counters beside an app, of the system or in a joined file, add no stretches to its own."""
-    able = tables.runs.filter("timed", pl.col("missed_pct").is_not_null())
-    _need(STRETCH, tables, able["run"], notes)
-    return tables.where(RUN.is_in(able.filter(~REPEATS_VERDICT)["run"].implode()))

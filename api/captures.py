@@ -1,7 +1,7 @@
 """From parsed files to the tables, a batch at a time. A bad capture costs only itself."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -31,19 +31,18 @@ from framecast.models.notes import assumption, remarks_in, warnings_in
 from framecast.models.packages import app_of
 from framecast.models.runs import Conditions
 from framecast.models.schemas import MEASURED
-from framecast.models.tables import Tables, concat
+from framecast.models.tables import IS_WHOLE, WHOLE, Tables, concat
 from framecast.models.text import as_text
 from framecast.models.verdict import GIVEN
 from framecast.parsers.io.inputs import Input
 from framecast.parsers.io.logs import DAY_S
 from framecast.parsers.io.source import STDIN, STDIN_NAME, Parsed
 from framecast.parsers.registry import parse
+from framecast.parsers.samples import NO_ROWS
 
 # Captures are measured together until they hold this many readings.
 _BATCH_READINGS = 4_000_000
 _YEAR_S = 366 * DAY_S
-_OF_THE_LAYER = ("no-app-layer",)
-_SAID_BY_PARSER = dict.fromkeys(_OF_THE_LAYER, "layer")
 # A label with one of these names would clash with a column of some result, so it gets a suffix.
 _RESERVED = frozenset(
     [
@@ -71,7 +70,17 @@ def joined_paths(text: str, folder: Path | None = None) -> list[str]:
 
 def parse_for(given: Input, conditions: Conditions) -> Parsed:
     """As much of a file as an analysis needs."""
-    return parse(given, encoding=conditions.encoding, whole=False, columns=conditions.columns)
+    parsed = parse(given, encoding=conditions.encoding, whole=False, columns=conditions.columns)
+    return as_streams(parsed)
+
+
+def as_streams(parsed: Parsed) -> Parsed:
+    """Of a long table, only a Trace's surfaces stay, since their rows hold their names."""
+    if parsed.kind != "samples" or parsed.streams is not None:
+        return parsed
+    streams = streams_in(parsed.table)
+    has_surfaces = any(metric == "surface_ms" for *_, metric in streams)
+    return replace(parsed, streams=streams, table=parsed.table if has_surfaces else NO_ROWS)
 
 
 def check_conditions(conditions: Conditions) -> None:
@@ -103,40 +112,31 @@ def selections_in(
     if len(files) == 1:
         return _selections(*next(iter(files.items())), conditions, device)
 
-    files = {name: _with_streams(parsed) for name, parsed in with_snapshot_whole(files).items()}
-    files = with_device_logs(files)
+    files = with_device_logs(with_snapshot_whole(files))
     # A process is named in one of the files at most; the others are read whole.
-    having = [name for name, parsed in files.items() if _has(parsed, conditions.process)]
-    asked = {
-        n: replace(conditions, process=None) if having and n not in having else conditions
-        for n in files
-    }
+    asked = dict.fromkeys(files, conditions)
+    if having := [name for name, parsed in files.items() if _has(parsed, conditions.process)]:
+        asked |= dict.fromkeys(files.keys() - having, replace(conditions, process=None))
     mains = [_selections(name, files[name], asked[name], device)[0] for name in files]
-    rows = {row["run"]: row for row in measure(dict(enumerate(mains)))[0].rows} if mains[1:] else {}
+    rows = measure(dict(enumerate(mains)))[0].rows if mains[1:] else []
     found = []
     for at, name in enumerate(files):
-        lent, notes = lent_conditions(rows[at], list(rows.values())) if at in rows else ({}, [])
+        lent, notes = lent_conditions(at, rows)
         own = _selections(name, files[name], replace(asked[name], **lent), device)
         found += [replace(each, notes=[*each.notes, *notes]) for each in own]
     return found
 
 
-def _with_streams(parsed: Parsed) -> Parsed:
-    is_long = parsed.kind == "samples" and parsed.streams is None
-    return replace(parsed, streams=streams_in(parsed.table)) if is_long else parsed
-
-
 def _has(parsed: Parsed, process: str | None) -> bool:
-    if process is None or parsed.streams is None:
-        return False
-    return any(named(groups, process) for groups in takes_in(parsed.streams, None))
+    takes = takes_in(parsed.streams or {}, None)
+    return process is not None and any(named(groups, process) for groups in takes)
 
 
 def _selections(
     path: str, parsed: Parsed, conditions: Conditions, device: Device | None
 ) -> list[Selection]:
     # A parser's word on which layer is the app's holds only where the user chose none.
-    notes = [n for n in parsed.notes if not (conditions.process and n.code in _OF_THE_LAYER)]
+    notes = [n for n in parsed.notes if not (conditions.process and n.code == "no-app-layer")]
     own = {name: getattr(parsed, name) for name in ("process", "target_fps", "fps_cap")}
     if own := {k: v for k, v in own.items() if v is not None and getattr(conditions, k) is None}:
         conditions = replace(conditions, **own)
@@ -148,24 +148,21 @@ def _selections(
         if parsed.kind == "draws":
             found = [select_frame(parsed.table, conditions, device)]
         else:
-            streams = _with_streams(parsed).streams or {}
-            found = select(streams, conditions, device, parsed.scenes, parsed.table)
+            found = select(parsed.streams or {}, conditions, device, parsed.scenes, parsed.table)
     except InputError as error:
         raise _located(path, error) from None
 
     facts: dict[str, Any] = {label_name(k): v for k, v in parsed.labels.items() if k != "workload"}
-    facts |= {"file": as_text(path), "format": parsed.format, "device": conditions.device}
+    facts |= {"file": as_text(path), "format": parsed.format}
     facts |= {"workload": parsed.labels.get("workload"), "captured_s": parsed.captured_s}
-    facts |= {"target_fps": conditions.target_fps, "target_source": conditions.target_fps and GIVEN}
     with suppress(OSError, ValueError):
         facts["modified_s"] = Path(path).stat().st_mtime
         facts["captured_s"] = parsed.captured_s or _dated(parsed.started_s, facts["modified_s"])
-    said = {_SAID_BY_PARSER.get(each.code) for each in notes}
-    of_device = [assumption("device", f"{device.note}.")] if device and device.note else []
+    if device and device.note:
+        notes.append(assumption("device", f"{device.note}."))
     for each in found:
         each.facts |= facts | {"app": app_of(each.facts.get("process"))}
-        kept = [note for note in each.notes if note.code not in said]
-        each.notes = [*warnings_in(notes), *kept, *remarks_in(notes), *of_device]
+        each.notes = [*warnings_in(notes), *each.notes, *remarks_in(notes)]
     return found
 
 
@@ -183,16 +180,19 @@ def _dated(started_s: float | None, modified_s: float) -> float | None:
 
 
 def measure_all(
-    captures: Iterable[tuple[int, list[Selection]]], *, phases: bool = False
+    captures: Mapping[int, Callable[[], list[Selection]]], *, phases: bool = False
 ) -> tuple[Tables, dict[int, InputError]]:
-    """The runs of each numbered capture, then their scenes or phases; and why one has none."""
-    parts, failures, first = [], {}, 0
-    for batch in _batches(captures):
+    """The runs of each numbered capture, then their scenes or phases; and why one has none.
+
+    A capture is read when its batch's turn comes.
+    """
+    parts, failures, first = [], dict[int, InputError](), 0
+    for batch in _batches(captures, failures):
         chosen = dict(enumerate(batch, first))
         tables, empty = measure(chosen)
-        for run in sorted(empty, reverse=True):
+        for run, why in sorted(empty.items()):
             facts = chosen[run].facts
-            failures[facts["capture"]] = _located(facts["file"], empty[run])
+            failures.setdefault(facts["capture"], _located(facts["file"], why))
         take = pl.struct("capture", *{"take"} & {*tables.labels})
         is_first_file = pl.col("file") == pl.col("file").first().over("capture")
         tables = tables.with_columns(main=take.is_first_distinct() & is_first_file)
@@ -207,13 +207,18 @@ def measure_all(
     return tables, {capture: why for capture, why in failures.items() if capture not in read}
 
 
-def _batches(captures: Iterable[tuple[int, list[Selection]]]) -> Iterator[list[Selection]]:
+def _batches(
+    captures: Mapping[int, Callable[[], list[Selection]]], failures: dict[int, InputError]
+) -> Iterator[list[Selection]]:
     batch, readings = list[Selection](), 0
-    for capture, selections in captures:
-        for each in selections:
-            each.facts["capture"] = capture
-            readings += sum(stream.value.size for stream in each.streams.values())
-        batch += selections
+    for capture, read in captures.items():
+        try:
+            for each in read():
+                each.facts["capture"] = capture
+                readings += sum(stream.value.size for stream in each.streams.values())
+                batch.append(each)
+        except InputError as error:
+            failures[capture] = error
         if readings > _BATCH_READINGS:
             yield batch
             batch, readings = [], 0
@@ -226,24 +231,22 @@ def _pieces(tables: Tables, chosen: Mapping[int, Selection], phases: bool) -> It
         whole, facts = chosen[run["run"]], {"parent": run["run"], "main": run["main"]}
         if phases and whole.streams:
             windows = phase_windows(tables.of("samples", run), run["timed"])
-            yield from (
-                whole.part(Spans.of([w]), phase=n, **facts) for n, w in enumerate(windows, 1)
-            )
+            for number, window in enumerate(windows, 1):
+                yield whole.part(Spans.of([window]), phase=number, **facts)
         else:
-            yield from (
-                whole.part(spans, scene=name, **facts) for name, spans in whole.scenes.items()
-            )
+            for name, spans in whole.scenes.items():
+                yield whole.part(spans, scene=name, **facts)
 
 
 def _throttled_as_parents(tables: Tables) -> Tables:
     """A lowered clock shows only against the time before it."""
 
     def whole(name: str) -> pl.Expr:
-        return pl.col(name).first().over(pl.coalesce("parent", "run"))
+        return pl.col(name).first().over(WHOLE)
 
     cost = whole("cool_mhz") / pl.col("gpu_mhz") - 1
     is_later = pl.mean_horizontal("start_s", "end_s") >= whole("throttle_start_s")
-    is_slowed = pl.col("parent").is_not_null() & is_later & (cost > CLOCK_STEP)
+    is_slowed = ~IS_WHOLE & is_later & (cost > CLOCK_STEP)
     shared = {name: whole(name) for name in ("throttling", "throttle_start_s")}
     shared["throttle_cost_pct"] = 100 * cost
     return tables.with_columns(

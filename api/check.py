@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import polars as pl
 
 from framecast.api.gates import games, load_for_gate
-from framecast.api.load import IS_WHOLE, Loaded, setting_of
+from framecast.api.load import Loaded, setting_of
 from framecast.api.options import Capture
 from framecast.api.results import Result, public
 from framecast.models.compare import check as judged
@@ -25,7 +25,7 @@ from framecast.models.gfxbench import canonical_test
 from framecast.models.measure.windows import matching
 from framecast.models.notes import log_warnings
 from framecast.models.schemas import RUNS, Schema
-from framecast.models.tables import Row, Tables, clock_mhz, for_prediction
+from framecast.models.tables import IS_WHOLE, Row, Tables, clock_mhz, for_prediction
 from framecast.models.text import as_text, listed
 from framecast.models.verdict import INFERRED, judge
 from framecast.parsers.io.inputs import Input

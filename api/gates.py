@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 import polars as pl
 
-from framecast.api.load import IS_WHOLE, Loaded, load
+from framecast.api.load import Loaded, load
 from framecast.api.results import Result
 from framecast.models.compare.gate import Comparison
 from framecast.models.devices.catalogue import Catalogue
@@ -16,7 +16,7 @@ from framecast.models.errors import InputError
 from framecast.models.notes import Note, basis, warning
 from framecast.models.packages import is_system
 from framecast.models.runs import Conditions
-from framecast.models.tables import RUN, Row, Tables, run_name
+from framecast.models.tables import IS_WHOLE, RUN, Row, Tables, run_name
 from framecast.models.text import as_text, counted
 from framecast.models.verdict import MISS, judge
 from framecast.parsers.fleet_output import WARNING, is_fleet_output, read_output

@@ -1,5 +1,6 @@
 """What the files of one recording tell each other."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ _SHARED = ("fps", "fps_cap", "width", "height", "gpu_mhz")
 # True of the run, whichever file saw it.
 _OF_THE_RUN = (
     *(name for name in WHOLE_RUN if name != "time_ms_p95"),
-    *("overhead_ms", "refresh_hz", "cpu_mhz", "cap_source", "fps_quantiles", "ended_early"),
+    *("overhead_ms", "refresh_hz", "cpu_mhz", "fps_quantiles", "ended_early"),
 )
 # Two replays of one frame agree on a counter's sum to within this.
 _REPLAY_TOLERANCE = 0.1
@@ -45,7 +46,6 @@ def _with_part(whole: Parsed, whole_name: str, part: Parsed, name: str) -> Parse
     notes = [*whole.notes, *(each.about(Path(name).name) for each in warnings_in(part.notes))]
     counters = [column for column in theirs.columns if column not in DRAWS]
     if set(ours.columns) == set(theirs.columns) and set(ours["draw"]).isdisjoint(theirs["draw"]):
-        notes.append(note("joined", f"{Path(name).name} adds {theirs.height} draws."))
         return replace(whole, table=pl.concat([ours, theirs], how="diagonal"), notes=tuple(notes))
     # Each context may number its draws afresh, and a spreadsheet may have sorted either part.
     keys = [pl.col("draw", "name"), pl.col("draw").cum_count().over("draw").alias("repeat")]
@@ -63,7 +63,6 @@ def _with_part(whole: Parsed, whole_name: str, part: Parsed, name: str) -> Parse
         if left and abs(left / kept - 1) > _REPLAY_TOLERANCE:
             text = f"its Clocks sum to {kept:,.0f}, and those of {Path(name).name} to {left:,.0f}"
             notes.append(warning("parts-differ", f"{text}. Only the first are used"))
-    notes.append(note("joined", f"{Path(name).name} adds {counted(len(added), 'counter')}."))
     return replace(whole, table=ours.with_columns(added), notes=tuple(notes))
 
 
@@ -100,12 +99,13 @@ def _merged(capture: Parsed, log: Parsed, log_name: str) -> Parsed:
     return replace(capture, streams={**own, **added}, notes=tuple(notes))
 
 
-def lent_conditions(run: Row, mains: list[Row]) -> tuple[dict[str, Any], list[Note]]:
-    """The conditions that `run` lacks, from the first of `mains` that has each."""
+def lent_conditions(number: int, mains: Sequence[Row]) -> tuple[dict[str, Any], list[Note]]:
+    """The conditions that one of `mains` lacks, from the first that has each."""
     lent, notes = {}, []
-    for name in (name for name in _SHARED if run[name] is None):
-        for other in [other for other in mains if other[name]][:1]:
-            lent[name] = other["working_fps"] or other[name] if name == "fps" else other[name]
+    lacking = [n for run in mains if run["run"] == number for n in _SHARED if run[n] is None]
+    for name in lacking:
+        if other := next((other for other in mains if other[name]), None):
+            lent[name] = (other["working_fps"] if name == "fps" else None) or other[name]
             text = f"{name} {lent[name]:.4g} is the median in {Path(other['file']).name}."
             notes.append(note("joined", text))
     return lent, notes
@@ -114,12 +114,10 @@ def lent_conditions(run: Row, mains: list[Row]) -> tuple[dict[str, Any], list[No
 def with_verdicts_shared(tables: Tables) -> Tables:
     """A file of counters went as well or as badly as the log of frames beside it."""
     runs, rate = tables.runs, pl.col("fps_quantiles")
-    if runs["file"].n_unique() <= runs["capture"].n_unique():
+    if runs.n_unique(["capture", "file"]) == runs["capture"].n_unique():
         return tables
     lenders = runs.filter(rate.is_not_null()).unique("capture", keep="first")
-    pairs = runs.join(lenders, "capture", suffix=" lent").filter(
-        pl.col("file") != pl.col("file lent")
-    )
+    pairs = runs.join(lenders, "capture", suffix=" lent").remove(file=pl.col("file lent"))
     notes = []
     for pair in pairs.drop_nulls("fps_quantiles").iter_rows(named=True):
         own, first = (sum(pair[name]) / 101 for name in ("fps_quantiles", "fps_quantiles lent"))
@@ -127,21 +125,14 @@ def with_verdicts_shared(tables: Tables) -> Tables:
             text = f"it averages {first:.0f} FPS, but {Path(pair['file']).name} {own:.0f}"
             notes.append((pair["run lent"], warning("not-one-run", f"{text}. Join only one run's")))
     pairs = pairs.filter(rate.is_null())
-    own_first = (pl.coalesce(n, f"{n} lent") for n in _OF_THE_RUN if n != "cap_source")
-    shared = pairs.select(
-        "run", *own_first, cap_source=pl.coalesce("cap_source lent", "cap_source")
-    )
-    copies = {
-        name: stacked(
-            [
-                rows,
-                pairs["run", "run lent"]
-                .join(rows.rename({"run": "run lent"}), "run lent", maintain_order="left_right")
-                .drop("run lent"),
-            ]
-        )
-        for name, rows in (("seconds", tables.seconds), ("frames", tables.frames))
-    }
-    return replace(tables, runs=runs.update(shared, "run", maintain_order="left"), **copies).noting(
-        notes
-    )
+    own_first = (pl.coalesce(name, f"{name} lent") for name in _OF_THE_RUN)
+    shared = pairs.select("run", *own_first, cap_source="cap_source lent")
+
+    def with_lent(rows: pl.DataFrame) -> pl.DataFrame:
+        theirs = rows.rename({"run": "run lent"})
+        lent = pairs["run", "run lent"].join(theirs, "run lent", maintain_order="left_right")
+        return stacked([rows, lent.drop("run lent")])
+
+    runs = runs.update(shared, "run", maintain_order="left")
+    seconds, frames = with_lent(tables.seconds), with_lent(tables.frames)
+    return replace(tables, runs=runs, seconds=seconds, frames=frames).noting(notes)

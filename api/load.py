@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -28,10 +28,10 @@ from framecast.models.notes import Note, assumption, remarks_in, warning, warnin
 from framecast.models.quantities import QUANTITIES
 from framecast.models.runs import Conditions, Window
 from framecast.models.schemas import DRAWS, MEASURED, RUNS, conform
-from framecast.models.tables import RUN, Row, Tables, for_prediction, process_name
+from framecast.models.tables import IS_WHOLE, RUN, Row, Tables, for_prediction, process_name
 from framecast.models.text import as_text, counted, listed
 from framecast.models.units import SPANS
-from framecast.models.verdict import MISSES, judge
+from framecast.models.verdict import MISSES, SMOOTH, judge
 from framecast.parsers.io.inputs import Input, is_path, name_of
 from framecast.parsers.io.source import Parsed
 from framecast.parsers.io.text import encoding_named
@@ -42,7 +42,6 @@ SNAPSHOT_BYTES = warning(
     "1.6 to 2.5 times the Realtime figure",
 )
 _FILLED = pl.coalesce("workload", "app", "process", "file"), pl.col("role").fill_null("known")
-IS_WHOLE = pl.col("parent").is_null()
 # A frame log's names for two metrics.
 _COLUMN_IDS = {"gpu_ms": "gpu_time_ms", "time_s": "time_s", "scene": "scene"}
 
@@ -66,17 +65,19 @@ class Loaded:
 
     @cached_property
     def leading(self) -> Tables:
-        """A run for each capture or row, which must not flatter the rest: its slowest take."""
-        return self.tables.where(RUN.is_in(slowest(self.tables.runs.filter("main", IS_WHOLE))))
+        """A run for each capture or row, which must not flatter the rest: its worst take."""
+        verdict, rate = pl.col("verdict"), pl.col("fps_mean").round().fill_null(0)
+        order = verdict.ne_missing(MISSES), rate, verdict.eq_missing(SMOOTH), -pl.col("time_ms")
+        takes = self.tables.runs.filter("main", IS_WHOLE).sort(*order, "run", nulls_last=True)
+        return self.tables.where(RUN.is_in(takes.unique("capture", keep="first")["run"].implode()))
 
     @cached_property
     def table(self) -> pl.DataFrame:
         """What predictions learn from, as RUNS: each capture's heaviest scene, or all of it."""
         whole, heaviest = self.leading.runs.with_columns(_FILLED), self._heaviest.drop("among")
         if heaviest.height:  # a lighter scene's misses count too
-            heaviest = heaviest.update(
-                whole.filter(verdict=MISSES)["capture", "verdict"], "capture"
-            )
+            missed = whole.filter(verdict=MISSES)["capture", "verdict"]
+            heaviest = heaviest.update(missed, "capture")
             whole = pl.concat([whole.join(heaviest, "capture", "anti"), heaviest]).sort("capture")
         if self.kind == "fleet":
             return for_prediction(whole, "run")
@@ -117,57 +118,44 @@ class Loaded:
 
     @cached_property
     def notes(self) -> list[Note]:
-        """For a command that takes the leading runs."""
-        tables, found = self.tables, list(self.own_notes)
-        for run in self._read(self.leading):
-            if takes := sum(r["capture"] == run["capture"] for r in self._mains) - 1:
-                text = f"it holds {takes + 1} takes. Where one run is needed, it is the slowest"
-                found.append(
-                    warning("slowest-take", f"{text}, take {run['take']}").about(run["file"])
-                )
-        mixed = [
-            (r["run"], MIXED_PHASES)
-            for r in self._read(self.leading)
-            if r["run"] not in self._heaviest["parent"] and mixes_phases(tables.of("samples", r))
-        ]
-        remarks = self._remarks(self.leading.noting(mixed))
-        return list(dict.fromkeys([*found, *self.warnings, *remarks]))
-
-    @cached_property
-    def _mains(self) -> list[dict[str, Any]]:
-        return self._read(self.tables.where(pl.col("main") & IS_WHOLE))
-
-    @staticmethod
-    def _read(tables: Tables) -> list[dict[str, Any]]:
-        """Typed rows may be thousands, and have no notes."""
-        return tables.runs.drop_nulls("file").to_dicts()
-
-    @property
-    def warnings(self) -> Iterator[Note]:
-        """Those of each take's main run, which say where there were others to choose from."""
-        others = self.tables.runs.filter(~pl.col("main"), IS_WHOLE).to_dicts()
-        for run in self._mains:
-            yield from (each.about(run["file"]) for each in warnings_in(self.tables.notes_of(run)))
-            like = ("capture", "file", "scope", "take")
-            if beside := [o for o in others if all(o.get(n) == run.get(n) for n in like)]:
-                names = [
-                    process_name(o) + (f" ({o['fps_mean']:.0f} FPS)" if o["fps_mean"] else "")
-                    for o in beside
-                ]
-                text = f"using {process_name(run)}; --process can choose {listed(names)}"
-                yield warning("several-processes", text).about(run["file"])
-
-    def _remarks(self, tables: Tables) -> Iterator[Note]:
-        """One for each kind that the captures have, naming a row unless it holds for all."""
-        runs, kinds = self._read(tables), dict[str, list[tuple[dict[str, Any], Note]]]()
-        for run in runs:
-            for each in remarks_in(tables.notes_of(run)):
-                kinds.setdefault(each.code if self.is_sheet else each.text, []).append((run, each))
-        for (run, first), *others in kinds.values():
-            if len(others) + 1 < len(runs) or any(each != first for _, each in others):
+        """For a command that takes the leading runs: all that is said of them and their files."""
+        found, remarks = list(self.own_notes), dict[str, list[tuple[Row, Note]]]()
+        # Typed rows may be thousands, and have no notes.
+        read = self.tables.runs.filter(IS_WHOLE).drop_nulls("file")
+        captures = read.rows_by_key("capture", named=True)
+        for run in self.leading.runs.drop_nulls("file").to_dicts():
+            said = list(self._said_of(run, captures[run["capture"]]))
+            found += [each.about(run["file"]) for each in warnings_in(said)]
+            for each in remarks_in(said):
+                kind = each.code if self.is_sheet else each.text
+                remarks.setdefault(kind, []).append((run, each))
+        # One remark of each kind, which names a row unless it holds for all.
+        for (run, first), *others in remarks.values():
+            if len(others) + 1 < len(captures) or any(each != first for _, each in others):
                 more = f" (and {counted(len(others), 'other row')} like it)" if others else ""
                 first = first.about(f"Line {run['line']}, {Path(run['file']).name}{more}")
-            yield first
+            found.append(first)
+        return list(dict.fromkeys(found))
+
+    def _said_of(self, run: Row, of_capture: list[Row]) -> Iterator[Note]:
+        """A leading run's own notes, the warnings of its other takes, and what it was chosen from."""
+        takes = [each for each in of_capture if each["main"]]
+        if takes[1:]:
+            text = f"it holds {len(takes)} takes. Where one run is needed, it is the worst"
+            yield warning("slowest-take", f"{text}, take {run['take']}")
+        yield from self.tables.notes_of(run)
+        yield from warnings_in(note for take in takes for note in self.tables.notes_of(take))
+        others = [
+            process_name(each) + (f" ({each['fps_mean']:.0f} FPS)" if each["fps_mean"] else "")
+            for each in of_capture
+            if not each["main"] and all(each.get(n) == run.get(n) for n in ("file", "scope", "take"))
+        ]
+        if others:
+            text = f"using {process_name(run)}; --process can choose {listed(others)}"
+            yield warning("several-processes", text)
+        has_scenes = run["run"] in self.tables.runs["parent"]
+        if not has_scenes and mixes_phases(self.tables.of("samples", run)):
+            yield MIXED_PHASES
 
     def slips(self, catalogue: Catalogue) -> Iterator[Note]:
         """A sheet may name any device, and have rows yet to be filled in. Either may be a slip."""
@@ -181,17 +169,6 @@ class Loaded:
             more = f", nor {counted(len(lines) - 1, 'later row')}" if len(lines) > 1 else ""
             text = f"{self.name}, line {lines[0]} has no file, fps or time_ms to show{more}"
             yield warning("empty-row", text)
-
-
-def slowest(runs: pl.DataFrame) -> pl.Series:
-    """Of each capture's runs, the number of the one with the lowest rate, then the longest time."""
-    order = pl.col("fps_mean").round().fill_null(0), -pl.col("time_ms").fill_null(0), RUN
-    return (
-        runs.select("run", "capture", "fps_mean", "time_ms")
-        .sort(order)
-        .unique("capture", keep="first")["run"]
-        .implode()
-    )
 
 
 def setting_of(
@@ -243,22 +220,18 @@ def _skip(given: Any) -> Window | str:
 def columns_given(
     given: Mapping[str, str] | Sequence[str] | str | None,
 ) -> tuple[tuple[str, str], ...]:
-    pairs = (
-        given.items()
-        if isinstance(given, Mapping)
-        else [each.partition("=")[::2] for each in several(given)]
-    )
-    found = [
-        (_COLUMN_IDS.get(name.strip().casefold()) or metric_id(name), name, header)
-        for name, header in pairs
-    ]
-    for id_, name, header in found:
-        if not (id_ and header.strip()):
+    if isinstance(given, Mapping):
+        given = [f"{name}={header}" for name, header in given.items()]
+    found = []
+    for pair in several(given):
+        name, _, header = map(str.strip, pair.partition("="))
+        if not (id_ := _COLUMN_IDS.get(name.casefold()) or metric_id(name)) or not header:
             raise InputError(
-                f'--column: expected ID=HEADER, got "{name}={header}". An ID is frame_ms, gpu_ms, '
+                f'--column: expected ID=HEADER, got "{pair}". An ID is frame_ms, gpu_ms, '
                 "cpu_ms, time_s, scene, or a metric's, such as fps"
             )
-    return tuple((id_ or "", header.strip()) for id_, _, header in found)
+        found.append((id_, header))
+    return tuple(found)
 
 
 def load(
@@ -275,9 +248,8 @@ def load(
     name, first = next(iter(files.items()))
     if len(files) == 1 and first.kind == "sheet":
         return load_sheet(name, first, conditions, catalogue, phases=phases)
-    selections = selections_in(files, conditions, catalogue)
-    del files, first  # a long table's keys would stay beside all that is derived
-    tables, failures = measure_all([(0, selections)], phases=phases)
+    selections = partial(selections_in, files, conditions, catalogue)
+    tables, failures = measure_all({0: selections}, phases=phases)
     if failures:
         raise failures[0]
     slips = [
@@ -303,12 +275,9 @@ def load_sheet(
         raise InputError(
             f"{name}, line {endless['line'][0]}: its figures give no finite rate. Correct them"
         )
-    own = [*sheet.notes, *[SNAPSHOT_BYTES] * mixes_snapshots(tables.runs)]
-    notes = [
-        *(each.about(as_text(name)) for each in warnings_in(own)),
-        *catalogue.notes,
-        *remarks_in(own),
-    ]
+    own = [*sheet.notes, SNAPSHOT_BYTES] if mixes_snapshots(tables.runs) else sheet.notes
+    notes = [each.about(as_text(name)) for each in warnings_in(own)]
+    notes += [*catalogue.notes, *remarks_in(own)]
     return Loaded(name, "sheet", tables, notes, parsed.table["role"].is_not_null().any())
 
 

@@ -79,24 +79,20 @@ def measure_rows(
 
     A row gives its own conditions; `conditions` adds those that have no column.
     """
-    rows, failures = rows.with_columns(capture=pl.row_index().cast(pl.Int64)), {}
+    rows = rows.with_columns(capture=pl.row_index().cast(pl.Int64))
     read = lru_cache(_CAPTURES_KEPT)(partial(parse_for, conditions=conditions))
 
-    def captures() -> Iterator[tuple[int, list[Selection]]]:
-        for row in rows.drop_nulls("file").iter_rows(named=True):
-            try:
-                files = {each: read(each) for each in joined_paths(row["file"], folder)}
-                yield row["capture"], _selections(row, files, conditions, catalogue)
-            except InputError as error:
-                failures[row["capture"]] = error
+    def selections(row: Mapping[str, Any]) -> list[Selection]:
+        files = {each: read(each) for each in joined_paths(row["file"], folder)}
+        return _selections(row, files, conditions, catalogue)
 
-    measured, empty = measure_all(captures(), phases=phases)
-    failures |= empty
+    captures = {r["capture"]: partial(selections, r) for r in rows.drop_nulls("file").to_dicts()}
+    measured, failures = measure_all(captures, phases=phases)
     first = max(measured.runs["run"], default=-1)
     typed = rows.filter(pl.col("file").is_null()).select("capture")
     typed = typed.with_columns(run=pl.col("capture") + 1 + first, main=True, timed=False)
     tables = concat([measured, Tables(conform(typed, MEASURED))])
-    return with_typed(tables, rows.drop("file", "start_s", "end_s", "period_s")), failures
+    return _with_typed(tables, rows.drop("file", "start_s", "end_s", "period_s")), failures
 
 
 def _selections(
@@ -124,7 +120,7 @@ def _selections(
     return selections_in(files, conditions, catalogue)
 
 
-def with_typed(tables: Tables, rows: pl.DataFrame) -> Tables:
+def _with_typed(tables: Tables, rows: pl.DataFrame) -> Tables:
     """What is typed for a capture wins over it, and so does what follows from a typed GPU time."""
     runs, capture = tables.runs, pl.col("capture")
     is_nameless = capture.is_in(runs.filter(pl.col("process").is_null())["capture"].implode())
@@ -136,13 +132,12 @@ def with_typed(tables: Tables, rows: pl.DataFrame) -> Tables:
     is_timed = capture.is_in(rows.drop_nulls("time_ms")["capture"].implode())
     typed_share = pl.col("time_ms") * pl.col("fps") / 1000
     has_rates = pl.any_horizontal(pl.col(UNIT_RATES).is_not_null())
-    is_given = {name: pl.when(pl.col(name) > 0).then(pl.lit(GIVEN)) for name in TYPED}
     runs = runs.with_columns(
         pl.when(~is_timed).then(pl.col("cycles_per_frame", "busy")),
         gpu_share=pl.when(is_timed).then(typed_share).otherwise("gpu_share"),
         scope=pl.when(~is_timed | has_rates).then("scope"),
-        cap_source=pl.coalesce("cap_source", is_given["fps_cap"]),
-        target_source=is_given["target_fps"],
+        cap_source=pl.coalesce("cap_source", pl.when(pl.col("fps_cap") > 0).then(pl.lit(GIVEN))),
+        target_source=pl.when(pl.col("target_fps") > 0).then(pl.lit(GIVEN)),
     )
     retimed = RUN.is_in(runs.filter(is_timed)["run"].implode())
     notes = tables.notes.remove(retimed, pl.col("code").is_in(["time_ms", "busy"]))

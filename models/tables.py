@@ -24,6 +24,8 @@ from framecast.models.schemas import (
 Row = Mapping[str, Any]
 BASIS = "basis"
 RUN = pl.col("run")
+# A scene and a phase are runs too. These tell the whole runs from them, and give each one's.
+IS_WHOLE, WHOLE = pl.col("parent").is_null(), pl.coalesce("parent", "run")
 
 
 def _empty(schema: Schema) -> Callable[[], pl.DataFrame]:
@@ -142,9 +144,9 @@ def rows_of(table: pl.DataFrame, run: int) -> slice:
 
 
 def per_run(runs: pl.DataFrame, name: str) -> pl.Expr:
-    """A column of `runs`, for each row of another table."""
+    """A column of `runs`, for each row of another table that holds no other runs."""
     column = runs[name]
-    if runs.height < 2 or not column.count():
+    if column.n_unique() < 2:
         return pl.lit(column.first(), column.dtype)
     spread = column.clear(runs["run"][-1] + 1).scatter(runs["run"], column)
     return pl.lit(spread).gather(RUN)

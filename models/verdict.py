@@ -1,5 +1,6 @@
 """Whether each run went well, and why not. Every command reads the columns that `judge` adds."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from framecast.models.schemas import Schema
-from framecast.models.tables import RUN, Row, Tables, per_run
+from framecast.models.tables import IS_WHOLE, RUN, WHOLE, Row, Tables, per_run
 
 SMOOTH, UNEVEN, MISSES = "smooth", "uneven", "misses"
 GIVEN, LOGGED, INFERRED = "given", "logged", "inferred"
@@ -27,13 +28,15 @@ FULL_CORE = 0.85
 OVERLAPPING = 1.1
 # Apple calls a hitch ratio under 5 ms a second good. Half a refresh at 120 Hz goes unnoticed.
 HITCH_MS_PER_S, _LATE_MS = 5.0, 4.0
+# PerfDog calls a frame a jank from two film frames on.
+JANK_MS = 2000 / 24
 # A dip of this length is a flaw however long the run is.
 LONG_DIP_S = 10.0
 # A recovery that is no longer than this does not split a stretch.
 _BRIEF_S = 5.0
 # A run has a plateau at a rate if it is held there for the first share of its time, and is over
 # MISS above it for no more than the second. 306 of 306 headset logs with one gave their true cap.
-_ON_PLATEAU, _ABOVE_PLATEAU = 0.1, 0.02
+_ON_PLATEAU_PCT, _ABOVE_PLATEAU_PCT = 10, 2
 USUAL_CAPS = (30.0, 36.0, 40.0, 45.0, 50.0, 60.0, 72.0, 80.0, 90.0, 120.0, 144.0, 165.0)
 USUAL_TARGETS = (30.0, 60.0, 90.0, 120.0, 144.0, 165.0)
 _ROUNDING = 1e-9
@@ -41,9 +44,8 @@ _ROUNDING = 1e-9
 _FPS, _SPAN, _TARGET, _CAP = map(pl.col, ("fps", "span_s", "target_fps", "fps_cap"))
 _RATIO = _FPS / _TARGET
 _MISSED = _RATIO < 1 - MISS - _ROUNDING
-_PLATEAU = (pl.col("on_s") >= _ON_PLATEAU * pl.col("seen_s")) & (
-    pl.col("above_s") <= _ABOVE_PLATEAU * pl.col("seen_s")
-)
+_ON_PCT, _ABOVE_PCT = (100 * pl.col(name) / pl.col("seen_s") for name in ("on_s", "above_s"))
+_PLATEAU = (_ON_PCT.round(6) >= _ON_PLATEAU_PCT) & (_ABOVE_PCT.round(6) <= _ABOVE_PLATEAU_PCT)
 
 
 def at_cap(fps: pl.Expr, fps_cap: pl.Expr) -> pl.Expr:
@@ -114,37 +116,48 @@ def budget_ms(target_fps: Any, overhead_ms: Any, refresh_hz: Any) -> Any:
     return 1000 / target_fps - np.nan_to_num(overhead_ms) * np.fmax(refreshes, 1)
 
 
-def _with_cap(runs: pl.DataFrame, seconds: pl.DataFrame) -> pl.DataFrame:
-    """Where none is given or logged, the highest usual rate at which the run has a plateau.
+def _usual_rate(rates: Sequence[float], percentile: int, tolerance: float) -> pl.Expr:
+    """The lowest of `rates` that this percentile of a run's seconds does not pass, or the highest.
 
-    A plateau on which a processor is full is a limit, and no cap. A scene has its run's cap.
+    A scene has its run's.
     """
-    open_ = runs.filter(_CAP.is_null(), pl.col("parent").is_null())
+    fps = pl.col("fps_quantiles").list.get(percentile, null_on_oob=True).first().over(WHOLE)
+    passed = pl.lit(pl.Series(rates[:-1]) * (1 + tolerance)).search_sorted(fps, "left")
+    return pl.when(fps >= 0).then(pl.lit(pl.Series(rates)).gather(passed))
+
+
+def _with_cap(runs: pl.DataFrame, seconds: pl.DataFrame) -> pl.DataFrame:
+    """Where none is given or logged, the usual rate at which the run has a plateau.
+
+    They lie so far apart that only one can be it. Where a processor is full, it is a limit instead.
+    """
+    rate = pl.col("rate")
+    gpu_share, cpu_share = (pl.col(name) * _FPS / 1000 for name in ("time_ms", "cpu_ms"))
+    # A mere bound on the GPU's time does not show that a rate which games aim for is no cap.
+    is_bound = (gpu_share > OVERLAPPING).fill_null(False) & rate.is_in(USUAL_TARGETS)
+    gpu_load = pl.when(~is_bound).then(pl.max_horizontal("gpu_load", gpu_share))
+    is_on = (_FPS / rate - 1).abs() <= CAP_TOLERANCE
+    is_full = is_on & (pl.max_horizontal(gpu_load, cpu_share, "cpu_load") >= BOUND_SHARE)
+
+    open_ = runs.filter(_CAP.is_null(), IS_WHOLE, pl.col("given_limit").is_null())
     if open_.is_empty() or seconds.is_empty():
         return runs
-    if open_.height < runs.height:
-        seconds = seconds.filter(RUN.is_in(open_["run"].implode()))
-    # Each second counts for the nearest usual rate, or above all those that it passes.
-    caps, fps, span_s = np.array(USUAL_CAPS), *(seconds[n].to_numpy() for n in ("fps", "span_s"))
-    ids, shape = seconds["run"].rle_id().to_numpy(), (seconds["run"].n_unique(), caps.size + 1)
-    nearest = np.searchsorted((caps[1:] + caps[:-1]) / 2, fps)
-    is_on = np.abs(fps / caps[nearest] - 1) <= CAP_TOLERANCE
-    gpu_share, cpu_share = (pl.col(name) * _FPS / 1000 for name in ("time_ms", "cpu_ms"))
-    gpu_load = pl.when(gpu_share.fill_null(0) <= OVERLAPPING).then("gpu_load")
-    busy = pl.max_horizontal(gpu_load, cpu_share, "cpu_load").fill_null(0) >= BOUND_SHARE
-
-    def share(place: Any, where: Any) -> Any:
-        sums = np.bincount(ids * shape[1] + place, span_s * where, shape[0] * shape[1])
-        return sums.reshape(shape) / np.bincount(ids, span_s)[:, None]
-
-    on = share(nearest, is_on)[:, :-1]
-    full = share(nearest, is_on & seconds.select(busy).to_series().to_numpy())[:, :-1]
-    above = 1 - share(np.searchsorted(caps * (1 + MISS), fps), 1).cumsum(axis=1)[:, :-1]
-    fits = (on >= _ON_PLATEAU - _ROUNDING) & (above <= _ABOVE_PLATEAU + _ROUNDING) & (full < on / 2)
-    found = pl.DataFrame(
-        {"run": seconds["run"].unique(maintain_order=True), "cap": (fits * caps).max(axis=1)}
+    open_ = open_.with_columns(rate=_usual_rate(USUAL_CAPS, 100 - _ABOVE_PLATEAU_PCT, MISS))
+    # A sheet may type in the times and loads that its capture lacks.
+    open_ = open_["run", "rate", "fps", *STRETCH_FACTS].remove(is_full)
+    totals = {name: TOTALS[name] for name in ("seen_s", "on_s", "above_s")}
+    found = (
+        seconds.lazy()
+        .filter(RUN.is_in(open_["run"].implode()))
+        .with_columns(rate=per_run(open_, "rate"))
+        .with_columns(target_fps=rate)
+        .select("run", "rate", **totals, full_s=_SPAN * is_full)
+        .group_by("run")
+        .agg(rate.first(), pl.col(*totals, "full_s").sum())
+        .filter(_PLATEAU, pl.col("full_s") < pl.col("on_s") / 2)
+        .collect(engine="in-memory")
     )
-    cap = pl.coalesce("parent", "run").replace_strict(*found, default=0.0).replace(0, None)
+    cap = WHOLE.replace_strict(*found["run", "rate"], default=None, return_dtype=pl.Float64)
     return runs.with_columns(
         fps_cap=_CAP.fill_null(cap),
         cap_source=pl.col("cap_source").fill_null(pl.when(cap > 0).then(pl.lit(INFERRED))),
@@ -152,19 +165,18 @@ def _with_cap(runs: pl.DataFrame, seconds: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_target(runs: pl.DataFrame, given: pl.Expr) -> pl.DataFrame:
-    """The given one, else the cap, else the lowest usual one that the run does not pass."""
-    whole = pl.coalesce("parent", "run")
-    fast = pl.col("fps_quantiles").list.get(95, null_on_oob=True).first().over(whole)
-    passed = pl.lit(pl.Series(USUAL_TARGETS[:-1]) * (1 + CAP_TOLERANCE)).search_sorted(fast, "left")
-    usual = pl.min_horizontal(pl.lit(pl.Series(USUAL_TARGETS)).gather(passed), "refresh_hz")
+    """The given one, else the cap, else a usual one. Only the first may exceed the refresh rate."""
+    usual, refresh_hz = _usual_rate(USUAL_TARGETS, 95, CAP_TOLERANCE), pl.col("refresh_hz")
+    is_unreachable = refresh_hz * (1 + CAP_TOLERANCE) < _CAP
+    choices = [
+        (given > 0, given, pl.lit(GIVEN)),
+        (is_unreachable, refresh_hz, pl.lit(CAP)),
+        (_CAP > 0, _CAP, pl.col("cap_source").replace(GIVEN, CAP)),
+        (usual > 0, pl.min_horizontal(usual, refresh_hz), pl.lit(INFERRED)),
+    ]
     return runs.with_columns(
-        target_fps=pl.coalesce(given, _CAP.replace(0, None), pl.when(fast >= 0).then(usual)),
-        target_source=pl.when(given > 0)
-        .then(pl.lit(GIVEN))
-        .when(_CAP > 0)
-        .then(pl.col("cap_source").replace(GIVEN, CAP))
-        .when(fast >= 0)
-        .then(pl.lit(INFERRED)),
+        target_fps=pl.coalesce(pl.when(holds).then(fps) for holds, fps, _ in choices),
+        target_source=pl.coalesce(pl.when(holds).then(source) for holds, _, source in choices),
     )
 
 
@@ -287,6 +299,9 @@ _UNPLANNED_PCT = pl.col("stale_pct") - 100 * (1 - _CAP / pl.col("refresh_hz")) *
 FLAWS = {
     "hitch_ms_per_s": pl.col("hitch_ms_per_s") > HITCH_MS_PER_S,
     "jank": pl.col("jank") > 0,
+    # A jank is told from the frames before it, and a run or a scene may open with one.
+    "frame_ms_max": (pl.col("jank") == 0)
+    & (pl.col("frame_ms_max") > (3000 / _TARGET).clip(JANK_MS)),
     "dip_s": pl.col("dip_s") >= LONG_DIP_S,
     "halved_s": pl.col("halved_s") > 0,
     "stale_pct": (pl.col("stale_pct") >= 100 * MISS)

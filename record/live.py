@@ -2,8 +2,9 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 
-from framecast.api.captures import measure_all, selections_in
+from framecast.api.captures import as_streams, measure_all, selections_in
 from framecast.api.load import setting_of
 from framecast.models.verdict import judge
 from framecast.parsers.android.latency import dumps_in
@@ -30,8 +31,9 @@ class Status:
         while session.goes_on(max(1, _REST * took_s)):
             began_s = session.time_s
             with suppress(Exception):  # this line is not worth losing a recording for
-                files = {"": read(Source(session.folder), is_live=True)}
-                tables = judge(measure_all([(0, selections_in(files, conditions, catalogue))])[0])
+                files = {"": as_streams(read(Source(session.folder), is_live=True))}
+                selections = partial(selections_in, files, conditions, catalogue)
+                tables = judge(measure_all({0: selections})[0])
                 run = tables.runs.row(0, named=True)
                 self._verdict = f"{run['verdict']} at {run['target_fps']:.0f} so far"
                 self._fps = tables.of("seconds", run)["fps"][-1]

@@ -8,10 +8,9 @@ import polars as pl
 from framecast.models import verdict as words
 from framecast.models.compare.outcomes import FAIL, PASS, UNDECIDED
 from framecast.models.findings.units import LIMITING_LOAD, UNIT_NAMES, pressures
-from framecast.models.measure.frames import JANK_MS
 from framecast.models.tables import RUN, Row, Tables
 from framecast.models.text import counted
-from framecast.models.verdict import FLAWS, INFERRED, MISS, MISSES, SMOOTH, UNEVEN
+from framecast.models.verdict import FLAWS, INFERRED, JANK_MS, MISS, MISSES, SMOOTH, UNEVEN
 from framecast.reports.formatting import label, number
 
 GATE_WORDS = {SMOOTH: PASS, UNEVEN: UNDECIDED, MISSES: FAIL}
@@ -29,6 +28,7 @@ _CAUSES = {
 }
 _FLAWS = {
     "hitch_ms_per_s": "{:.3g} ms of hitches a second",
+    "frame_ms_max": "a frame of {:.0f} ms",
     "dip_s": "a dip of {:.0f} s",
     "halved_s": "{:.2g} s below half that rate",
     "stale_pct": "{:.0f}% stale frames",

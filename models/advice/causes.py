@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from framecast.models import verdict
-from framecast.models.measure.frames import JANK_MS
+from framecast.models.verdict import JANK_MS
 from framecast.models.tables import Row, Tables
 from framecast.models.verdict import BOTH, CPU, GPU, HEAT, MISS
 

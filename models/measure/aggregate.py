@@ -192,5 +192,5 @@ def fps_quantiles(seconds: pl.DataFrame) -> pl.DataFrame:
     for row, first, end in zip(found, edges, edges[1:], strict=False):
         order = first + fps[first:end].argsort()
         elapsed_s = span_s[order].cumsum()
-        row[:] = fps[order[elapsed_s.searchsorted(_PERCENTILES * elapsed_s[-1])]]
+        row[:] = fps[order[elapsed_s.searchsorted(_PERCENTILES * elapsed_s[-1] * (1 - 1e-9))]]
     return ids.to_frame().with_columns(fps_quantiles=_lists(found))

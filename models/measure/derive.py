@@ -167,11 +167,8 @@ def derive(
     _identities(steps, is_exact)
     if not _from_time(steps, kind):
         _from_cycles(steps, kind, given, clock_hz)
-    shares = [pl.col(name) for name in ("system_share", "gpu_share") if steps.has(name)]
-    load = {"gpu_load": pl.max_horizontal(shares).clip(0, 1)} if shares else {}
-    load = load or ({"gpu_load": pl.col("gpu_load") / 100} if steps.has("gpu_load") else {})
     loads = unit_loads(steps.had, peaks_per_cycle(given, clock_hz))
-    steps.add(**loads, **load, **_compositor(steps), idle=_idle(steps, kind, given))
+    steps.add(**loads, **_gpu_load(steps), **_compositor(steps), idle=_idle(steps, kind, given))
     steps.add(state=_state(steps))
     return steps.plan.drop("junk", "idle").collect(engine="in-memory"), bases
 
@@ -295,6 +292,14 @@ def _from_cycles(steps: _Steps, kind: Kind, given: Exprs, clock_hz: pl.Expr | No
         if clock_hz is not None:
             found["time_ms"] = found["cycles_per_frame"] / clock_hz * 1000
     steps.add(**found)
+
+
+def _gpu_load(steps: _Steps) -> Exprs:
+    """The share of the time that the GPU works for anyone, else its load as it was logged."""
+    if shares := [name for name in ("system_share", "gpu_share") if steps.has(name)]:
+        return {"gpu_load": pl.max_horizontal(shares).clip(0, 1)}
+    logged = next(filter(steps.has, ("gpu_load", "gpu_utilization")), None)
+    return {"gpu_load": pl.col(logged) / 100} if logged else {}
 
 
 def _compositor(steps: _Steps) -> Exprs:

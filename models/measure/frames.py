@@ -9,11 +9,12 @@ import numpy as np
 
 from framecast.models.measure.streams import period_of, where
 from framecast.models.measure.windows import Spans
-from framecast.models.runs import Floats, Stream, Streams, median
+from framecast.models.runs import Floats, Mask, Stream, Streams, median
+from framecast.models.verdict import JANK_MS
 
 _PERCENTILES = (50, 90, 99)
 # PerfDog's rule: twice the mean of this many frames before, and over two or three film frames.
-_JANK_HISTORY, JANK_MS, _BIG_JANK_MS = 3, 2000 / 24, 3000 / 24
+_JANK_HISTORY, _BIG_JANK_MS = 3, 3000 / 24
 # One reading of a rate may be lost without its time going unobserved.
 _GAP_PERIODS = 2.5
 # Sources do not all start and stop at once.
@@ -78,17 +79,28 @@ def unobserved(streams: Streams, seconds: Seconds, until_s: float) -> Spans:
 
 
 def frames_within(frames: Stream, kept: Spans) -> Stream:
-    """A freeze across a window's edge counts for its part inside. Ordinary frames stay whole."""
-    time_s, frame_ms = frames.time_s, frames.value.copy()
-    is_kept, long = kept.contain(time_s), np.flatnonzero(frame_ms > _BIG_JANK_MS)
-    inside_ms = 1000 * kept.covered_s(time_s[long] - frame_ms[long] / 1000, time_s[long])
-    is_cut = inside_ms < frame_ms[long] - 1e-3
-    frame_ms[long[is_cut]] = inside_ms[is_cut]
-    is_kept[long] = inside_ms > np.where(is_kept[long], 1e-3, _BIG_JANK_MS)
-    if (outside := long[is_kept[long] & ~kept.contain(time_s[long])]).size:
-        time_s = time_s.copy()
-        time_s[outside] = kept.ends[kept.ends.searchsorted(time_s[outside]) - 1]
-    return where(Stream(time_s, frame_ms), is_kept)
+    return where(*_within(frames, 1000, _BIG_JANK_MS, kept))
+
+
+def seconds_within(seconds: Seconds, kept: Spans) -> Seconds:
+    time_s, span_s, fps = seconds
+    spans, is_kept = _within(Stream(time_s, span_s), 1, 1.5 * median(span_s), kept)
+    return Seconds(*where(spans, is_kept), fps[is_kept])
+
+
+def _within(spans: Stream, per_s: float, freeze: float, kept: Spans) -> tuple[Stream, Mask]:
+    """The spans' ends and lengths, and which of them are kept. A second is `per_s` long.
+
+    One that is longer than `freeze` counts for its part inside. Ordinary ones stay whole.
+    """
+    time_s, length = spans.time_s.copy(), spans.value.copy()
+    is_kept, long = kept.contain(time_s), np.flatnonzero(length > freeze)
+    inside = per_s * kept.covered_s(time_s[long] - length[long] / per_s, time_s[long])
+    ends_outside = long[~is_kept[long] & (inside > freeze)]
+    is_kept[long] = inside > np.where(is_kept[long], 1e-3, freeze)
+    length[long] = np.where(inside < length[long] - 1e-3, inside, length[long])
+    time_s[ends_outside] = kept.ends[kept.ends.searchsorted(time_s[ends_outside]) - 1]
+    return Stream(time_s, length), is_kept
 
 
 def frame_figures(frame_ms: Floats) -> dict[str, float]:

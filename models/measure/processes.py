@@ -32,6 +32,7 @@ _BRIEF_SAMPLES = 10
 _HANDOVER_SAMPLES = 2
 # A game that others log beside is among this many that gave the GPU the most work.
 _MOST_RIVALS = 8
+_NEVER_DREW = "its FPS is 0 throughout, so the app never drew a frame"
 
 
 class _Logger:
@@ -45,7 +46,7 @@ class _Logger:
         self.weight_ms, self.work = median(self.gpu_ms), np.nansum(self.gpu_ms * fps)
         full_rate = (("swap_interval", 1), ("spacewarp_fps", 0))
         is_half = any(median(streams[n].value) > most for n, most in full_rate if n in streams)
-        self.cap = median(_above_zero(streams["fps_cap"].value)) / (1 + is_half)
+        self.cap = median(_above_zero(streams["fps_cap"].value)) / (2 if is_half else 1)
         # Each second since its first frame: whether it missed the cap.
         self.missed: Mask = played(streams["fps"]).value < self.cap * (1 - MISS)
         self.ran_badly = self._missed_for(MISS)
@@ -76,7 +77,10 @@ class _Logger:
 
     def restarts(self, game: "_Logger") -> bool:
         """A shell that ran well must not water down a game that did not."""
-        if self.is_heavy and self.missed.size:
+        if not self.missed.size:  # it hung as it was launched again
+            is_later = self.time_s[0] > game.time_s[-1]
+            return is_later and self.cap == game.cap and self.time_s.size >= _BRIEF_SAMPLES
+        if self.is_heavy:
             return self.cap == game.cap or self.ran_badly
         is_alike = self.cap == game.cap and abs(self.weight_ms / game.weight_ms - 1) <= _ALIKE
         return is_alike and (self.ran_badly or not game.ran_badly)
@@ -86,22 +90,30 @@ def _above_zero(value: Floats) -> Floats:
     return np.where(valid(value) > 0, value, np.nan)
 
 
-def select_game(groups: list[Group], notes: list[Note]) -> list[Group]:
-    """`groups` without a headset's other processes, and with the game's restarts as one."""
-    logs = [
+def _headset_logs(groups: list[Group]) -> list[Group]:
+    return [
         g for g in groups if {"fps", "fps_cap"} <= g.streams.keys() and "frame_ms" not in g.streams
     ]
+
+
+def select_game(groups: list[Group], notes: list[Note]) -> list[Group]:
+    """`groups` without a headset's other processes, and with the game's restarts as one."""
+    logs = _headset_logs(groups)
     if logs[1:]:
         return _without_shell(groups, [_Logger(group) for group in logs], notes)
     if logs and not logs[0].holds(["fps"]):
         raise InputError(_NEVER_DREW)
-    return groups if logs else _restarted_contexts(groups, notes)
+    return groups if logs else _restarted_contexts(groups)
 
 
-_NEVER_DREW = "its FPS is 0 throughout, so the app never drew a frame"
+def beside_game(groups: list[Group]) -> set[str]:
+    """The processes of a headset's log that are no launch of the game."""
+    loggers = [_Logger(group) for group in _headset_logs(groups)]
+    return {each.name for each in set(loggers) - set(_lives(loggers))} if loggers else set()
 
 
-def _without_shell(groups: list[Group], loggers: list[_Logger], notes: list[Note]) -> list[Group]:
+def _lives(loggers: list[_Logger]) -> list[_Logger]:
+    """The game's launches, in turn."""
     rivals = sorted(loggers, key=lambda each: -each.work)[:_MOST_RIVALS]
     left = [each for each in loggers if not any(map(each.stands_by, rivals))] or loggers
     lives = [game := _likeliest(left)]
@@ -110,6 +122,11 @@ def _without_shell(groups: list[Group], loggers: list[_Logger], notes: list[Note
         in_turn = pairwise([*lives[max(at - 1, 0) : at], other, *lives[at : at + 1]])
         if all(one.time_s[-1] <= then.time_s[0] for one, then in in_turn):
             lives.insert(at, other)
+    return lives
+
+
+def _without_shell(groups: list[Group], loggers: list[_Logger], notes: list[Note]) -> list[Group]:
+    lives = _lives(loggers)
     if not any(life.missed.size for life in lives):
         raise InputError(_NEVER_DREW)
     order = {life.name: at for at, life in enumerate(lives)}
@@ -144,7 +161,7 @@ def _likeliest(loggers: list[_Logger]) -> _Logger:
     return max(left, key=lambda each: (each.work, each.time_s.size))
 
 
-def _restarted_contexts(groups: list[Group], notes: list[Note]) -> list[Group]:
+def _restarted_contexts(groups: list[Group]) -> list[Group]:
     """A profiler keeps a restarted app's name, and gives it a new context."""
     drawing: dict[str | None, list[Group]] = {}
     for group in groups:
@@ -155,8 +172,6 @@ def _restarted_contexts(groups: list[Group], notes: list[Note]) -> list[Group]:
         spans = [np.concatenate([each.time_s for each in g.streams.values()]) for g in lives]
         if all(one.max() <= then.min() for one, then in pairwise(spans)):
             groups = [*_joined(lives), *(group for group in groups if group not in lives)]
-            names = listed([life.name for life in lives], ", then after a restart ")
-            notes.append(assumption("game", f"Followed {names}."))
     return groups
 
 
@@ -176,7 +191,8 @@ def _joined(lives: list[Group]) -> list[Group]:
             began_s = time_s[first : first + 1]
             own["restart"] = Stream(began_s, began_s - life.streams["fps"].time_s[0] + 1)
         for name, stream in own.items():
-            streams.setdefault(name, []).append(stream)
+            if stream.value.size:
+                streams.setdefault(name, []).append(stream)
 
     def whole(parts: list[Stream]) -> Stream:
         return Stream(*map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
@@ -255,7 +271,8 @@ def _with_borrowed(group: Group, ranked: list[Group]) -> Group:
     streams = dict(group.streams)
     for other in sorted(ranked, key=lambda other: other.process != group.process):
         is_own = other.process == group.process and other.scope == group.scope
-        lent = (*OF_DEVICE, *OF_FRAMES * (is_own or SYSTEM in (group.scope, other.scope)))
+        saw_its_frames = is_own or SYSTEM in (group.scope, other.scope)
+        lent = OF_DEVICE + OF_FRAMES if saw_its_frames else OF_DEVICE
         takes_all = _takes_over(group, other, ranked)
         streams = {n: s for n, s in other.streams.items() if takes_all or n in lent} | streams
         if other.scope == SYSTEM != group.scope and "gpu_utilization" in other.streams:

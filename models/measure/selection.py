@@ -4,7 +4,7 @@ These are a few decisions for each file, made on views of its columns. All that 
 sample comes later, for many runs at once.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -34,11 +34,14 @@ from framecast.models.runs import Conditions, Stream, Streams, median
 from framecast.models.schemas import SYSTEM
 from framecast.models.text import listed
 from framecast.models.units import CLOCK_HZ
+from framecast.models.verdict import GIVEN
 
 # The level is logged in whole percent, so fewer steps than this give little but rounding.
 _LEAST_BATTERY_STEPS = 3
 # The metrics that may give a run its time axis, the best first.
 LEADING = (*WORK, "gpu_utilization", "fps", "gpu_load")
+_NO_SIGN_OF_WORK = {"fps", "cpu_utilization", "cpu_hz", "busiest_core", "temperature"}
+_MAY_BE_ZERO = ("stale_frames", "throttle_level", "foveation", "jank", "big_jank")
 
 
 @dataclass
@@ -55,6 +58,11 @@ class Selection:
     scenes: Mapping[str, Spans] = field(default_factory=dict)
     # Its rows of `slices`: a Trace's surfaces, or a Snapshot's draws and passes.
     slices: pl.DataFrame | None = None
+
+    def __post_init__(self) -> None:
+        target = self.conditions.target_fps
+        said = {"device": self.conditions.device, "target_fps": target}
+        self.facts = said | {"target_source": GIVEN if target else None} | self.facts
 
     def part(self, spans: Spans, **facts: Any) -> "Selection":
         """A scene or a phase."""
@@ -73,24 +81,21 @@ def select(
     timed = is_timed(streams) or conditions.period_s is not None
     if not timed and conditions.is_windowed:
         raise InputError("it has no time axis for a window. Give --period, the seconds per sample")
+
+    def is_asked(names: Iterable[str]) -> bool:
+        return any(matching(glob, names) for glob in conditions.scenes)
+
     takes, found = takes_in(streams, conditions.period_s), []
     for number, groups in enumerate(takes, 1):
         notes: list[Note] = []
         chosen, cuts = _chosen(groups, conditions, notes)
-        if takes[1:]:
-            text = f"Its time starts afresh, so the file is read as {len(takes)} takes."
-            notes.append(assumption("takes", text))
         for group in chosen:
             facts = {"process": group.process, "context": group.context, "scope": group.scope}
             facts |= {"take": str(number)} if takes[1:] else {}
             own = Selection(group.streams, conditions, device, {**facts, "timed": timed}, notes)
             own.scenes = scenes_in(group.streams.get("scene"), scene_names)
-            has, file_has = (
-                any(matching(glob, names) for glob in conditions.scenes)
-                for names in (own.scenes, scene_names)
-            )
-            if file_has and own.scenes and not has:  # another take has it
-                continue
+            if own.scenes and not is_asked(own.scenes) and is_asked(scene_names):
+                continue  # another take has the scene
             own.kept, notes = chosen_time(conditions, own.scenes), []
             for glob in conditions.skips:
                 if isinstance(glob, str) and not matching(glob, scene_names):
@@ -136,9 +141,8 @@ def _clocks_in_hz(streams: Streams) -> Iterator[Note]:
     for name in sorted(streams.keys() & {"gpu_hz", "cpu_hz"}):
         highest = top(streams[name])
         if highest < CLOCK_HZ.least and (unit := CLOCK_HZ.likely_unit(highest)):
-            streams[name] = Stream(
-                streams[name].time_s, streams[name].value * CLOCK_HZ.factor(unit)
-            )
+            time_s, value = streams[name]
+            streams[name] = Stream(time_s, value * CLOCK_HZ.factor(unit))
             clock = f"The {name[:3].upper()} clock reads {highest:g} at most"
             yield assumption("clock-unit", f"{clock}, so it is taken to be in {unit}.")
 
@@ -149,9 +153,7 @@ def _counters(groups: list[Group]) -> Group:
     # A profiler that names processes has metrics of the CPU and the network too.
     of_gpu = streams.keys() & metrics() if groups and groups[0].process else streams.keys()
     merged = Group(None, None, None, streams)
-    if not merged.holds(
-        of_gpu - {"fps", "cpu_utilization", "cpu_hz", "busiest_core", "temperature"}
-    ):
+    if not merged.holds(of_gpu - _NO_SIGN_OF_WORK):
         raise InputError(
             f"no GPU work or frame rate among its metrics ({listed(sorted(streams)) or 'none'}). "
             "Capture at least FPS and Clocks / Second"
@@ -164,39 +166,39 @@ class Cut:
     """A selection's readings within its time, and what is counted on their own times."""
 
     streams: Streams
-    facts: dict[str, Any]
-    notes: list[Note]
     # The metrics that read zero throughout, and so are no part of `streams`.
     zero: frozenset[str]
-    seconds: frames.Seconds | None
-    frames: Stream | None
+    facts: dict[str, Any] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+    seconds: frames.Seconds | None = None
+    frames: Stream | None = None
 
 
 def cut(selection: Selection) -> Cut:
-    streams, kept, facts = selection.streams, selection.kept, dict[str, Any]()
+    streams, kept = selection.streams, selection.kept
     tops = {name: top(stream) for name, stream in streams.items()}
     zero = frozenset(name for name, highest in tops.items() if highest == 0)
     whole = {name: streams[name] for name, highest in tops.items() if highest > 0}
     whole |= {name: streams[name] for name in zero if name in _MAY_BE_ZERO}
     if "fps" in whole:
         whole["fps"] = played(whole["fps"])
-    inside = whole if kept is None else _within(whole, kept)
-    axes = [inside[name].time_s for name in LEADING if name in inside]
-    seconds, shown = None, None
+    own = Cut(whole if kept is None else _within(whole, kept), zero)
     if "fps" in whole:
-        seconds, shown = _rates(whole, kept, facts)
+        until_s = max(streams[name].time_s[-1] for name in LEADING if name in streams)
+        _add_rates(own, whole, until_s, kept)
     if "ended_early" in whole:
         last_s = whole["fps"].time_s[-1] if "fps" in whole else -np.inf
-        facts["ended_early"] = "ended_early" in inside or (
-            kept is not None and kept.ends[-1] >= last_s
-        )
+        sees_the_end = kept is None or bool(kept.ends[-1] >= last_s)
+        own.facts["ended_early"] = "ended_early" in own.streams or sees_the_end
     if not selection.facts["timed"]:
-        facts |= {"duration_s": None, "unobserved_s": None}
-    notes = list(_of_device(inside, axes, selection.facts["timed"], facts))
-    return Cut(inside, facts, notes, zero, seconds, shown)
-
-
-_MAY_BE_ZERO = ("stale_frames", "throttle_level", "foveation", "jank", "big_jank")
+        own.facts |= {"duration_s": None, "unobserved_s": None}
+    for name in own.streams.keys() & {"jank", "big_jank"}:  # PerfDog may give them without frames
+        own.facts.setdefault(name, float(np.nansum(valid(own.streams[name].value))))
+    if power := _while_running(own.streams, "power_w"):
+        own.facts["power_w"] = mean_over_time(power)
+    if selection.facts["timed"] and (battery := _while_running(own.streams, "battery_pct")):
+        _add_battery(own, battery)
+    return own
 
 
 def _within(streams: Streams, kept: Spans) -> Streams:
@@ -208,57 +210,47 @@ def _within(streams: Streams, kept: Spans) -> Streams:
     return {name: stream for name, stream in found.items() if stream.value.size}
 
 
-def _rates(
-    streams: Streams, kept: Spans | None, facts: dict[str, Any]
-) -> tuple[frames.Seconds | None, Stream | None]:
+def _add_rates(own: Cut, streams: Streams, until_s: float, kept: Spans | None) -> None:
     shown = streams.get("frame_ms")
     if shown:
         seconds = frames.seconds_of_frames(shown)
     else:
         seconds = frames.seconds_of_rate(streams["fps"], streams.get("restart"))
-    until_s = max(streams[name].time_s[-1] for name in LEADING if name in streams)
     gaps = frames.unobserved(streams, seconds, until_s)
     lost_s = gaps.ends - gaps.starts if kept is None else kept.covered_s(*gaps)
     if kept is not None and shown:
         shown = frames.frames_within(shown, kept)
         if not shown.value.size:
-            return None, None
+            return
         seconds = frames.seconds_of_frames(shown)
     elif kept is not None:
-        seconds = frames.Seconds(*np.array(seconds)[:, kept.contain(seconds.time_s)])
-    facts["unobserved_s"] = float(lost_s.sum())
-    facts["duration_s"] = float(seconds.span_s.sum()) + facts["unobserved_s"]
-    facts |= frames.frame_figures(shown.value) if shown else {}
-    return seconds if seconds.fps.size else None, shown
+        seconds = frames.seconds_within(seconds, kept)
+    own.facts["unobserved_s"] = float(lost_s.sum())
+    own.facts["duration_s"] = float(seconds.span_s.sum() + lost_s.sum())
+    own.facts |= frames.frame_figures(shown.value) if shown else {}
+    own.seconds, own.frames = seconds if seconds.fps.size else None, shown
 
 
-def _of_device(
-    streams: Streams, axes: list[Any], timed: bool, facts: dict[str, Any]
-) -> Iterator[Note]:
-    """Sums, and the battery, which may have been logged for longer than the app ran."""
-    for name in streams.keys() & {"jank", "big_jank"}:  # PerfDog may export them without frames
-        facts.setdefault(name, float(np.nansum(valid(streams[name].value))))
-    if streams.keys().isdisjoint(OF_DEVICE[-2:]):
-        return
+def _while_running(streams: Streams, name: str) -> Stream | None:
+    """The battery may have been logged for longer than the app ran."""
+    if (own := streams.get(name)) is None:
+        return None
+    axes = [streams[each].time_s for each in LEADING if each in streams]
     during = Spans.of([(each[0] - 1, each[-1] + 1) for each in axes] or [(-np.inf, np.inf)])
-    power, battery = (
-        (own := streams.get(name))
-        and where(own, during.contain(own.time_s) & (valid(own.value) > 0))
-        for name in OF_DEVICE[-2:]
-    )
-    if power and power.value.size:
-        facts["power_w"] = mean_over_time(power)
-    if battery and battery.value.size and timed:
-        time_s, level = battery
-        # A level on the edge of a step flickers by one.
-        if (level - np.minimum.accumulate(level)).max() > 1:
-            text = (
-                "the battery gained charge, so the device was on a cable and its power is too low"
-            )
-            yield warning("charging", text)
-        elif (lost := level[0] - level[-1]) >= _LEAST_BATTERY_STEPS and time_s[-1] > time_s[0]:
-            facts["battery_hours"] = float(100 / lost * (time_s[-1] - time_s[0]) / 3600)
-            yield basis("battery_hours", f"the fall from {level[0]:.0f} to {level[-1]:.0f}%")
+    own = where(own, during.contain(own.time_s) & (valid(own.value) > 0))
+    return own if own.value.size else None
+
+
+def _add_battery(own: Cut, battery: Stream) -> None:
+    time_s, level = battery
+    # A level on the edge of a step flickers by one.
+    if (level - np.minimum.accumulate(level)).max() > 1:
+        text = "the battery gained charge, so the device was on a cable and its power is too low"
+        own.notes.append(warning("charging", text))
+    elif (lost := level[0] - level[-1]) >= _LEAST_BATTERY_STEPS and time_s[-1] > time_s[0]:
+        own.facts["battery_hours"] = float(100 / lost * (time_s[-1] - time_s[0]) / 3600)
+        fall = f"the fall from {level[0]:.0f} to {level[-1]:.0f}%"
+        own.notes.append(basis("battery_hours", fall))
 
 
 def mean_over_time(stream: Stream) -> float:

@@ -1,8 +1,11 @@
 """Sorts a capture's readings by take, and by who made them: process, context and scope."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import pairwise
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -38,7 +41,7 @@ SMALLEST, LARGEST = 1e-9, 1e18
 # A lone low one may be a real hitch, so it stays.
 FPS_LEAP = 4
 
-KEYS = ("process", "context", "scope", "metric")
+KEYS = ["process", "context", "scope", "metric"]
 # A stream for each value of KEYS. Where there is no time axis, the times are NaN.
 Keyed = Mapping[tuple[Any, ...], Stream]
 # With more blocks than this, the metrics' rows take turns.
@@ -106,24 +109,12 @@ def period_of(time_s: Floats) -> float:
 
 def streams_in(samples: pl.DataFrame) -> Keyed:
     """A long table's streams. Most exports have one block of rows for each, which is not copied."""
-    keys = samples[list(KEYS)]
-    changes = np.zeros(max(samples.height - 1, 0), dtype=np.bool_)
-    for column in keys:
-        if column.null_count() < samples.height:
-            differs = column.slice(1).ne_missing(column.slice(0, changes.size))
-            if differs.any():
-                changes |= differs.to_numpy()
-    if samples.height and np.count_nonzero(changes) <= _MOST_BLOCKS:
-        edges = [0, *(np.flatnonzero(changes) + 1).tolist(), samples.height]
-        blocks = {keys.row(first): (first, end - first) for first, end in pairwise(edges)}
-        if len(blocks) == len(edges) - 1:
-            columns = samples["time_s"], samples["value"]
-            return {
-                key: Stream(*(column.slice(*rows).to_numpy() for column in columns))
-                for key, rows in blocks.items()
-            }
-    parts = samples.partition_by(KEYS, as_dict=True, include_key=False)
-    return {k: Stream(p["time_s"].to_numpy(), p["value"].to_numpy()) for k, p in parts.items()}
+    differs = (samples[n].ne_missing(samples[n].shift()) for n in KEYS)
+    firsts = reduce(or_, differs).arg_true().head(_MOST_BLOCKS).to_list()
+    parts = [samples[first:end] for first, end in pairwise([*firsts, samples.height])]
+    if len(firsts) == _MOST_BLOCKS or samples[firsts].n_unique(KEYS) < len(firsts):
+        parts = samples.partition_by(KEYS)
+    return {p[KEYS].row(0): Stream(p["time_s"].to_numpy(), p["value"].to_numpy()) for p in parts}
 
 
 def is_timed(streams: Keyed) -> bool:
@@ -163,18 +154,12 @@ def _takes(streams: Keyed) -> list[Keyed]:
     again = [key[3] for key, each in cuts.items() if each]
     if 2 * len(again) < max(len(cuts), 1) and not {"fps", "frame_ms"} & set(again):
         return [streams]
-    takes: list[dict[tuple[Any, ...], Stream]] = [
-        {} for _ in range(max(map(len, cuts.values())) + 1)
-    ]
-    number = 0
-    for key, stream in streams.items():
-        # A stream that only one take has goes with the rows before it.
-        number = 0 if cuts.get(key) else number
-        for at, piece in enumerate(
-            zip(*(np.split(a, cuts.get(key, [])) for a in stream), strict=True)
-        ):
-            takes[number + at][key] = Stream(*piece)
-    return list(takes)
+    takes = defaultdict[int, dict[Any, Stream]](dict)
+    for key, (time_s, value) in streams.items():
+        own = cuts.get(key, [])
+        for take, piece in enumerate(map(Stream, np.split(time_s, own), np.split(value, own))):
+            takes[take][key] = piece
+    return list(takes.values())
 
 
 def _restarts(time_s: Floats) -> list[int]:
