@@ -10,7 +10,7 @@ from framecast.api.load import Loaded, load, setting_of
 from framecast.api.options import Capture
 from framecast.api.results import Result, public
 from framecast.models.advice.plan import Plan
-from framecast.models.advice.savings import savings
+from framecast.models.advice.savings import failing_on, savings
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.metrics import metrics
@@ -54,10 +54,15 @@ advise = public("advise", run)
 
 
 def advice_on(tables: Tables, catalogue: Catalogue, to: str | None = None) -> Advice:
-    """For the worst of the runs and their scenes. Of equals, the slowest and then the heaviest."""
+    """For the worst of the runs and their scenes. Of equals, the slowest and then the heaviest.
+
+    On another device, any that is not sure to hold there comes first.
+    """
     order = *WORST_FIRST, pl.col("fps_mean").round().fill_null(0), -pl.col("time_ms").fill_null(0)
-    tables = tables.where(tables.runs.sort(order, maintain_order=True)["run"][0] == RUN)
-    alone = tables.runs.with_columns(parent=pl.lit(None, pl.Int64), main=True, role=pl.lit("known"))
+    runs = tables.runs.sort(order, maintain_order=True).with_columns(role=pl.lit("known"))
+    worst = [*(failing_on(to, runs, catalogue) if to else ()), runs["run"][0]][0]
+    tables = tables.where(worst == RUN)
+    alone = runs.filter(run=worst).with_columns(parent=pl.lit(None, pl.Int64), main=True)
     loaded = Loaded("", "capture", replace(tables, runs=alone))
     run, counters = tables.rows[0], {id_ for id_, each in metrics().items() if each.is_counter}
     if not (run["fps"] is not None or run["time_ms"] or counters & {*(run["metrics"] or ())}):

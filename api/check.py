@@ -23,7 +23,7 @@ from framecast.models.devices.names import folded, folded_glob
 from framecast.models.errors import InputError
 from framecast.models.gfxbench import canonical_test
 from framecast.models.measure.windows import matching
-from framecast.models.notes import log_warnings
+from framecast.models.notes import Note, warnings_in
 from framecast.models.schemas import RUNS, Schema
 from framecast.models.tables import Row, Tables, clock_mhz, for_prediction
 from framecast.models.text import as_text, listed
@@ -64,22 +64,23 @@ def run(
     conditions, catalogue = setting_of(options, target_fps)
     loaded = load_for_gate(file, conditions, catalogue)
     rows: list[dict[str, Any]] = []
+    said = list(loaded.own_notes)
     for path, limit in limits:
         name = f"{Path(path).name}, {limit.name}" if paths[1:] else limit.name
         try:
-            for case, rule, found in _outcomes(limit, loaded, catalogue):
+            for case, rule, found in _outcomes(limit, loaded, catalogue, said):
                 threshold = limit.thresholds.get(rule, limit.thresholds.get(MIN_FPS))
                 row = _row(case, rule, found, loaded.name)
                 rows.append(row | {"name": name, "limit": threshold})
         except InputError as error:
             raise InputError(f"{path}: {limit.name}: {error}") from None
-    return Result(table=pl.DataFrame(rows, schema=CHECK), notes=loaded.own_notes)
+    return Result(table=pl.DataFrame(rows, schema=CHECK), notes=list(dict.fromkeys(said)))
 
 
 check = public("check", run)
 
 
-def _outcomes(limit: Limit, loaded: Loaded, catalogue: Catalogue) -> _Judged:
+def _outcomes(limit: Limit, loaded: Loaded, catalogue: Catalogue, said: list[Note]) -> _Judged:
     """What the limit names and no run has, then each run or prediction, then the unread files."""
     tables = games(loaded.tables)
     limit = limit._replace(devices=_devices(limit, loaded, catalogue))
@@ -95,7 +96,7 @@ def _outcomes(limit: Limit, loaded: Loaded, catalogue: Catalogue) -> _Judged:
     limit = limit._replace(workloads=named["workload"])
     for scene in dict.fromkeys(named["scene"]) or [None]:
         of_scene = tables.where(IS_WHOLE if scene is None else pl.col("scene") == scene)
-        yield from _of_runs(limit, of_scene, lost, catalogue)
+        yield from _of_runs(limit, of_scene, lost, catalogue, said)
     for file in lost:
         unread = Outcome(MISSING, f"fleet could not read {file['file']}", file=file["file"])
         yield from (((file["workload"], file["device"]), rule, unread) for rule in limit.thresholds)
@@ -110,7 +111,9 @@ def _may_cover(limit: Limit, file: Row, catalogue: Catalogue) -> bool:
     return not patterns or any(_matching(each, [file["workload"]]) for each in patterns)
 
 
-def _of_runs(limit: Limit, tables: Tables, lost: list[Row], catalogue: Catalogue) -> _Judged:
+def _of_runs(
+    limit: Limit, tables: Tables, lost: list[Row], catalogue: Catalogue, said: list[Note]
+) -> _Judged:
     figures, min_fps = figures_of(tables), limit.thresholds.get(MIN_FPS)
     tables = judge(tables, min_fps) if min_fps else tables
     workloads: dict[str | None, list[Row]] = {}
@@ -126,7 +129,7 @@ def _of_runs(limit: Limit, tables: Tables, lost: list[Row], catalogue: Catalogue
     failed = {(file["workload"], file["device"]) for file in lost}
     cases = {c: runs for c, runs in cases.items() if runs or failed.isdisjoint([c, (None, c[1])])}
     unmeasured = [case for case, runs in cases.items() if not runs]
-    forecasts, reason = _forecasts(limit, unmeasured, tables, catalogue)
+    forecasts, reason = _forecasts(limit, unmeasured, tables, catalogue, said)
     for case, runs in cases.items():
         thresholds = dict(limit.thresholds)
         if min_fps and any(map(lacks_mean, runs)):  # a median alone cannot show a pass
@@ -221,7 +224,7 @@ def _hardware(device: str | None, catalogue: Catalogue) -> str | None:
 
 
 def _forecasts(
-    limit: Limit, cases: list[Case], tables: Tables, catalogue: Catalogue
+    limit: Limit, cases: list[Case], tables: Tables, catalogue: Catalogue, said: list[Note]
 ) -> tuple[dict[Case, list[tuple[Row, Forecast]]], str]:
     """A prediction for each size, cap and scope of each case, and why a case may have none."""
     reason = "the runs do not say what they ran on. Give --device"
@@ -242,7 +245,7 @@ def _forecasts(
             rows = predictions(runs, targets, catalogue)
         except InputError as error:
             return {}, str(error)
-        log_warnings(rows.notes)
+        said += [] if found else warnings_in(rows.notes)  # every turn has the same runs
         scopes = rows.table.group_by("workload", "device", "scope", maintain_order=True)
         for (workload, device, _), own in scopes:
             first = firsts.get((_topic(workload), None if to else device))
@@ -259,6 +262,7 @@ def _each_setting(
     setting = ("width", "height", "fps_cap")
     runs = runs.sort(*setting, "device", "file", "fps").with_columns(role=pl.lit("known"))
     table = for_prediction(runs)[list(RUNS)]
+    runs = runs.with_columns(pl.when(pl.col("cap_source") != INFERRED).then("fps_cap"))
     settings: dict[Case, dict[tuple[float, ...], int]] = {}
     for at, (workload, device, *own) in enumerate(runs["workload", "device", *setting].iter_rows()):
         case = _topic(workload), device if by_device else None

@@ -23,6 +23,7 @@ _SHARED = ("fps", "fps_cap", "width", "height", "gpu_mhz")
 _OF_THE_RUN = (
     *(name for name in WHOLE_RUN if name != "time_ms_p95"),
     *("overhead_ms", "refresh_hz", "cpu_mhz", "cap_source", "fps_quantiles", "ended_early"),
+    "cpu_tail",
 )
 # Two replays of one frame agree on a counter's sum to within this.
 _REPLAY_TOLERANCE = 0.1

@@ -24,14 +24,14 @@ from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.measure.phases import MIXED_PHASES, mixes_phases
 from framecast.models.metrics import metric_id
-from framecast.models.notes import Note, assumption, remarks_in, warning, warnings_in
+from framecast.models.notes import Note, remarks_in, warning, warnings_in
 from framecast.models.quantities import QUANTITIES
 from framecast.models.runs import Conditions, Window
 from framecast.models.schemas import DRAWS, MEASURED, RUNS, conform
 from framecast.models.tables import RUN, Row, Tables, for_prediction, process_name
 from framecast.models.text import as_text, counted, listed
 from framecast.models.units import SPANS
-from framecast.models.verdict import MISSES, judge
+from framecast.models.verdict import MISS, judge
 from framecast.parsers.io.inputs import Input, is_path, name_of
 from framecast.parsers.io.source import Parsed
 from framecast.parsers.io.text import encoding_named
@@ -71,39 +71,21 @@ class Loaded:
 
     @cached_property
     def table(self) -> pl.DataFrame:
-        """What predictions learn from, as RUNS: each capture's heaviest scene, or all of it."""
-        whole, heaviest = self.leading.runs.with_columns(_FILLED), self._heaviest.drop("among")
-        if heaviest.height:  # a lighter scene's misses count too
-            heaviest = heaviest.update(
-                whole.filter(verdict=MISSES)["capture", "verdict"], "capture"
-            )
-            whole = pl.concat([whole.join(heaviest, "capture", "anti"), heaviest]).sort("capture")
-        if self.kind == "fleet":
-            return for_prediction(whole, "run")
-        if not self.is_sheet:
-            return for_prediction(whole[list(MEASURED)])
-        as_typed = pl.col("file").str.strip_prefix(f"{Path(self.name).parent}{os.sep}")
-        return for_prediction(whole.with_columns(as_typed))
+        """What predictions learn from, as RUNS: each capture's scenes, or else all of it.
 
-    @cached_property
-    def _heaviest(self) -> pl.DataFrame:
-        """Of each leading run with scenes, the heaviest, and `among` how many.
-
-        The known runs choose for all runs of their work, so that a scene is predicted from itself.
+        Which scene is the heaviest depends on the target, so none is chosen here.
         """
-        scenes = self.tables.runs.filter(pl.col("parent").is_in(self.leading.runs["run"].implode()))
-        work = [name for name in ("workload", "preset", "scene") if name in scenes.columns]
-        own = [pl.max_horizontal("time_ms", "cpu_ms"), -pl.col("fps_mean")]
-        known = [each.filter(role="known").mean().over(work) for each in own]
-        ranked = scenes.with_columns(_FILLED).sort(*known, *own, descending=True, nulls_last=True)
-        return ranked.with_columns(among=pl.len().over("parent")).unique("parent", keep="first")
-
-    @property
-    def scene_notes(self) -> list[Note]:
-        """For a command that predicts."""
-        chosen = self._heaviest.filter(pl.col("among") > 1)["scene"].unique().sort().to_list()
-        text = f"It goes by a capture's heaviest scene: {listed(chosen)}. --scene chooses another."
-        return [assumption("scene", text)] if chosen else []
+        whole, duration_s = pl.coalesce("parent", "run"), pl.col("duration_s")
+        runs = self.tables.runs.filter(whole.is_in(self.leading.runs["run"].implode()))
+        runs = runs.with_columns(*_FILLED, pl.col("incomplete").max().over(whole), run=whole)
+        is_covered = duration_s.filter(~IS_WHOLE).sum().over(RUN) > (1 - MISS) * duration_s
+        runs = runs.remove(IS_WHOLE & is_covered).sort("capture", maintain_order=True)
+        if self.kind == "fleet":
+            return for_prediction(runs, "run")
+        if not self.is_sheet:
+            return for_prediction(runs[list(MEASURED)])
+        as_typed = pl.col("file").str.strip_prefix(f"{Path(self.name).parent}{os.sep}")
+        return for_prediction(runs.with_columns(as_typed))
 
     @cached_property
     def draws(self) -> pl.DataFrame | None:
@@ -128,7 +110,7 @@ class Loaded:
         mixed = [
             (r["run"], MIXED_PHASES)
             for r in self._read(self.leading)
-            if r["run"] not in self._heaviest["parent"] and mixes_phases(tables.of("samples", r))
+            if r["run"] not in tables.runs["parent"] and mixes_phases(tables.of("samples", r))
         ]
         remarks = self._remarks(self.leading.noting(mixed))
         return list(dict.fromkeys([*found, *self.warnings, *remarks]))

@@ -67,7 +67,7 @@ def run(
         runs, targets, catalogue, loaded.draws, devices=listed.devices if listed else None
     )
     table = for_each_listed(found.table, listed) if listed else found.table
-    notes = [*loaded.notes, *loaded.scene_notes, *(listed.notes if listed else ()), *found.notes]
+    notes = [*loaded.notes, *(listed.notes if listed else ()), *found.notes]
     return Prediction(table=table, notes=notes, targets=targets, flaws=source_flaws(runs))
 
 

@@ -80,7 +80,7 @@ def run(
             stream.write(json.dumps(table, indent=1).encode() + b"\n")
     return Tiers(
         table=rows.select(COLUMNS),
-        notes=[*loaded.notes, *loaded.scene_notes, *listed.notes, *found.notes],
+        notes=[*loaded.notes, *listed.notes, *found.notes],
         sheet=loaded.name,
         rows=rows,
         devices=listed.devices,

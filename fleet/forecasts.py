@@ -37,7 +37,7 @@ class Forecaster:
         rows = self._attempt("validated", lambda: scored(runs, self.catalogue, ROLE))
         if rows is None:
             return None
-        return rows.join(runs["run", "file"], on="run", how="left", maintain_order="left")
+        return rows.join(runs["run", "file"].unique(), on="run", how="left", maintain_order="left")
 
     def sheet_predictions(self, targets: Targets, has_roles: bool) -> pl.DataFrame | None:
         """As `predict` gives for the sheet: the runs of a workload make one prediction."""
@@ -59,7 +59,7 @@ class Forecaster:
         if not (made := [part for part in parts if part is not None]):
             return None
         rows = pl.concat(made).sort("run", maintain_order=True)
-        return rows.update(runs["run", "workload"], on="run")
+        return rows.update(runs["run", "workload"].unique(), on="run")
 
     def _predict(self, runs: pl.DataFrame, targets: Targets) -> pl.DataFrame | None:
         return self._attempt("predicted", lambda: predictions(runs, targets, self.catalogue))

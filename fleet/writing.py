@@ -70,6 +70,7 @@ def write_output(
     apart = runs if setting.is_sheet else runs.with_columns(capture=pl.coalesce("parent", "run"))
     learnt = Loaded(name, "fleet", Tables(apart)).table
     predictions, errors, problems = _forecast(learnt, setting, wanted.targets)
+    whole = Loaded(name, "fleet", Tables(apart).where(IS_WHOLE)).table
     lost = [(each, as_text(each.job.file or name)) for each in entries if each.failure]
     said = named.notes.filter(pl.col("level") != BASIS).join(
         named.runs["run", "file"], "run", maintain_order="left"
@@ -93,7 +94,7 @@ def write_output(
         errors=errors,
         messages=messages,
         slow=slow_phones(
-            learnt.with_columns(set_mhz=set_mhz[runs["capture"][learnt["run"]]]),
+            whole.with_columns(set_mhz=set_mhz[runs["capture"][whole["run"]]]),
             setting.catalogue,
             wanted.phone and label_name(wanted.phone),
         ),

@@ -84,7 +84,9 @@ RUNS: Schema = {
     "time_ms_quantiles": pl.List(_NUMBER),
     # The same percentiles of the frame rate over the run's time, a frozen second being 0.
     "fps_quantiles": pl.List(_NUMBER),
-    **_of(_TEXT, "verdict", "cap_source", "limited_by", "throttling"),
+    # The 95th percentile of the CPU's time, or else of its load, over the median.
+    "cpu_tail": _NUMBER,
+    **_of(_TEXT, "verdict", "cap_source", "target_source", "limited_by", "throttling"),
     # It ended early, or over 5% of it is unobserved.
     "incomplete": _FLAG,
 }
@@ -97,7 +99,7 @@ MEASURED: Schema = {
     **RUNS,
     **_of(_FLAG, "main", "timed", "ended_early"),
     # `thread` is the busiest one, and `given_limit` what the user says limited the run.
-    **_of(_TEXT, "app", "context", "format", "thread", "given_limit", "target_source"),
+    **_of(_TEXT, "app", "context", "format", "thread", "given_limit"),
     # The metrics that the capture holds.
     "metrics": pl.List(_TEXT),
     **_of(_COUNT, "samples", "dropped", "frames", "gaps", "clock_changes"),

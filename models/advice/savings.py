@@ -9,12 +9,27 @@ from framecast.models.advice.levers import what_if
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.predict.estimator import Estimator
 from framecast.models.predict.hardware import DeviceIndex
-from framecast.models.predict.predictions import ask
+from framecast.models.predict.holds import YES
+from framecast.models.predict.predictions import ask, predictions
 from framecast.models.predict.targets import Targets
 from framecast.models.predict.training import TIMED, timed, training_runs
-from framecast.models.tables import Row
+from framecast.models.schemas import APP
+from framecast.models.tables import RUN, Row, for_prediction
+from framecast.models.verdict import GIVEN
 
 _TIME, _LOW, _HIGH = (pl.col(f"time_ms.{end}") for end in ("predicted", "low", "high"))
+
+
+def failing_on(to: str, runs: pl.DataFrame, catalogue: Catalogue) -> list[int]:
+    """Of several judged runs, the one that is furthest from its target on `to`, if any is."""
+    runs = runs.filter(pl.col("target_fps") > 0, pl.coalesce("fps", "time_ms") > 0)
+    if runs.height < 2:
+        return []
+    scenes = for_prediction(runs, "run").with_columns(
+        workload=pl.lit(""), scene=RUN.cast(str), scope=pl.lit(APP), target_source=pl.lit(GIVEN)
+    )
+    rows = predictions(scenes, Targets(to=(to,)), catalogue).table
+    return rows.filter(pl.col("holds") != YES)["run"].head(1).to_list()
 
 
 def savings(

@@ -145,7 +145,7 @@ def predicted(limit: Limit, rule: Rule, forecast: Forecast, sources: Sequence[Ro
         verdict = {"yes": PASS, "no": FAIL}.get(holds, verdict)
     elif rule == MIN_FPS and verdict in (PASS, UNDECIDED):
         missed = any(run["scope"] and run["verdict"] == MISSES for run in sources)
-        verdict = UNSETTLED if missed else UNDECIDED
+        verdict = UNDECIDED if row["likely_holds"] and not missed else UNSETTLED
     if (why := next(filter(None, map(unseen, sources)), None)) and verdict != FAIL:
         verdict, bases = MISSING, [f"its source cannot show a pass: {why}"]
     return Outcome(verdict, joined(bases), value, low, high, PREDICTED, row["file"])

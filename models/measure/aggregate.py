@@ -76,6 +76,9 @@ def medians(
         for name in ("temperature_c", "throttle_level", "way")
         if name in had
     }
+    if of_cpu := [name for name in ("cpu_ms", "cpu_load") if name in had]:
+        tails = (pl.col(name).quantile(0.95) / of_all[name].replace(0, None) for name in of_cpu)
+        of_all["cpu_tail"] = pl.coalesce(tails)
     of_all |= {"dropped": (_STATE >= IDLE).sum(), "junk": (_STATE == JUNK).sum()}
     step_s = pl.col("step_s")
     steps: dict[str, pl.Expr] = {"step_s": pl.when(RUN.diff() == 0).then(time_s.diff())}

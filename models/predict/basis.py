@@ -35,7 +35,7 @@ def basis(q: Query, time: Range, rate: FrameRate, found: Holds) -> pl.Series:
     reason = np.select([*reasons.values()], range(len(reasons)))
     notes = [(device.note or "").replace(SEPARATOR, ", ") for device in q.hardware.devices]
     noted, texts = np.array([*map(bool, notes)]), pl.Series(notes, dtype=pl.Categorical)
-    assumed = [*_outcome(q, found), *_cpu_and_heat(q, time, rate), *_headset(q, rate)]
+    assumed = [*_outcome(q, found), *_cpu_and_heat(q, time, rate, found), *_headset(q, rate)]
     assumed += [*_hardware(q), *_conditions(q)]
     return _worded(
         (NO_PREDICTION + "{}", failed, pl.Series([*reasons], dtype=pl.Categorical).gather(reason)),
@@ -110,12 +110,14 @@ def _outcome(q: Query, found: Holds) -> Iterator[_Clause]:
         yield f"no {unit} load, so the what-if's effect on time {effect}", changed & blind
 
 
-def _cpu_and_heat(q: Query, time: Range, rate: FrameRate) -> Iterator[_Clause]:
+def _cpu_and_heat(q: Query, time: Range, rate: FrameRate, found: Holds) -> Iterator[_Clause]:
     other, unseen = ~q.same(CHIP) & (not q.is_baseline), np.isinf(rate.cpu.predicted)
     bare = rate.either_limit
     yield "the GPU or the CPU may have limited the source, and its GPU time would tell", bare
     bounded = unseen & (rate.cpu.low < rate.sustained.predicted * (1 - ROUNDING))
     yield "the source's frame time stands in for its CPU time, which cpu_ms would give", bounded
+    slowest = rate.cpu.low * found.cpu_dip
+    yield "the CPU's slowest frames may not fit", (slowest < q.goal) & (q.goal <= rate.cpu.low)
     carried = bare | bounded | ~unseen
     yield "the CPU is assumed to keep up", other & ~carried & (q.of_source("is_benchmark") == 0)
     yield "CPU speed from Geekbench, to a power that a multi-threaded test gave", other & carried

@@ -114,7 +114,7 @@ class Estimator:
         rate = frame_rate(q, time)
         held = holds(q, time, rate)
         columns = {"place": q.asked["place"], "holds": _named(HOLDS, held.holds)}
-        columns["likely_holds"] = pl.Series(held.likely)
+        columns["likely_holds"] = pl.Series(held.likely).set(columns["holds"].is_null(), None)
         if brief:
             return pl.DataFrame(columns)
         for dev in (q.source_dev, q.dev):
@@ -149,7 +149,7 @@ class Estimator:
             "shader_gain": np.where(carries(q, "instructions"), gain, np.nan),
             "cold_room": rate.cold_room,
             "hot_ms": rate.hot_time.predicted,
-            "cpu_ms": 1000 / rate.cpu.predicted,
+            "cpu_ms": 1000 / rate.cpu.predicted / held.cpu_dip,
             "budget_ms": budget_ms(q.goal, rate.overhead_ms, rate.refresh_hz),
             **_size(q),
         }

@@ -30,7 +30,7 @@ _MEMORY_CLOCK_SD, _MEMORY_CLOCK_STEP = 0.24, 0.3
 _ASSUMED_CLOCK_SD = 0.08
 # On a GPU that the workload has not run on, for each unit whose load was not measured.
 _NO_COUNTER_SD = 0.025
-# For each e-fold of a what-if, on a unit whose load was measured and on one whose load was not.
+# For each e-fold of a what-if: on a unit at full load, and on one whose load was not measured.
 _WHAT_IF_SD, _BLIND_WHAT_IF_SD = 0.1, 0.3
 
 
@@ -115,8 +115,10 @@ def governed(q: Query) -> Mask:
 def allowance(q: Query) -> Floats:
     """The variance that the fit cannot see."""
     stepped = _MEMORY_CLOCK_SD * np.tanh(q.log_clock / _MEMORY_CLOCK_STEP)
-    what_if_sd = np.where(np.isnan(q.design.loads), _BLIND_WHAT_IF_SD, _WHAT_IF_SD)
-    memory_load = np.nan_to_num(q.design.loads[q.points.group, MEMORY]).clip(0, 1)
+    loads, work = q.design.loads[q.points.group], q.points.change.work[:, :CORE]
+    busiest = np.minimum(loads * np.exp(work.clip(0)), 1)
+    what_if_sd = first_known(_WHAT_IF_SD * busiest, _BLIND_WHAT_IF_SD)
+    memory_load = np.nan_to_num(loads[:, MEMORY]).clip(0, 1)
     estimated = ~q.same(GPU) & ~q.design.uses_bandwidth(q.asked)
     return np.asarray(
         _CLOCK_DRIFT_SD**2 * (q.log_clock**2 + q.log_bandwidth**2)
@@ -125,7 +127,7 @@ def allowance(q: Query) -> Floats:
         + _NO_COUNTER_SD**2 * (len(UNITS) - q.of_reference("counters")) * ~q.same(GPU)
         + (formula.BANDWIDTH_SD * memory_load) ** 2 * estimated
         + _ASSUMED_CLOCK_SD**2 * q.on_assumed_clock
-        + ((what_if_sd[q.points.group] * q.points.change.work[:, :CORE]) ** 2).sum(axis=1)
+        + ((what_if_sd * work) ** 2).sum(axis=1)
     )
 
 

@@ -32,6 +32,8 @@ class Holds:
     # largest share of samples whose GPU time is only a lower bound.
     unexplained: Mask
     saturated_pct: Floats
+    # The CPU's rate in its slowest twentieth, over its median rate.
+    cpu_dip: Floats
 
 
 def _below_pct(percentiles: pl.Expr, limit: pl.Expr) -> pl.Expr:
@@ -53,6 +55,8 @@ def _tails(runs: pl.DataFrame) -> pl.DataFrame:
     # The dips of a run that the CPU limited are the CPU's.
     by_cpu = pl.col("limited_by").eq_missing(CPU)
     missed &= ~by_cpu
+    shown_dip = pl.when(by_cpu).then(rates.list.get(TAIL_PCT) / pl.col("fps"))
+    dip = pl.min_horizontal(shown_dip, 1 / pl.col("cpu_tail")) / (1 - MISS)
     gap = missed_pct - full_pct.fill_null(0) >= (missed_pct / 2).clip(None, TAIL_PCT)
     return (
         runs.with_columns(
@@ -70,7 +74,7 @@ def _tails(runs: pl.DataFrame) -> pl.DataFrame:
             pl.first("shape", "p95"),
             pl.max("unexplained", "saturated_pct"),
             pl.min("missed_at_ms"),
-            cpu_dip=(rates.list.get(TAIL_PCT) / pl.col("fps") / (1 - MISS)).filter(by_cpu).min(),
+            cpu_dip=dip.min(),
             timed=pl.first("time_ms_quantiles").is_not_null(),
             sampled=rates.is_not_null().any(),
         )
@@ -80,6 +84,7 @@ def _tails(runs: pl.DataFrame) -> pl.DataFrame:
             .then(pl.first("shape", "p95", "timed").over("group"))
             .otherwise(pl.col("shape", "p95", "timed")),
             pl.when("sampled").then(unexplained).otherwise(unexplained.max().over("group")),
+            pl.col("cpu_dip").fill_null(pl.min("cpu_dip").over("group")),
         )
     )
 
@@ -98,7 +103,7 @@ def _by_own_runs(q: Query) -> tuple[Mask, Mask, Mask, Range]:
     """Whether each target's device missed the goal with no more asked of it, left that open, or
     held it with no less asked; and its FPS where it was asked just the same."""
     about = ("fps", "fps_cap", "target_fps", "verdict", "limited_by", "incomplete")
-    runs = q.design.runs.filter(pl.col("fps").is_not_null(), bool(q.targets.target_fps))
+    runs = q.design.runs.filter(pl.col("fps").is_not_null(), bool(np.isfinite(q.goal).any()))
     target, runs, more = q.beside(runs.select(*TARGET, *about))
     more = np.column_stack([more, np.log(floats(runs, "cpu_mhz") / q.of_target("cpu_mhz")[target])])
     # A capture's clocks are the governor's choice, and so part of the device.
@@ -133,7 +138,7 @@ def holds(q: Query, time: Range, rate: FrameRate) -> Holds:
     p95, timed, unexplained, missed_at_ms, saturated, dip = (floats(tails, n)[place] for n in names)
     goal, cut_short = first_known(q.goal, q.cap), saturated >= TAIL_PCT
     budget = budget_ms(goal, rate.overhead_ms, rate.refresh_hz) * (1 + ROUNDING)
-    ends, tail = time.ends, {}
+    ends, dip, tail = time.ends, np.fmin(dip, 1), {}
     if (given := ~np.isnan(p95)).any():
         middle, low, high = (end * p95 for end in ends)
         tail["time_ms_p95"] = Range(middle, low, np.where(cut_short, np.nan, high), timed > 0)
@@ -141,8 +146,8 @@ def holds(q: Query, time: Range, rate: FrameRate) -> Holds:
         high = np.maximum(high, first_known(saturated, 0.0))
         tail["over_budget_pct"] = Range(middle, low, high, given & np.isfinite(goal))
 
-    def reaches(fps: Floats, time_ms: Floats, cpu_fps: Floats | float = np.nan) -> Mask:
-        slowest = np.minimum(fps, first_known(cpu_fps * dip, np.inf))
+    def reaches(fps: Floats, time_ms: Floats, cpu_fps: Floats | float = np.inf) -> Mask:
+        slowest = np.minimum(fps, cpu_fps * dip)
         return np.asarray((slowest >= q.goal * (1 - ROUNDING)) & ~(time_ms * p95 > budget))
 
     # What the source failed to do is not promised of a target that gives its GPU no more room.
@@ -158,4 +163,4 @@ def holds(q: Query, time: Range, rate: FrameRate) -> Holds:
     found = np.select(cases, [no, undecided, yes, no, yes], undecided)
     likely = reaches(fps.predicted, hot.predicted, cpu.predicted) & ~doubted
     likely = (likely | held) & ~missed & ~is_open
-    return Holds(tail, found + 0 * q.goal, likely, measured, unexplained > 0, saturated)
+    return Holds(tail, found + 0 * q.goal, likely, measured, unexplained > 0, saturated, dip)

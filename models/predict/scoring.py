@@ -92,7 +92,10 @@ def _each_hidden(runs: pl.DataFrame, notes: list[Note]) -> Iterator[Folds]:
     shuffled = pl.lit(
         np.random.default_rng(0).permutation(runs["run"].to_numpy().max() + 1)
     ).gather("run")
-    hidden = hidden.with_columns(place=pl.struct("topic", shuffled).rank("dense") % count)
+    place = pl.struct("topic", shuffled).rank("dense") % count
+    # The scenes of one capture share its luck, so they are hidden together.
+    capture = pl.when(pl.col("file").is_null()).then("run"), "line"
+    hidden = hidden.with_columns(place=place).with_columns(pl.first("place").over(*capture))
     width = _PER_RUN * runs.height + runs["dev"].n_unique() ** 2
     # Each family has speeds of its own, so its folds go together.
     for part in hidden.partition_by("family"):
@@ -231,7 +234,7 @@ def _reasons(
 
 TIME, RATES = "time", "unit_rates"
 # The columns that tell one checked run, predicted from one source, from the others.
-COMPARISON = ("workload", "device", "line", "source_line")
+COMPARISON = ("workload", "device", "scene", "line", "source_line")
 _FIGURES = ("predicted", "low", "high", "measured", "error_pct")
 
 

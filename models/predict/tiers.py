@@ -111,8 +111,8 @@ def _forecast(
 ) -> pl.DataFrame:
     """A row for each case and workload. A measured device keeps its own size and cap."""
     keys, own = ["group", "dev"], ["pixels", *["stated_cap"] * (targets.to_fps_cap is None)]
-    about = known.select("group", "preset", "part", goal="target_fps").unique("group")
-    asked = asked.drop("goal").join(about, on="group").join(implied_ms(known), on=keys, how="left")
+    about = known.select("group", "preset", "part").unique("group")
+    asked = asked.join(about, on="group").join(implied_ms(known), on=keys, how="left")
     asked = asked.update(known.select(*keys, *own).unique(keys, keep="first"), on=keys)
     asked = asked.with_columns(pixels=pl.coalesce("screen", "pixels"))
     found = estimator.forecast(asked, targets).fill_nan(None)

@@ -84,7 +84,9 @@ def prepare(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
     )
     families = {name: family_of(tests.get(name, name)) for name in names}
     family = workload.replace_strict(families, return_dtype=pl.String).cast(pl.String)
-    is_benchmark = pl.coalesce(family, "test").is_not_null()
+    # A game may have a family's name within its own. It is then captured, or has a cap.
+    is_score = pl.col("scope").is_null() & (pl.col("fps_cap").fill_null(0) == 0)
+    is_benchmark = pl.col("test").is_not_null() | (family.is_not_null() & is_score)
     unknown = pl.col("limited_by", "time_ms", "gpu_load", "cpu_ms", "cpu_load", *LOADS).is_null()
     return timed(runs).with_columns(
         pixels=pl.col("size_width") * pl.col("size_height"),

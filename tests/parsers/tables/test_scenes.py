@@ -133,10 +133,11 @@ def test_a_fleet_and_its_trend(log, tmp_path):
 
 def test_a_prediction_goes_by_the_heaviest_scene(log):
     path, where = log("a.csv", LOADING, TOWN, BOSS), {"device": "Adreno 740", "to": "Adreno 740"}
-    for options, scene, time_ms in (({}, "Boss", 12), ({"scene": "Town"}, "Town", 8)):
+    cases = ({}, "Loading", 2), ({"skip": "Loading"}, "Boss", 12), ({"scene": "Town"}, "Town", 8)
+    for options, scene, time_ms in cases:
         table = framecast.predict(path, **where, **options).filter(quantity="time_ms")
         assert table["scene", "predicted"].row(0) == (scene, approx(time_ms, rel=0.01))
-    assert "Boss" in run("predict", path, "--device", "Adreno 740", "--to", "Adreno 650").out
+    assert "Loading" in run("predict", path, "--device", "Adreno 740", "--to", "Adreno 650").out
 
 
 def test_tiers_go_by_the_heaviest_scene_that_is_not_skipped(log, tmp_path):
@@ -163,14 +164,14 @@ def test_a_sheets_row_may_name_a_scene_and_its_captures_columns(log, tmp_path):
     )
 
 
-def test_a_checked_run_is_scored_on_the_scene_that_its_known_run_chose(log, tmp_path):
+def test_a_checked_run_is_scored_scene_by_scene(log, tmp_path):
     log("known.csv", TOWN, BOSS)
     swapped = {"Town": "Boss", "Boss": "Town"}
     game(TOWN, BOSS).with_columns(pl.col("scene").replace(swapped)).write_csv(tmp_path / "b.csv")
     sheet = tmp_path / "runs.csv"
     sheet.write_text("workload,device,file\ngame,Adreno 740,known.csv\ngame,Adreno 750,b.csv\n")
-    row = framecast.validate(sheet).filter(quantity="time_ms", model="units").row(0, named=True)
-    assert (row["scene"], row["measured"]) == ("Boss", approx(8))
+    table = framecast.validate(sheet).filter(quantity="time_ms", model="units")
+    assert dict(table["scene", "measured"].rows()) == approx({"Boss": 8, "Town": 12}, rel=0.01)
 
 
 def test_a_skip_that_names_no_scene_is_not_dropped_in_silence(log):
