@@ -274,6 +274,7 @@ _ALL = (
         _file("AFTER", "Another of the same kind."),
         Option("before_window", "S:E", "Seconds of BEFORE, in place of --start and --end.", "text"),
         Option("after_window", "S:E", "Seconds of AFTER, in place of --start and --end.", "text"),
+        Option("names", "A,B", "What the report calls the sides. Default: before,after.", "text"),
         _switch("paired", "Both replay one input; line them up in time."),
         Option("by", "COLUMNS", "What makes a group of runs. Default: device,workload.", "text"),
         _MAX_REGRESSION,

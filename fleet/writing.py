@@ -23,6 +23,7 @@ from framecast.models.text import as_text, for_spreadsheet
 from framecast.parsers import fleet_output as outputs
 from framecast.parsers.fleet_output import MESSAGES, UNREAD, FleetOutput, Message, failure_message
 from framecast.reports.fleet import of_output
+from framecast.reports.fleet_runs import JudgedRuns
 from framecast.reports.writers import html
 
 REPORT_FILE = "report.html"
@@ -102,10 +103,12 @@ def write_output(
         if lost
         else None,
     )
+    judged = JudgedRuns(tables)
     with publishing(folder, inputs) as stage:
         for table, file in outputs.LONG_FILES.items():
             with stage.open(file) as stream:
-                _write_pieces(stream, pieces(table), _SCHEMAS.get(table, _SERIES))
+                own = judged.taking(table, pieces(table))
+                _write_pieces(stream, own, _SCHEMAS.get(table, _SERIES))
         for file, rows in (
             (outputs.SUMMARY_FILE, output.summary),
             (outputs.RUNS_FILE, runs),
@@ -120,8 +123,8 @@ def write_output(
                 rows.rechunk().write_parquet(data, metadata=_METADATA)
                 stage.write(file, data.getbuffer())
         stage.write(outputs.FAILURES_FILE, for_spreadsheet(output.failures).write_csv().encode())
-        page = html.page(of_output(output, setting.catalogue, wanted.targets.target_fps))
-        stage.write(REPORT_FILE, page.encode())
+        report = of_output(output, judged, setting.catalogue, wanted.targets.target_fps)
+        stage.write(REPORT_FILE, html.page(report))
     return output
 
 

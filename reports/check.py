@@ -9,18 +9,11 @@ from framecast.api.results import Result
 from framecast.models.compare.budget import MIN
 from framecast.models.compare.check import MEASURED, PREDICTED
 from framecast.models.compare.outcomes import FAIL, MISSING, PASS, UNDECIDED, UNSETTLED
+from framecast.models.tables import Row
+from framecast.reports.columns import MOST_ROWS, Cell, Columns, Table
+from framecast.reports.formatting import label
 from framecast.reports.formatting import number as rounded
-from framecast.reports.report import (
-    MOST_ROWS,
-    Case,
-    Columns,
-    Headline,
-    Report,
-    Row,
-    Table,
-    Verdict,
-    noted,
-)
+from framecast.reports.report import Case, Headline, Report, noted
 
 # Any other quantity goes by its id, which carries its unit.
 _LABELS = {"fps": "FPS", "time_ms": "GPU", "cycles_per_frame": "GPU"}
@@ -31,9 +24,8 @@ def build(result: Result) -> Report:
     table = _told_apart(result.table)
     ordered = table.sort(pl.col("verdict").cast(pl.Enum(list(_COUNTED))), maintain_order=True)
     columns: Columns = {
-        "verdict": lambda row: Verdict(row["verdict"]),
-        **{"workload": "workload", "device": "where", "limit": _limit},
-        "found": lambda row: _found(row) or None,
+        **{"verdict": "verdict", "workload": "workload", "device": "where"},
+        **{"limit": (_labelled_limit, "row"), "found": (lambda row: _found(row) or None, "row")},
         **{"evidence": "evidence", "name": "name"},
     }
     counts = Counter(table["verdict"])
@@ -42,8 +34,11 @@ def build(result: Result) -> Report:
     tally = ", ".join(f"{counts[each]} {word}" for each, word in _COUNTED.items() if counts[each])
     # Only passes are ever left out.
     brief, split_by = max(MOST_ROWS, table.height - counts[PASS]), ("name", "workload")
-    rows = Table.of(ordered, columns, table.height, left=7, split_by=split_by, brief=brief)
-    parts = [Headline(f"{lead}: {tally}."), rows, *noted(result.notes, *_remarks(ordered))]
+    rows = Table(
+        ordered.with_columns(row=pl.struct(pl.all())), columns, brief=brief, split_by=split_by
+    )
+    headline = Headline(f"{lead}: {tally}.", verdict=ordered["verdict"][0])
+    parts = [headline, rows, *noted(result.notes, *_remarks(ordered))]
     return Report("check", parts, cases=gate_cases(result))
 
 
@@ -85,10 +80,14 @@ def _case(row: Row) -> str:
 
 def _limit(row: Row) -> str:
     quantity, unit = row["quantity"], row["unit"]
-    label = quantity.removeprefix("memory_") if unit == "GB/s" else _LABELS.get(quantity, quantity)
+    name = quantity.removeprefix("memory_") if unit == "GB/s" else _LABELS.get(quantity, quantity)
     value = f"{row['limit']:g}" if row["limit"] < 1e4 else rounded(row["limit"])
-    unit = f" {unit}" if label == "GPU" or unit == "GB/s" else ""
-    return f"{label} {'>=' if row['bound'] == MIN else '<='} {value}{unit}"
+    unit = f" {unit}" if name == "GPU" or unit == "GB/s" else ""
+    return f"{name} {'>=' if row['bound'] == MIN else '<='} {value}{unit}"
+
+
+def _labelled_limit(row: Row) -> Cell:
+    return Cell(_limit(row).replace(row["quantity"], label(row["quantity"])), short=_limit(row))
 
 
 def _sentence(row: Row) -> str:

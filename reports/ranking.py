@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from framecast.reports.report import Abbreviated, Table
+from framecast.reports.charts import Level, Marks
+from framecast.reports.columns import Cell, Columns, Table, records
 
 
 class Saving(NamedTuple):
@@ -29,6 +30,19 @@ class Saving(NamedTuple):
 
 
 def ranking(noun: str, savings: Sequence[Saving]) -> Table:
-    evidence = (Abbreviated(each.evidence or "", each.brief or "", "") for each in savings)
-    rows = [(s.name, s.change, seen, *s.worded) for s, seen in zip(savings, evidence, strict=True)]
-    return Table((noun.title(), "change", "evidence", "saves", "range"), rows, left=3)
+    names = ("saves", "range", "value", "low", "high")
+    rows = [s._asdict() | dict(zip(names, (*s.worded, *s.figures), strict=True)) for s in savings]
+    columns: Columns = {
+        **{noun.title(): "name", "change": "change"},
+        "evidence": (lambda text, brief: Cell(text or "", short=brief or ""), "evidence", "brief"),
+        **{"saves": "saves", "range": "range"},
+    }
+    unit = next((each.unit.strip() for each in savings if each.figures[0] is not None), "")
+    chart = Marks(f"saved, {unit}", "name", "value", "low", "high", level=Level(0))
+    return Table(
+        records(row | {"figures": None} for row in rows),
+        columns,
+        "",
+        f"Each {noun}, the best first",
+        chart,
+    )

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from framecast.api.timeline import Timeline
-from framecast.models.compute.commands import COPY, KERNEL, MAP, US_PER_MS, span_ms, timed_commands
+from framecast.models.compute.commands import US_PER_MS, timed_commands
 from framecast.models.compute.costs import REWRITES
 from framecast.models.compute.summary import AGAINST, DEVICE, MEASURED, NOTE, Row
-from framecast.models.compute.what_if import COST, GAIN, Prediction
-from framecast.reports.charts import BLUE, GREEN, GREY, ORANGE, Gantt, Mark, Ranges, Span
-from framecast.reports.formatting import percent, unprefixed
+from framecast.models.compute.what_if import COST, GAIN
+from framecast.reports.charts import Panel, Plot, Series
+from framecast.reports.columns import Columns, Table
+from framecast.reports.formatting import signed, unprefixed
 from framecast.reports.ranking import Saving, ranking
-from framecast.reports.report import Chart, Details, Headline, Paragraph, Part, Report, Table, noted
+from framecast.reports.report import Details, Headline, Paragraph, Part, Report, noted
 
 # A smaller gain is within what two runs of one program differ by.
 _WORTH_PCT = 5
@@ -22,10 +23,7 @@ _IDLE = {
     "unexplained_ms": "unexplained",
 }
 _BUSY = {"kernel_ms": "kernels", "copy_ms": "copies", "other_ms": "maps, fills and markers"}
-_COLOURS = {KERNEL: BLUE, COPY: ORANGE, MAP: GREEN}
-# The most commands in the overview, and in the close-up in which each can be told apart.
-_OVERVIEW, _CLOSE_UP = 50_000, 30
-_MOST_LANES = 8
+_MOST_COMMANDS, _MOST_QUEUES = 50_000, 8
 # A scenario's figures by quantity. An unknown is 0.
 Figures = dict[str, float]
 
@@ -41,25 +39,22 @@ def build(result: Timeline) -> Report:
     scores = [row.value for row in rows(unit="%") if row.quantity.endswith("error_pct")]
     scored = [_score(row, *scores) for row in rows(scenario=AGAINST, quantity="span_ms")]
 
-    costs = {row.name: (row.name, row.basis, row.value, _range(row)) for row in rows(quantity=COST)}
-    charged = Table(("Cost", "source", "value", "range"), [*costs.values()], left=2)
-    kernels = zip(rows(quantity="top_kernel_ms"), rows(quantity="top_kernel_launches"), strict=True)
-    top = [_part(row.name, count.value, row, measured["kernel_ms"]) for row, count in kernels]
-    peaks = [(row.name, row.quantity, row.value) for row in rows(scenario=DEVICE)]
-    tables = [
-        ranking("rewrite", [*map(_saving, gains)]),
-        Table(("What if", "span ms", "bounds", "change"), [*map(_span, result.what_ifs)]),
-        Table(("Time", "count", "ms", "of span"), [*_times(rows(scenario=MEASURED), measured)]),
-        Table(("Kernel", "launches", "ms", "of kernels"), top),
-        Table(("By clpeak", "peak", "measured"), peaks, left=2),
-        *[charged] * (not gains),
-    ]
+    ranked = ranking("rewrite", [*map(_saving, gains)])
+    costs = result.table.filter(quantity=COST).unique("name", keep="last", maintain_order=True)
+    charged = Table(
+        costs,
+        {"Cost": "name", "source": "basis", "value": "value", "range": (_range, "low", "high")},
+    )
+    peaks = {"By clpeak": "name", "peak": "quantity", "measured": "value"}
     remarks = [*_remarks(rows(scenario=MEASURED), measured), *_assumed(result, rows(quantity=GAIN))]
     parts: list[Part] = [
         Headline(_finding(measured)),
         *(Paragraph(answer, strong=True) for answer in (*partly, *answers, *scored)),
-        *(table for table in tables if table.rows),
-        Details(lambda: [*_charts(result, gains), *([charged] if gains else [])]),
+        Details(_timelines(result)),
+        ranked,
+        *_tables(result, measured),
+        Table(result.table.filter(scenario=DEVICE), peaks),
+        Details([charged]) if gains else charged,
         *noted(result.notes, *remarks),
     ]
     return Report("timeline", parts, subject=result.file)
@@ -74,8 +69,8 @@ def _ms(value: float | None) -> str:
     return f"{unprefixed(value)} ms"
 
 
-def _range(row: Row) -> str | None:
-    return None if row.low == row.high else f"{unprefixed(row.low)} to {unprefixed(row.high)}"
+def _range(low: float | None, high: float | None) -> str | None:
+    return None if low == high else f"{unprefixed(low)} to {unprefixed(high)}"
 
 
 def _finding(measured: Figures) -> str:
@@ -116,34 +111,51 @@ def _forecasts(result: Timeline) -> Iterator[str]:
         shown = sorted(answered, key=lambda each: each.rows[0].value or 0)[:1]
     for each in shown:
         span, change = each.rows[0], each.row("change_pct")
-        bounds = f" (bounds: {_range(span)})" if _range(span) else ""
+        bounds = f" (bounds: {ends})" if (ends := _range(span.low, span.high)) else ""
         risk = ", and could be slower" * ((change.high or 0) > 0)
         risk = ", which is slower" if (change.value or 0) > 0 else risk
         yield f"With {span.scenario} it would take {_ms(span.value)}{bounds}{risk}."
 
 
 def _score(span: Row, error_pct: float | None, unchanged_pct: float | None = None) -> str:
-    error, unchanged = (percent(each, signed=True) for each in (error_pct, unchanged_pct))
+    error, unchanged = signed(error_pct), signed(unchanged_pct)
     score = f"the prediction is off by {error}, and predicting no change by {unchanged}"
     score = "there is no prediction to score" if error_pct is None else score
     return f"The rewritten program took {_ms(span.value)}: {score}."
 
 
-def _span(what_if: Prediction) -> tuple[object, ...]:
-    span, change_pct = what_if.rows[0], what_if.row("change_pct").value
-    return span.scenario, unprefixed(span.value), _range(span), percent(change_pct, signed=True)
-
-
-def _part(name: str | None, count: float | None, time: Row, whole_ms: float) -> tuple[object, ...]:
-    share = 100 * time.value / whole_ms if time.value is not None and whole_ms else None
-    return name, f"{count:,.0f}" if count else "", unprefixed(time.value), percent(share)
-
-
-def _times(rows: Sequence[Row], measured: Figures) -> Iterator[tuple[object, ...]]:
+def _tables(result: Timeline, measured: Figures) -> Iterator[Table]:
+    """The span of each what-if, and the measured time by cause and by kernel."""
+    spans = pl.DataFrame(
+        [each.rows[0] for each in result.what_ifs], result.table.schema, orient="row"
+    )
+    changes = pl.Series(
+        [each.row("change_pct").value for each in result.what_ifs], dtype=pl.Float64
+    )
+    columns: Columns = {
+        **{"What if": "scenario", "span ms": (unprefixed, "value")},
+        **{"bounds": (_range, "low", "high"), "change": (signed, "change")},
+    }
+    yield Table(spans.with_columns(change=changes), columns)
     idle = {quantity: f"idle: {cause}" for quantity, cause in _IDLE.items() if measured["span_ms"]}
-    for row in rows:
-        if (name := (_BUSY | idle).get(row.quantity)) and (row.value or row.quantity != "other_ms"):
-            yield _part(name, measured.get(name), row, measured["span_ms"])
+    names = {q: name for q, name in (_BUSY | idle).items() if measured[q] or q != "other_ms"}
+    times = result.table.filter(pl.col("quantity").is_in(list(names)), scenario=MEASURED)
+    times = times.with_columns(name=pl.col("quantity").replace(names))
+    counts = pl.Series(map(measured.get, times["name"]), dtype=pl.Float64)
+    yield _shares(times, counts, measured["span_ms"], "Time", "count", "of span")
+    kernels, launches = (
+        result.table.filter(quantity=f"top_kernel_{n}") for n in ("ms", "launches")
+    )
+    yield _shares(
+        kernels, launches["value"], measured["kernel_ms"], "Kernel", "launches", "of kernels"
+    )
+
+
+def _shares(times: pl.DataFrame, counts: pl.Series, whole_ms: float, *headers: str) -> Table:
+    rows = times.with_columns(count=counts, part_pct=100 * pl.col("value") / (whole_ms or None))
+    name, count, part = headers
+    shown = lambda each: f"{each:,.0f}" if each else "", "count"
+    return Table(rows, {name: "name", count: shown, "ms": (unprefixed, "value"), part: "part_pct"})
 
 
 def _remarks(rows: Sequence[Row], measured: Figures) -> Iterator[str]:
@@ -175,45 +187,28 @@ def _assumed(result: Timeline, gains: Sequence[Row]) -> Iterator[str]:
         yield "--what-if NAME lists a rewrite's costs, which are an Adreno's without --costs."
 
 
-def _charts(result: Timeline, gains: Sequence[Row]) -> Iterator[Chart]:
-    if gains:
-        marks = [Mark(row.name or "", row.value, row.low, row.high) for row in gains]
-        rows = [(m.name, *map(percent, (m.value, m.low, m.high))) for m in marks]
-        yield Chart(
-            "Gain of each rewrite",
-            Ranges(marks, "share of the span saved", changes=True),
-            Table(["rewrite", "likely", "low", "high"], rows),
-            "A band is the bounds. Left of zero the rewrite is slower.",
-        )
-    count = len(result.measured)
-    if count:
-        yield _timelines(result, _OVERVIEW)
-    if count > _CLOSE_UP:
-        yield _timelines(result, _CLOSE_UP)
-
-
-def _timelines(result: Timeline, most: int) -> Chart:
+def _timelines(result: Timeline) -> Iterator[Plot]:
     """The first commands as they ran, and what becomes of the same commands."""
-    measured = result.measured.head(most)
-    shown = {MEASURED: measured}
+    measured = result.measured.head(_MOST_COMMANDS)
+    shown, title = {MEASURED: measured}, "Measured"
     if result.simulated.commands is not None:
         same = result.simulated.commands.join(measured, on="row", how="semi")
-        shown[f"simulated: {result.simulated.rows[0].scenario}"] = timed_commands(same)
-    title = "Measured and simulated" if len(shown) > 1 else "Measured"
-    rows = [(name, len(table), unprefixed(span_ms(table))) for name, table in shown.items()]
-    return Chart(
-        title + (f": the first {most:,} commands" if most < len(result.measured) else ""),
-        Gantt({name: _lanes(table) for name, table in shown.items() if len(table)}, "ms"),
-        Table(["timeline", "commands", "ms"], rows),
-        "A lane for each queue. The device is idle where nothing is drawn.",
-    )
+        shown["simulated"] = timed_commands(same)
+        title += f", and simulated with {result.simulated.rows[0].scenario}"
+    caption = "The device is idle where nothing is drawn."
+    if len(result.measured) > _MOST_COMMANDS:
+        caption += f" These are the first {_MOST_COMMANDS:,} commands."
+    panels = [_lanes(name, timed) for name, timed in shown.items() if len(timed)]
+    yield Plot(title, panels, "ms", caption, timed=True)
 
 
-def _lanes(timed: pl.DataFrame) -> dict[str, list[Span]]:
+def _lanes(name: str, timed: pl.DataFrame) -> Panel:
+    """A lane for each kind of command in each queue."""
     times_ms = (pl.col("start_us", "end_us") - pl.col("start_us").min()) / US_PER_MS
-    queue = pl.format("queue {}", pl.col("queue").fill_null("0"))
-    lanes: dict[str, list[Span]] = {}
-    for lane, kind, start, end in timed.select(queue, "kind", times_ms).iter_rows():
-        named = lane if lane in lanes or len(lanes) < _MOST_LANES else "others"
-        lanes.setdefault(named, []).append(Span(start, end, kind, _COLOURS.get(kind, GREY)))
-    return lanes
+    queue = pl.col("queue").fill_null("0").cast(str)
+    named = pl.when(queue.rank("dense") <= _MOST_QUEUES).then(", queue " + queue)
+    lane = pl.concat_str("kind", pl.when(queue.n_unique() > 1).then(named), ignore_nulls=True)
+    spans = timed.select(times_ms, lane=lane).sort("start_us")
+    y = spans["lane"].rank("dense") - 1
+    series = Series(name, spans["end_us"], y, "spans", low=spans["start_us"])
+    return Panel("", [series], rows=sorted(spans["lane"].unique()))

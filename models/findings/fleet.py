@@ -1,24 +1,56 @@
 """What a fleet's tables add up to: how its runs went, and where its predictions miss."""
 
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 import polars as pl
 
 from framecast.models.devices.catalogue import Catalogue
+from framecast.models.findings.slow_phones import PHONE_LABELS
 from framecast.models.predict.targets import GFLOPS_MODEL, UNITS_MODEL
+from framecast.models.runs import Floats
+from framecast.models.tables import Tables
 from framecast.models.verdict import GPU, WORST_FIRST
 
+_REPEATS = ("take", "repeat", "run_label", *PHONE_LABELS)
 _STEPS = {"not-predicted": "predicted", "not-validated": "validated"}
 
 
-def overview(runs: pl.DataFrame) -> pl.DataFrame:
-    """The median run of each workload on each device, the lowest frame rate first."""
+def build_labels(tables: Tables) -> list[str]:
+    """The labels that differ between runs, such as a build, and name no mere repeat."""
+    labels = (name for name in tables.labels if name.casefold() not in _REPEATS)
+    return [name for name in labels if tables.runs[name].n_unique() > 1]
+
+
+def worst_moments(
+    rows: pl.DataFrame, runs: pl.Series, names: Sequence[str], most: int
+) -> Iterator[tuple[int, dict[str, Floats]]]:
+    """Some runs' seconds or frames in at most `most` blocks, each with its end and its worst."""
+    counts, owners = (each.to_numpy().astype(int) for each in rows["run"].rle().struct.unnest())
+    ends, lengths = counts.cumsum(), -(-counts // most)
+    starts = np.concatenate(list(map(np.arange, ends - counts, ends, lengths)))
+    worst = {
+        name: (np.fmin if name == "fps" else np.fmax).reduceat(rows[name].to_numpy(), starts)
+        for name in ("time_s", *names)
+        if rows[name].count()
+    }
+    edges, wanted = np.searchsorted(starts, [0, *ends]), set(runs)
+    known = {name: np.logical_or.reduceat(~np.isnan(y), edges[:-1]) for name, y in worst.items()}
+    for at, run in enumerate(owners.tolist()):
+        if run in wanted:
+            yield run, {n: y[edges[at] : edges[at + 1]] for n, y in worst.items() if known[n][at]}
+
+
+def overview(runs: pl.DataFrame, labels: Sequence[str]) -> pl.DataFrame:
+    """The median run of each workload and build on each device, the lowest frame rate first."""
     return (
         runs.filter("main", pl.col("parent").is_null())
-        .group_by("device", "workload", "scope", maintain_order=True)
+        .group_by("device", "workload", *labels, "scope", maintain_order=True)
         .agg(
             pl.col("fps", "time_ms").median(),
-            runs=pl.len(),
-            gpu_bound=(pl.col("limited_by") == GPU).sum(),
-            throttled=(pl.col("throttling") == "yes").sum(),
+            run_count=pl.len(),
+            gpu_bound_runs=(pl.col("limited_by") == GPU).sum(),
+            throttled_runs=(pl.col("throttling") == "yes").sum(),
         )
         .sort("fps", nulls_last=True, maintain_order=True)
     )
