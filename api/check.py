@@ -1,7 +1,6 @@
 """`check`: whether measurements, or else predictions, keep to a budget."""
 
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Unpack
@@ -18,8 +17,7 @@ from framecast.models.compare.check import MIN_FPS, PREDICTED, Forecast, Outcome
 from framecast.models.compare.figures import figures_of, joined, lacks_mean
 from framecast.models.compare.matching import SAME_CLOCK
 from framecast.models.compare.outcomes import EXIT_CODES, MISSING, shown
-from framecast.models.devices.catalogue import ALL, Catalogue
-from framecast.models.devices.names import folded, folded_glob
+from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.gfxbench import canonical_test
 from framecast.models.measure.windows import matching
@@ -175,16 +173,7 @@ def _devices(limit: Limit, loaded: Loaded, catalogue: Catalogue) -> list[str]:
     """Those that the limit names: the catalogue's, and those that only the runs define."""
     typed = [*loaded.tables.runs["device"], *(file["device"] for file in loaded.unread)]
     own, file = list(dict.fromkeys(filter(None, typed))), loaded.name
-    unknown, named = [name for name in own if catalogue.find(name) is None], []
-    for pattern in limit.devices:
-        glob = "*" if folded(pattern) == ALL else folded_glob(pattern)
-        found = [name for name in unknown if fnmatchcase(folded(name), glob)]
-        try:
-            named += [device.name for device in catalogue.select([pattern])]
-        except InputError:
-            if not found:
-                raise
-        named += found
+    named = [device.name for device in catalogue.including(own).select(limit.devices)]
     # A misspelt device's runs would go unjudged, and a prediction would take their place.
     known = [device for name in named if (device := catalogue.find(name))]
     for name in own:

@@ -8,7 +8,7 @@ from typing import Unpack
 from framecast.api.options import DeviceFiles
 from framecast.api.results import Result, public
 from framecast.models.devices.catalogue import ALL, Catalogue, builtin_catalogue
-from framecast.models.devices.lists import DeviceList, matched
+from framecast.models.devices.lists import DeviceList, joined, matched, of_devices
 from framecast.models.devices.table import device_table
 from framecast.models.text import as_text
 from framecast.parsers.io.inputs import Input
@@ -39,12 +39,20 @@ def run(name: str | None = None, **options: Unpack[DeviceFiles]) -> Result:
 devices = public("devices", run)
 
 
-def load_device_list(
-    given: Input, catalogue: Catalogue, own: Sequence[str] = (), encoding: str | None = None
+def device_list(
+    to: Sequence[str], to_file: Input | None, catalogue: Catalogue, encoding: str | None = None
 ) -> DeviceList:
-    """`own` names the measured devices, which a list may hold although the catalogue lacks them."""
+    """The devices of `to`, where a name stays as it was typed, and then those of the file."""
     from framecast.parsers.device_list import read_device_list
 
-    listed, notes = read_device_list(given, encoding)
-    found = matched(listed, catalogue, own)
-    return replace(found, notes=[*notes, *found.notes])
+    named = of_devices(
+        {
+            pattern.strip() if catalogue.find(pattern) else device.name: device
+            for pattern in to
+            for device in catalogue.select([pattern], slowest=True)
+        }
+    )
+    if to_file is None:
+        return named
+    listed, notes = read_device_list(to_file, encoding)
+    return joined(replace(named, notes=notes), matched(listed, catalogue))

@@ -6,13 +6,12 @@ from typing import Unpack
 
 import polars as pl
 
-from framecast.api.devices import load_device_list
+from framecast.api.devices import device_list
 from framecast.api.load import Loaded, load, setting_of
 from framecast.api.options import several
 from framecast.api.results import Result, public
 from framecast.api.targets import CaptureAndTarget, targets_of
 from framecast.models.devices.catalogue import Catalogue
-from framecast.models.devices.lists import joined, of_devices
 from framecast.models.devices.names import folded
 from framecast.models.errors import InputError
 from framecast.models.gfxbench import canonical_test
@@ -61,8 +60,7 @@ def run(
         if own == [conditions.device] and SCORE_TEST not in map(canonical_test, runs["workload"]):
             catalogue.resolve(own[0])
     if to_file is not None:
-        listed = load_device_list(to_file, catalogue, own, conditions.encoding)
-        listed = joined(of_devices(catalogue.select(targets.to, own)), listed)
+        listed = device_list(targets.to, to_file, catalogue.including(own), conditions.encoding)
     found = predictions(
         runs, targets, catalogue, loaded.draws, devices=listed.devices if listed else None
     )

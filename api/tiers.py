@@ -8,14 +8,14 @@ from typing import Unpack
 
 import polars as pl
 
-from framecast.api.devices import load_device_list
+from framecast.api.devices import device_list
 from framecast.api.files import replacing
 from framecast.api.load import setting_of
 from framecast.api.options import SheetFiles, several
 from framecast.api.predict import known_runs, load_sheet
 from framecast.api.results import Result, public
-from framecast.models.devices.catalogue import ALL, Catalogue, Device
-from framecast.models.devices.lists import DeviceList, fallbacks, joined, of_devices
+from framecast.models.devices.catalogue import ALL, Device
+from framecast.models.devices.lists import fallbacks, joined
 from framecast.models.errors import InputError
 from framecast.models.predict.presets import at_full_size, preset_targets, with_presets
 from framecast.models.predict.targets import Targets
@@ -61,15 +61,16 @@ def run(
         raise InputError(f"--margin: expected a percentage from 0 to 1000, got {margin:g}")
     conditions, catalogue = setting_of(options, target_fps)
     loaded = load_sheet(sheet, conditions, catalogue)
-    shipped = None if lookup is None else _checked(Path(lookup))
+    shipped = None if lookup is None else Path(lookup)
+    if shipped and shipped.suffix.lower() != ".json":
+        raise InputError(f"{lookup}: a lookup table is a JSON file. End its name in .json")
     runs = with_presets(known_runs(loaded).filter(~IS_CHECK), loaded.name)
     goals = preset_targets(runs, loaded.name)
     if native:
         runs = at_full_size(runs, catalogue, loaded.name)
-    measured = runs["device"].unique(maintain_order=True).to_list()
-    listed = _named(several(to) or [ALL] * (to_file is None), measured, catalogue)
-    if to_file is not None:
-        listed = joined(listed, load_device_list(to_file, catalogue, measured, conditions.encoding))
+    measured = catalogue.including(runs["device"].unique(maintain_order=True))
+    names = several(to) or [ALL] * (to_file is None)
+    listed = device_list(names, to_file, measured, conditions.encoding)
     asked = joined(listed, fallbacks(listed, catalogue)) if shipped else listed
     found = assign(runs, asked, catalogue, targets, margin / 100, native)
     presets = {name: goals[name] for name in found.presets}
@@ -92,19 +93,3 @@ def run(
 
 
 tiers = public("tiers", run)
-
-
-def _named(patterns: Sequence[str], measured: Sequence[str], catalogue: Catalogue) -> DeviceList:
-    """A name stays as it was typed. A measured device need not be in the catalogue."""
-    named: dict[str, Device] = {}
-    for pattern in patterns:
-        found = catalogue.select([pattern], measured, slowest=True)
-        is_name = catalogue.find(pattern) is not None
-        named |= {pattern.strip() if is_name else each.name: each for each in found}
-    return of_devices(list(named.values()), list(named))
-
-
-def _checked(lookup: Path) -> Path:
-    if lookup.suffix.lower() != ".json":
-        raise InputError(f"{lookup}: a lookup table is a JSON file. End its name in .json")
-    return lookup

@@ -14,6 +14,7 @@ from importlib.resources import files
 from framecast.models.devices.names import Headset, Name, folded, soc_names
 
 
+@cache
 def records(name: str) -> list[dict[str, str]]:
     with (files("framecast.models") / "data" / name).open(encoding="utf-8") as stream:
         return list(csv.DictReader(stream))

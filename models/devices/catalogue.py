@@ -1,11 +1,12 @@
 """The device catalogue: each GPU's specifications and speed, under every name that it goes by."""
 
 import math
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, Literal
 
 from framecast.models.devices.builtin import (
@@ -131,6 +132,14 @@ class Catalogue:
     calibrations: tuple[Mapping[str, Any], ...] = ()
     # Warnings about the device files.
     notes: tuple[Note, ...] = ()
+    # A fleet asks for the same few names with every file.
+    _found: dict[tuple[str, bool], Device | None] = field(default_factory=dict, repr=False)
+
+    def including(self, names: Iterable[str | None]) -> "Catalogue":
+        """With each unknown name as a phone of its own, since runs alone may define one."""
+        own = {n: Device(n, n, matched_by="phone") for n in names if n and not self.find(n)}
+        index = {**self.index, **{folded(name): (Name(name, name, "product"),) for name in own}}
+        return Catalogue(ChainMap(own, self.rows), index)  # type: ignore[arg-type]
 
     def listed(self, known: str) -> tuple[Name, ...]:
         """The meanings of a folded name, spelt just so."""
@@ -161,11 +170,6 @@ class Catalogue:
             self._found[name, slowest] = device
         return self._found[name, slowest]
 
-    @cached_property
-    def _found(self) -> dict[tuple[str, bool], Device | None]:
-        """A fleet asks for the same few names with every file."""
-        return {}
-
     def device(self, meanings: Sequence[Name], *, slowest: bool = False) -> Device:
         """The device for a name with these meanings, and a note of the choice among them."""
         meant = self._chosen(meanings, slowest)
@@ -179,12 +183,9 @@ class Catalogue:
         headset = meant.headset or row.headset
         if headset and headset.app_mhz and row.max_mhz:
             headset = replace(headset, app_mhz=min(headset.app_mhz, row.max_mhz))
-        if (
-            matched_by == "phone"
-            and row.sustained_by == "chip"
-            and meant.spelling in phone_stability()
-        ):
-            row = replace(row, sustained=phone_stability()[meant.spelling], sustained_by="phone")
+        own_share = phone_stability().get(meant.spelling) if matched_by == "phone" else None
+        if own_share and row.sustained_by == "chip":
+            row = replace(row, sustained=own_share, sustained_by="phone")
         return replace(
             row,
             name=meant.spelling,
@@ -227,7 +228,9 @@ class Catalogue:
         wanted, index = folded(name), self.whole_index()
         own = (known for known, (meant, *_) in index.items() if known == folded(meant.spelling))
         holding = sorted((known for known in own if wanted and wanted in known), key=len)
-        near = [*holding, *get_close_matches(wanted, index, n=2 * _SUGGESTIONS, cutoff=0.7)]
+        # Comparing is slow, and a slip seldom spoils both ends of a name.
+        akin = [known for known in index if known[:2] == wanted[:2] or known[-2:] == wanted[-2:]]
+        near = [*holding, *get_close_matches(wanted, akin, n=2 * _SUGGESTIONS, cutoff=0.7)]
         return list(dict.fromkeys(index[known][0].spelling for known in near))[:_SUGGESTIONS]
 
     def near_miss(self, name: str, devices: Iterable[Device]) -> Device | None:
@@ -243,30 +246,9 @@ class Catalogue:
         near = get_close_matches(folded(name), spelt, n=1, cutoff=_SLIP)
         return spelt[near[0]] if near else None
 
-    def select(
-        self, patterns: Sequence[str], own: Iterable[str | None] = (), *, slowest: bool = False
-    ) -> list[Device]:
-        """The devices that names, globs and `all` stand for, in that order and each once.
-
-        `own` are the devices of some runs, which need not be in the catalogue.
-        """
-        lacking = [
-            Device(name, name, matched_by="phone") for name in own if name and not self.find(name)
-        ]
-        chosen: list[Device] = []
-        for pattern in patterns:
-            glob = "*" if folded(pattern) == ALL else folded_glob(pattern)
-            mine = [
-                d
-                for d in lacking
-                if folded(d.name) == folded(pattern) or fnmatchcase(folded(d.name), glob)
-            ]
-            try:
-                chosen += self._matching(pattern, slowest)
-            except InputError:
-                if not mine:
-                    raise
-            chosen += mine
+    def select(self, patterns: Sequence[str], *, slowest: bool = False) -> list[Device]:
+        """The devices that names, globs and `all` stand for, in that order and each once."""
+        chosen = (device for each in patterns for device in self._matching(each, slowest))
         return list({device.name: device for device in chosen}.values())
 
     def _matching(self, pattern: str, slowest: bool) -> list[Device]:
@@ -322,7 +304,8 @@ def _boost_mhz(record: Mapping[str, str]) -> float | None:
 @cache
 def _row(key: str) -> Device:
     record, fitted = chip_records()[key], speed_records().get(key, {})
-    scores = _scores().get(record["gpu"], {})
+    results = (each for each in records("device_scores.csv") if each["gpu"] == record["gpu"])
+    scores = {each["test"]: float(each["fps"]) for each in results}
     max_mhz, lanes = number(record["max_mhz"]), number(record["fp32_lanes"])
     own = next(name for name in chip_names(key, record) if chip_key(name.spelling) == key)
     copied: dict[str, Any] = {name: record[name] or None for name in _TEXTS}
@@ -343,14 +326,6 @@ def _row(key: str) -> Device:
         measured_by=fitted.get("measured_by") or None,
         sources=tuple(f"{record['sources']} {fitted.get('sources', '')}".split()),
     )
-
-
-@cache
-def _scores() -> dict[str, dict[str, float]]:
-    scores: dict[str, dict[str, float]] = {}
-    for score in records("device_scores.csv"):
-        scores.setdefault(score["gpu"], {})[score["test"]] = float(score["fps"])
-    return scores
 
 
 class _BuiltinRows(Mapping[str, Device]):

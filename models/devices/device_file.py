@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
 
 from framecast.models import units
-from framecast.models.devices.builtin import Index, phone_index
 from framecast.models.devices.catalogue import (
     ALL,
     GFLOPS_PER_LANE_MHZ,
@@ -21,8 +20,9 @@ from framecast.models.devices.catalogue import (
 from framecast.models.devices.names import Name, architecture, folded
 from framecast.models.devices.speeds import GFLOPS, Speeds, implied_speeds
 from framecast.models.errors import InputError
+from framecast.models.findings.slips import count_of_frames
 from framecast.models.gfxbench import TESTS, canonical_test
-from framecast.models.notes import Note, warning
+from framecast.models.notes import warning
 from framecast.models.records import Text, check_version, convert
 
 VERSION = 1
@@ -58,6 +58,10 @@ class _Entry(Struct):
     sustained: Annotated[float, Meta(gt=0, le=1, description="a share up to 1")] | None = None
     note: Text | None = None
     sources: tuple[Text, ...] | None = None
+
+    def __post_init__(self) -> None:
+        for key, value in structs.asdict(self).items():
+            setattr(self, key, value.strip() if isinstance(value, str) else value)
 
 
 class _File(Struct):
@@ -103,151 +107,107 @@ def calibration_runs(table: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [structs.asdict(run) for run in convert(table, _Calibration, where).run]
 
 
-@dataclass(frozen=True)
-class Record:
-    """One `[[device]]`. `values` holds the fields of `Device` that it sets."""
-
-    where: str
-    name: str
-    like: str | None
-    aliases: tuple[str, ...]
-    values: Mapping[str, Any]
-
-
-def checked_name(where: str, name: str) -> str:
+def checked_name(name: str) -> str:
     if folded(name) in ("", ALL):
-        raise InputError(f'{where} cannot be "{name}". Choose another name')
-    return name.strip()
-
-
-def _scores(where: str, typed: Mapping[str, float]) -> dict[str, float]:
-    scores = {}
-    for name, fps in typed.items():
-        test = canonical_test(name)
-        if test is None:
-            raise InputError(
-                f'{where}: "{name}" is no GFXBench test. Use an id such as gl_manhattan_off'
-            )
-        if test in scores:
-            raise InputError(f"{where}: {test} is given twice. Keep one")
-        scores[test] = fps
-    return scores
-
-
-def _record(file: str, entry: _Entry) -> Record:
-    where = f'{file}: device "{entry.name}"'
-    values: dict[str, Any] = {
-        key: value.strip() if isinstance(value, str) else value
-        for key, value in structs.asdict(entry).items()
-        if value is not None and key not in ("name", "like", "aliases")
-    }
-    if entry.scores:
-        values["scores"] = _scores(f"{where}: scores", entry.scores)
-    aliases = tuple(checked_name(f"{where}: an alias", alias) for alias in entry.aliases)
-    return Record(where, checked_name(f"{where}: name", entry.name), entry.like, aliases, values)
-
-
-def unit_warnings(record: Record, base: Device) -> Iterator[Note]:
-    """For values that look to be in another unit. `base` is what the record builds on."""
-    for key, span in _SPANS.items():
-        given = record.values.get(key, ())
-        values = given if isinstance(given, tuple) else (given,)
-        if odd := next((value for value in values if not span.least <= value <= span.most), None):
-            yield warning("wrong-unit", f"{record.where}: {span.doubt(key, odd)}")
-    expected = base.speed()
-    for test, fps in record.values.get("scores", {}).items():
-        implied = implied_speeds({test: fps}, None).get(None)
-        too_fast = implied and implied.value > units.FRAMES_GAP * (
-            expected.value if expected else 1
-        )
-        if too_fast or (fps > units.MOST_FPS and not TESTS[test].is_fill):
-            yield warning(
-                "wrong-unit",
-                f"{record.where}: {test} is read as {fps:g} FPS, which looks like a count of "
-                f"frames. Check the unit: {fps:g} frames are {fps / TESTS[test].seconds:.3g} FPS",
-            )
+        raise InputError(f'a device\'s name cannot be "{name}". Choose another name')
+    return name
 
 
 def with_device_file(catalogue: Catalogue, file: str, content: Mapping[str, Any]) -> Catalogue:
     """`catalogue` with the devices and the calibration of the file called `file`."""
     check_version(content, VERSION, file, "device")
     document = convert(content, _File, file)
-    records = [_record(file, entry) for entry in document.device]
-    owners: dict[str, Record] = {}
-    for name, record in ((name, each) for each in records for name in (each.name, *each.aliases)):
-        if owners.setdefault(folded(name), record) is not record:
-            raise InputError(f'{file}: two devices are called "{name}". Rename or merge them')
     rows, index, notes = dict(catalogue.rows), dict(catalogue.index), list(catalogue.notes)
-    added = () if document.calibration is None else (document.calibration,)
-    for record in _bases_first(file, records, catalogue):
+    for entry in _bases_first(file, document.device, catalogue):
+        where = f'{file}: device "{entry.name}"'
         merged = Catalogue(rows, index)  # a new one, since a catalogue remembers what it has found
-        base = _base(record, merged)
-        notes += unit_warnings(record, base)
-        row = _changed(base, record)
+        try:
+            _, *aliases = map(folded, map(checked_name, (entry.name, *entry.aliases)))
+            given, base = _given(entry), _base(entry, merged)
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+        notes += [warning("wrong-unit", each).about(where) for each in _doubts(given, base)]
+        row = _changed(base, given, where)
+        own = (Name(row.name, row.key, "product"),)
         if row.key not in rows:
-            _add_name(index, record, row, merged)
+            index |= dict.fromkeys(_names_of(entry, row, merged), own)
+        index |= {n: own for n in aliases if n not in index or index[n][0].key != row.key}
         rows[row.key] = row
-        for alias in map(folded, record.aliases):
-            if alias not in index or index[alias][0].key != row.key:
-                index[alias] = (Name(row.name, row.key, "product"),)
+    added = () if document.calibration is None else (document.calibration,)
     return Catalogue(rows, index, (*catalogue.calibrations, *added), tuple(notes))
 
 
+def _given(entry: _Entry) -> dict[str, Any]:
+    """The fields of `Device` that an entry sets, with each score under its test's id."""
+    given = {key: value for key, value in structs.asdict(entry).items() if value is not None}
+    scores = {}
+    for name, fps in (entry.scores or {}).items():
+        if not (test := canonical_test(name)):
+            raise InputError(f'"{name}" is no GFXBench test. Use an id such as gl_manhattan_off')
+        if test in scores:
+            raise InputError(f"{test} is given twice. Keep one")
+        given["scores"] = scores = scores | {test: fps}
+    return {key: value for key, value in given.items() if key not in ("name", "like", "aliases")}
+
+
+def _doubts(given: Mapping[str, Any], base: Device) -> Iterator[str]:
+    """Of values that look to be in another unit."""
+    for key, span in _SPANS.items():
+        values = given.get(key, ()) if key == "dvfs_mhz" else [given.get(key, span.least)]
+        yield from [span.doubt(key, v) for v in values if not span.least <= v <= span.most][:1]
+    for test, fps in given.get("scores", {}).items():
+        if not TESTS[test].is_fill and (doubt := count_of_frames(test, test, fps, base)):
+            yield doubt
+
+
 def _meant(name: str, catalogue: Catalogue) -> Name | None:
-    """What a record's name changes. Any name that is not listed just so makes a new device."""
+    """What an entry's name changes. Any name that is not listed just so makes a new device."""
     meanings = catalogue.listed(folded(name))
     return meanings[0] if meanings and meanings[0].kind != "design" else None
 
 
-def _bases_first(file: str, records: Sequence[Record], known: Catalogue) -> Iterator[Record]:
+def _bases_first(file: str, entries: Sequence[_Entry], known: Catalogue) -> list[_Entry]:
     """Known chips, known phones, then new devices; but each after the one that it is like."""
 
-    def rank(record: Record) -> int:
-        meant = _meant(record.name, known)
+    def rank(entry: _Entry) -> int:
+        meant = _meant(entry.name, known)
         return int(meant.kind == "product") if meant else 2
 
-    records = sorted(records, key=rank)
-    positions = {
-        folded(name): position
-        for position, record in enumerate(records)
-        for name in (record.name, *record.aliases)
-    }
-    order: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(range(len(records)), ()))
-    for position, record in enumerate(records):
-        like = folded(record.like or "")
-        if like in positions and not (positions[like] == position and known.find(like)):
-            order.add(position, positions[like])
+    entries, places = sorted(entries, key=rank), dict[str, int]()
+    for place, entry in enumerate(entries):
+        for name in (entry.name, *entry.aliases):
+            if places.setdefault(folded(name), place) != place:
+                raise InputError(f'{file}: two devices are called "{name}". Rename or merge them')
+    order: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(range(len(entries)), ()))
+    for place, like in enumerate(folded(entry.like or "") for entry in entries):
+        if like and like in places and not (places[like] == place and known.find(like)):
+            order.add(place, places[like])
     try:
-        return (records[position] for position in list(order.static_order()))
+        return [entries[place] for place in order.static_order()]
     except CycleError as error:
-        circle = " -> ".join(records[position].name for position in reversed(error.args[1]))
-        raise InputError(
-            f"{file}: `like` goes in a circle: {circle}. Base one of them on another device"
-        ) from None
+        circle = " -> ".join(entries[place].name for place in reversed(error.args[1]))
+        advice = "Base one of them on another device"
+        raise InputError(f"{file}: `like` goes in a circle: {circle}. {advice}") from None
 
 
-def _base(record: Record, catalogue: Catalogue) -> Device:
-    """The row that the record starts from, under the name and key that it will have."""
-    name, key = record.name, record.name
+def _base(entry: _Entry, catalogue: Catalogue) -> Device:
+    """The row that the entry starts from, under the name and key that it will have."""
+    name, key, gpu = entry.name, entry.name, entry.gpu
     base = catalogue.find(name) or Device(name, key)
-    if meant := _meant(record.name, catalogue):
+    if meant := _meant(entry.name, catalogue):
         row = catalogue.rows[meant.key]
         if meant.kind != "product" or meant.spelling == row.name:
             name, key, base = row.name, row.key, row
-        elif not _is_code(record.name, meant):
-            # A phone leaves its chip's row, so that the other phones with that chip stay.
+        # A phone leaves its chip's row, so that the other phones with that chip stay. A model code
+        # names one model, and not the phone.
+        elif meant.headset or folded(meant.spelling).removesuffix("5g") in folded(name):
             name = key = meant.spelling
-    if record.like:
-        try:
-            like = catalogue.resolve(record.like)
-        except InputError as error:
-            raise InputError(f"{record.where}: like: {error}") from None
+    if entry.like:
+        like = catalogue.resolve(entry.like)
         base = replace(like, screen=base.screen or like.screen)
-    if row_of_base := catalogue.rows.get(base.key):
-        base = replace(base, note=row_of_base.note)
     matched_by = catalogue.rows[key].matched_by if key in catalogue.rows else "phone"
-    base = replace(base, name=name, key=key, matched_by=matched_by)
-    gpu = record.values.get("gpu")
+    note = catalogue.rows.get(base.key, base).note
+    base = replace(base, name=name, key=key, matched_by=matched_by, note=note)
     if gpu is None or folded(gpu) == folded(base.gpu or ""):
         return base
     # Scores, speeds and the generation belong to a GPU, so they follow a change of GPU.
@@ -256,15 +216,8 @@ def _base(record: Record, catalogue: Catalogue) -> Device:
     return replace(base, gpu=known.gpu or gpu, **of_gpu)
 
 
-def _is_code(typed: str, meant: Name) -> bool:
-    """Whether `typed` is a phone's model code, which names one model and not the phone."""
-    stem = folded(meant.spelling).removesuffix("5g")
-    return not meant.headset and stem not in folded(typed)
-
-
-def _changed(base: Device, record: Record) -> Device:
-    """`base` with the record's values, and what follows from them worked out again."""
-    given = record.values
+def _changed(base: Device, given: Mapping[str, Any], where: str) -> Device:
+    """`base` with the given values, and what follows from them worked out again."""
     row = replace(base, **{key: value for key, value in given.items() if key != "gpu"})
     max_mhz = row.max_mhz or max(row.dvfs_mhz, default=None)
     lanes, gflops = row.fp32_lanes, row.gflops
@@ -280,39 +233,34 @@ def _changed(base: Device, record: Record) -> Device:
         fp32_lanes=lanes,
         gflops=gflops,
         dvfs_mhz=clock_steps(row.dvfs_mhz, max_mhz),
+        boost_mhz=row.boost_mhz if max_mhz == base.max_mhz else max_mhz,
+        sustained_by="phone" if "sustained" in given else row.sustained_by,
         score_mhz=max_mhz if own_scores else row.score_mhz,
-        remarks=f"{record.where} sets {', '.join(given)}" if given else base.remarks,
+        remarks=f"{where} sets {', '.join(given)}" if given else base.remarks,
         sources=tuple(dict.fromkeys((*given.get("sources", ()), *base.sources))),
     )
-    if "sustained" in given:
-        row = replace(row, sustained_by="phone")
-    if max_mhz != base.max_mhz:
-        row = replace(row, boost_mhz=max_mhz)
     if row.headset and "max_mhz" in given:
         row = replace(row, headset=replace(row.headset, app_mhz=max_mhz))
-    return replace(row, speeds=_speeds(row, base, record))
+    return replace(row, speeds=_speeds(row, base, given))
 
 
-def _speeds(row: Device, base: Device, record: Record) -> Speeds:
-    """The record's own scores come first, then what was measured on its base, then its GFLOPS."""
+def _speeds(row: Device, base: Device, given: Mapping[str, Any]) -> Speeds:
+    """Its own scores come first, then what was measured on its base, then its GFLOPS."""
     rated = implied_speeds({GFLOPS: row.gflops}, row.max_mhz) if row.gflops else {}
     measured = base.speeds
     lanes = row.fp32_lanes / base.fp32_lanes if row.fp32_lanes and base.fp32_lanes else 1.0
-    if not math.isclose(lanes, 1, rel_tol=0.02) and "gpu" not in record.values:
+    if not math.isclose(lanes, 1, rel_tol=0.02) and "gpu" not in given:
         measured = {
             hidden: replace(speed, value=speed.value * lanes, sd=max(speed.sd, rated[hidden].sd))
             for hidden, speed in measured.items()
             if hidden in rated
         }
-    scored = implied_speeds(record.values.get("scores", {}), row.score_mhz)
+    scored = implied_speeds(given.get("scores", {}), row.score_mhz)
     return {**rated, **measured, **scored}
 
 
-def _add_name(index: Index, record: Record, row: Device, catalogue: Catalogue) -> None:
-    own = (Name(row.name, row.key, "product"),)
-    meant = _meant(record.name, catalogue)
-    # Every spelling of a built-in phone, such as the one with its maker, moves with it.
-    if meant and meant.spelling == row.name:
-        known = index if meant.headset else phone_index() | index
-        index.update({each: own for each, meanings in known.items() if meanings[0] == meant})
-    index[folded(record.name)] = own
+def _names_of(entry: _Entry, row: Device, catalogue: Catalogue) -> list[str]:
+    """Every spelling of a built-in phone, such as the one with its maker, moves with it."""
+    meant = _meant(entry.name, catalogue)
+    moved = catalogue.whole_index() if meant and meant.spelling == row.name else {}
+    return [*(each for each, (first, *_) in moved.items() if first == meant), folded(entry.name)]

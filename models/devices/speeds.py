@@ -69,18 +69,12 @@ def fitted_speeds(record: Mapping[str, str], mhz: float | None) -> Speeds:
     }
 
 
-@cache
-def _laws() -> list[dict[str, str]]:
-    return records("speed_laws.csv")
-
-
 def implied_speeds(figures: Mapping[str, float], mhz: float | None) -> Speeds:
     """What GFXBench scores, by test, or `GFLOPS` say: S = (figure / reference) ** power."""
     speeds: dict[str | None, Speed] = {}
+    given = [law for law in records("speed_laws.csv") if law["figure"] in figures]
     for hidden in FITS:
-        laws = [
-            law for law in _laws() if law["figure"] in figures and law["hidden"] == (hidden or "")
-        ]
+        laws = [law for law in given if law["hidden"] == (hidden or "")]
         if laws:
             logs = (
                 float(law["power"]) * math.log(figures[law["figure"]] / float(law["reference"]))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from framecast.models.devices.catalogue import Catalogue
+from framecast.models.devices.catalogue import Catalogue, Device
 from framecast.models.devices.speeds import implied_speeds
 from framecast.models.gfxbench import REFRESH_HZ, TESTS, canonical_test
 from framecast.models.notes import Note, warning
@@ -47,29 +47,29 @@ def _wrong_units(sheet: pl.DataFrame) -> Iterator[Note]:
         yield _warning("wrong-unit", odd, f"{text}. Check the units of time_ms and fps")
 
 
-def _counts_of_frames(scored: pl.DataFrame, catalogue: Catalogue) -> Iterator[Note]:
-    def is_beyond(test: str, name: str | None, fps: float) -> bool:
-        # An onscreen test has about as many pixels as its offscreen twin.
-        implied = implied_speeds({test.removesuffix("_off") + "_off": fps}, None).get(None)
-        device = catalogue.find(name) if implied and name else None
-        usual = device.speed() if device else None
-        return bool(implied and implied.value > FRAMES_GAP * (usual.value if usual else 1))
+def count_of_frames(name: str, test: str | None, fps: float, device: Device | None) -> str | None:
+    """What to say of the figure `name`, if it is too high to be a frame rate."""
+    # An onscreen test has about as many pixels as its offscreen twin.
+    implied = implied_speeds({(test or "").removesuffix("_off") + "_off": fps}, None).get(None)
+    usual, known = device.speed() if device else None, TESTS.get(test or "")
+    is_beyond = implied and implied.value > FRAMES_GAP * (usual.value if usual else 1)
+    if fps <= MOST_FPS and not is_beyond:
+        return None
+    if known and known.is_fill:
+        return f"{name} is read as {fps:g} FPS. For a fill rate, write {fps:g} MTexels/s"
+    text = f"{name} is read as {fps:g} FPS, which looks like a count of frames. Check the unit"
+    return f"{text}: {fps:g} frames are {fps / known.seconds:.3g} FPS" if known else text
 
-    best = scored.drop_nulls("test").sort("fps").unique(["test", "device"], keep="last")
-    lines = [
-        line
-        for line, *result in best.select("line", "test", "device", "fps").iter_rows()
-        if is_beyond(*result)
+
+def _counts_of_frames(scored: pl.DataFrame, catalogue: Catalogue) -> Iterator[Note]:
+    is_best = pl.col("test").is_not_null() & (pl.col("fps") == pl.max("fps").over("test", "device"))
+    doubted = scored.filter(is_best | (pl.col("fps") > MOST_FPS))
+    doubts = [
+        count_of_frames("fps", test, fps, catalogue.find(device) if test and device else None)
+        for test, fps, device in doubted["test", "fps", "device"].iter_rows()
     ]
-    odd = scored.filter((pl.col("fps") > MOST_FPS) | pl.col("line").is_in(lines))
-    if odd.height:
-        fps, test = odd["fps"][0], TESTS.get(odd["test"][0])
-        text = f"fps is read as {fps:g} FPS, which looks like a count of frames. Check the unit"
-        if test and test.is_fill:
-            text = f"fps is read as {fps:g} FPS. For a fill rate, write {fps:g} MTexels/s"
-        elif test:
-            text += f": {fps:g} frames are {fps / test.seconds:.3g} FPS"
-        yield _warning("wrong-unit", odd, text)
+    if text := next(filter(None, doubts), None):
+        yield _warning("wrong-unit", doubted.filter(pl.Series(doubts).is_not_null()), text)
 
 
 def _held_by_vsync(uncapped: pl.DataFrame) -> Iterator[Note]:

@@ -63,8 +63,7 @@ def calibration(runs: pl.DataFrame, catalogue: Catalogue) -> tuple[Rows, dict[st
     file = {
         "version": device_file.VERSION,
         "device": [
-            {"name": device_file.checked_name("a device's name", name)}
-            for name in table.filter("added")["device"]
+            {"name": device_file.checked_name(name)} for name in table.filter("added")["device"]
         ],
         "calibration": {
             "version": device_file.VERSION,

@@ -59,7 +59,7 @@ def predictions(
     index = DeviceIndex(catalogue)
     known = training_runs(runs, index)
     own = index.names()[known["dev"].unique()]
-    to = catalogue.select(targets.to, own) if devices is None else devices
+    to = catalogue.including(own).select(targets.to) if devices is None else devices
     asked = ask(known, targets, [*map(index.add, to)])
     parts = None if draws is None or draws.is_empty() else draws
     estimator = Estimator(known, asked, index, targets, draws=parts)

@@ -136,7 +136,7 @@ def test_a_file_saved_by_notepad(load):
         (PHONE + "scores = { speed = 5 }", '"speed" is no GFXBench test'),
         (PHONE + "scores = { gl_manhattan_off = -5 }", "finite number above 0"),
         (PHONE + device("MINE"), 'two devices are called "MINE"'),
-        (PHONE + 'like = "Qest 2"', 'device "Mine": like: unknown.*Did you mean Quest 2'),
+        (PHONE + 'like = "Qest 2"', 'device "Mine": unknown device.*Did you mean Quest 2'),
         (PHONE + 'like = "mine"', "circle: Mine -> Mine"),
         (HEAD + device("A", like="B") + device("B", like="A"), "circle: A -> B -> A"),
     ],

@@ -5,7 +5,7 @@ import csv
 import polars as pl
 import pytest
 
-from framecast.api.devices import load_device_list
+from framecast.api.devices import device_list
 from framecast.models.devices.catalogue import builtin_catalogue
 from framecast.models.devices.speeds import family_of
 
@@ -64,8 +64,8 @@ def test_a_looser_match_is_less_sure():
 
 def test_a_phone_with_two_chips_says_so_and_a_list_takes_the_slower():
     assert CATALOGUE.resolve("Galaxy S22").soc == "Snapdragon 8 Gen 1"
-    listed = load_device_list(
-        pl.DataFrame({"device": ["samsung r0s (Galaxy S22)", "SM-S901U"]}), CATALOGUE
+    listed = device_list(
+        (), pl.DataFrame({"device": ["samsung r0s (Galaxy S22)", "SM-S901U"]}), CATALOGUE
     )
     assert [device.soc for device in listed.devices] == ["Exynos 2200", "Snapdragon 8 Gen 1"]
     assert "also sold with the Snapdragon 8 Gen 1" in listed.table["remark"][0]
@@ -82,7 +82,7 @@ def test_a_lists_chip_is_trusted_before_its_name_and_its_gpu():
         ("devkit", None, None),
     ]
     table = pl.DataFrame(rows, ["model", "soc", "gpu"], orient="row")
-    listed = load_device_list(table, CATALOGUE, own=["Devkit"])
+    listed = device_list((), table, CATALOGUE.including(["Devkit"]))
     gpus = [None if at is None else listed.devices[at].gpu for at in listed.table["target"]]
     assert list(zip(gpus, listed.table["matched_by"], strict=True)) == [
         ("Adreno 730", "phone"),
@@ -99,7 +99,7 @@ def test_a_lists_chip_is_trusted_before_its_name_and_its_gpu():
 
 def test_a_list_matches_no_namesake_silently():
     rows = [("DOOGEE", "BL5000", None), ("Acme", "Galaxy S22", "MT6580"), (None, "SM-G991U", None)]
-    table = load_device_list(pl.DataFrame(rows, ["brand", "model", "soc"], orient="row"), CATALOGUE)
+    table = device_list((), pl.DataFrame(rows, ["brand", "model", "soc"], orient="row"), CATALOGUE)
     assert table.table["device"].to_list() == [None, "Galaxy S22 (Exynos 2200)", "Galaxy S21"]
     assert "MT6580, is unknown" in table.table["remark"][1]
 
