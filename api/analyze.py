@@ -14,7 +14,7 @@ from framecast.models.errors import InputError
 from framecast.models.findings.table import SLICE_NAMES, analysis_table, slice_runs, stretch_table
 from framecast.models.notes import Note, warning, warnings_in
 from framecast.models.schemas import APP, SYSTEM
-from framecast.models.tables import IS_WHOLE, WHOLE, RUN, Tables, chained
+from framecast.models.tables import IS_WHOLE, RUN, WHOLE, Tables, chained
 from framecast.models.text import as_text
 from framecast.parsers.io.inputs import Input, is_path
 

@@ -33,7 +33,6 @@ from framecast.models.runs import Conditions
 from framecast.models.schemas import MEASURED
 from framecast.models.tables import IS_WHOLE, WHOLE, Tables, concat
 from framecast.models.text import as_text
-from framecast.models.verdict import GIVEN
 from framecast.parsers.io.inputs import Input
 from framecast.parsers.io.logs import DAY_S
 from framecast.parsers.io.source import STDIN, STDIN_NAME, Parsed

@@ -13,22 +13,21 @@ import numpy as np
 import polars as pl
 
 from framecast.api.captures import as_streams
-from framecast.models.measure.processes import beside_game
 from framecast.models.devices.catalogue import Catalogue, Device
 from framecast.models.errors import InputError, log
 from framecast.models.findings.table import analysis_table
-from framecast.models.measure.aggregate import fps_quantiles
 from framecast.models.measure.doubts import DOUBTFUL_OPTION
 from framecast.models.measure.pipeline import measure
+from framecast.models.measure.processes import beside_game
 from framecast.models.measure.selection import Selection, select
 from framecast.models.measure.streams import Keyed, takes_in
 from framecast.models.measure.windows import chosen_time
 from framecast.models.notes import basis, log_warnings
 from framecast.models.runs import Conditions, Stream
-from framecast.models.schemas import APP, MEASURED, SECONDS, conform
-from framecast.models.tables import RUN, Tables, concat
+from framecast.models.schemas import APP, MEASURED
+from framecast.models.tables import Tables, concat
 from framecast.models.text import as_text, counted
-from framecast.models.verdict import GIVEN, TOTALS, concluded, judge
+from framecast.models.verdict import TOTALS, concluded, judge
 from framecast.parsers.io.source import STDIN, STDIN_NAME
 from framecast.parsers.live import follow
 
@@ -106,9 +105,13 @@ def _selections(streams: Keyed, conditions: Conditions, device: Device | None) -
     return select(streams, conditions, device)
 
 
-def _judged(samples: Tables, so_far: Keyed, conditions: Conditions, device: Device | None) -> Tables:
+def _judged(
+    samples: Tables, so_far: Keyed, conditions: Conditions, device: Device | None
+) -> Tables:
     """Each sample with the verdict that `analyze` would give its process until then."""
-    unknown = {n: pl.lit(None, MEASURED.get(n, float)) for n in (*_OF_A_CAPTURE, *_RUNNING, *TOTALS)}
+    unknown = {
+        n: pl.lit(None, MEASURED.get(n, float)) for n in (*_OF_A_CAPTURE, *_RUNNING, *TOTALS)
+    }
     others, parts = beside_game(takes_in(so_far, None)[-1]), []
     for (process,), runs in samples.runs.with_columns(**unknown).group_by("process"):
         asked = replace(conditions, process=process) if process in others else conditions

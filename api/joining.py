@@ -14,7 +14,6 @@ from framecast.models.quantities import WHOLE_RUN
 from framecast.models.runs import Stream
 from framecast.models.schemas import DRAWS
 from framecast.models.tables import Row, Tables, stacked
-from framecast.models.text import counted
 from framecast.models.verdict import MISS
 from framecast.parsers.io.source import Parsed
 
@@ -23,7 +22,7 @@ _SHARED = ("fps", "fps_cap", "width", "height", "gpu_mhz")
 # True of the run, whichever file saw it.
 _OF_THE_RUN = (
     *(name for name in WHOLE_RUN if name != "time_ms_p95"),
-    *("overhead_ms", "refresh_hz", "cpu_mhz", "fps_quantiles", "ended_early"),
+    *("overhead_ms", "refresh_hz", "cpu_mhz", "cpu_tail", "fps_quantiles", "ended_early"),
 )
 # Two replays of one frame agree on a counter's sum to within this.
 _REPLAY_TOLERANCE = 0.1

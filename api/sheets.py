@@ -1,6 +1,6 @@
 """Run sheets: what their rows say, and the runs that they point to."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from framecast.models import verdict
-from framecast.models.verdict import JANK_MS
 from framecast.models.tables import Row, Tables
-from framecast.models.verdict import BOTH, CPU, GPU, HEAT, MISS
+from framecast.models.verdict import BOTH, CPU, GPU, HEAT, JANK_MS, MISS
 
 PACING = "pacing"
 # These flaws are gaps in the capture, which no change to the game would mend.

@@ -15,7 +15,6 @@ from framecast.models.devices.catalogue import Device
 from framecast.models.errors import InputError
 from framecast.models.measure import frames, processes, trace
 from framecast.models.measure.streams import (
-    OF_DEVICE,
     SETTINGS,
     WORK,
     Group,
