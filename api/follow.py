@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +48,7 @@ def follow_analysis(
     number = wanted = shown = doubted = 0
     problem, time_s = "no samples" if kept is None else "no samples in the window", -np.inf
     # Each stream's times and values in turn, of the samples that have a frame rate.
-    past = defaultdict[Any, "array[float]"](partial(array, "d"))
+    past = defaultdict[Any, "array[float]"](lambda: array("d"))
     for arrived in follow(path, encoding=conditions.encoding):
         chosen: list[Selection] = []
         log_warnings(each.about(name) for parsed in arrived for each in parsed.notes)
@@ -109,9 +108,8 @@ def _judged(
     samples: Tables, so_far: Keyed, conditions: Conditions, device: Device | None
 ) -> Tables:
     """Each sample with the verdict that `analyze` would give its process until then."""
-    unknown = {
-        n: pl.lit(None, MEASURED.get(n, float)) for n in (*_OF_A_CAPTURE, *_RUNNING, *TOTALS)
-    }
+    unknown = {name: pl.lit(None, MEASURED[name]) for name in (*_OF_A_CAPTURE, *_RUNNING)}
+    unknown |= dict.fromkeys(TOTALS, pl.lit(None, pl.Float64))
     others, parts = beside_game(takes_in(so_far, None)[-1]), []
     for (process,), runs in samples.runs.with_columns(**unknown).group_by("process"):
         asked = replace(conditions, process=process) if process in others else conditions

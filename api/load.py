@@ -102,7 +102,7 @@ class Loaded:
     @cached_property
     def notes(self) -> list[Note]:
         """For a command that takes the leading runs: all that is said of them and their files."""
-        found, remarks = list(self.own_notes), dict[str, list[tuple[Row, Note]]]()
+        found, remarks = list(self.own_notes), dict[str, list[tuple[dict[str, Any], Note]]]()
         # Typed rows may be thousands, and have no notes.
         read = self.tables.runs.filter(IS_WHOLE).drop_nulls("file")
         captures = read.rows_by_key("capture", named=True)
@@ -120,8 +120,8 @@ class Loaded:
             found.append(first)
         return list(dict.fromkeys(found))
 
-    def _said_of(self, run: Row, of_capture: list[Row]) -> Iterator[Note]:
-        """A leading run's own notes, the warnings of its other takes, and what it was chosen from."""
+    def _said_of(self, run: Row, of_capture: Sequence[Row]) -> Iterator[Note]:
+        """A leading run's notes, the warnings of its other takes, and what it was chosen from."""
         takes = [each for each in of_capture if each["main"]]
         if takes[1:]:
             text = f"it holds {len(takes)} takes. Where one run is needed, it is the worst"

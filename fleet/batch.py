@@ -2,13 +2,16 @@
 
 import os
 from collections import ChainMap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import compress
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from framecast.api.captures import measure_all, parse_for, selections_in
+from framecast.api.captures import as_streams, measure_all, parse_for, selections_in
 from framecast.api.load import load_sheet
 from framecast.api.sheets import ROW_CONDITIONS, measure_rows
 from framecast.fleet.jobs import Job, Outcome, Setting, by_file
@@ -76,32 +79,29 @@ def _rows(jobs: Sequence[Job], setting: Setting) -> tuple[Tables, Failures]:
 
 
 def _files(jobs: Sequence[Job], setting: Setting) -> tuple[Tables, Failures]:
-    failures, results, shared = Failures(), list[Tables](), setting.conditions
+    results, shared = list[Tables](), setting.conditions
+    paths = [os.path.join(setting.source, job.file) for job in jobs]  # noqa: PTH118
+    blocks = np.cumsum([job.size_bytes for job in jobs]) // _BLOCK_BYTES
 
-    def selections(at: int, path: str, parsed: Parsed | None) -> list[Selection]:
-        given = jobs[at].given
+    @lru_cache(1)
+    def parsed_block(block: int) -> dict[str, Parsed]:
+        own = list(compress(paths, blocks == block))
+        return {} if shared.encoding or shared.columns else parse_together(own)
+
+    def selections(at: int) -> list[Selection]:
+        given, path = jobs[at].given, paths[at]
         conditions = replace(shared, **{k: v for k, v in given.items() if k in ROW_CONDITIONS})
-        parsed = parsed or parse_for(path, conditions)
+        parsed = parsed_block(blocks[at]).pop(path, None) or parse_for(path, conditions)
         if parsed.kind == "sheet":
             own = _results(path, parsed, conditions, setting)
             results.append(own.with_columns(capture=pl.lit(at, pl.Int64)))
             return []
         named = {name: given[name] for name in ("workload", "scene") if name in given}
-        found = selections_in({path: parsed}, conditions, setting.catalogue)
+        found = selections_in({path: as_streams(parsed)}, conditions, setting.catalogue)
         return [replace(each, facts=each.facts | named) for each in found]
 
-    def captures() -> Iterator[tuple[int, list[Selection]]]:
-        for places in _blocks(jobs):
-            paths = [os.path.join(setting.source, jobs[at].file) for at in places]  # noqa: PTH118
-            ready = {} if shared.encoding or shared.columns else parse_together(paths)
-            for at, path in zip(places, paths, strict=True):
-                try:
-                    yield at, selections(at, path, ready.pop(path, None))
-                except InputError as error:
-                    failures[at] = error
-
-    tables, empty = measure_all(captures())
-    return chained([tables, *results]), failures | empty
+    tables, failures = measure_all({at: partial(selections, at) for at in range(len(jobs))})
+    return chained([tables, *results]), dict(failures)
 
 
 def _results(path: str, parsed: Parsed, conditions: Conditions, setting: Setting) -> Tables:
@@ -119,15 +119,6 @@ def _results(path: str, parsed: Parsed, conditions: Conditions, setting: Setting
         (tables.runs["run"][0], replace(each, text=each.text.removeprefix(f"{as_text(path)}: ")))
         for each in warnings_in(loaded.own_notes)
     )
-
-
-def _blocks(jobs: Sequence[Job]) -> Iterator[list[int]]:
-    block, size_bytes = list[int](), 0
-    for at, job in enumerate(jobs):
-        block, size_bytes = [*block, at], size_bytes + job.size_bytes
-        if size_bytes > _BLOCK_BYTES or at == len(jobs) - 1:
-            yield block
-            block, size_bytes = [], 0
 
 
 def _series(samples: pl.DataFrame) -> pl.DataFrame:

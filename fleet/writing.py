@@ -9,7 +9,7 @@ from typing import BinaryIO
 import polars as pl
 
 from framecast.api.captures import label_name, with_labels
-from framecast.api.load import IS_WHOLE, Loaded
+from framecast.api.load import Loaded
 from framecast.fleet.batch import SERIES
 from framecast.fleet.discovery import Entry
 from framecast.fleet.jobs import Setting
@@ -18,7 +18,7 @@ from framecast.models.findings.slow_phones import slow_phones
 from framecast.models.findings.table import analysis_table
 from framecast.models.predict.targets import Targets
 from framecast.models.schemas import COUNTERS, FRAMES, SECONDS, Schema, conform
-from framecast.models.tables import BASIS, RUN, Tables, stacked
+from framecast.models.tables import BASIS, IS_WHOLE, RUN, WHOLE, Tables, stacked
 from framecast.models.text import as_text, for_spreadsheet
 from framecast.parsers import fleet_output as outputs
 from framecast.parsers.fleet_output import MESSAGES, UNREAD, FleetOutput, Message, failure_message
@@ -68,7 +68,7 @@ def write_output(
     tables = Tables(runs, **small)
     named = tables.with_columns(pl.col("file").fill_null(name)).where(IS_WHOLE)
     # Of a folder's file, each take and each result is learnt from. Of a sheet's row, one is.
-    apart = runs if setting.is_sheet else runs.with_columns(capture=pl.coalesce("parent", "run"))
+    apart = runs if setting.is_sheet else runs.with_columns(capture=WHOLE)
     learnt = Loaded(name, "fleet", Tables(apart)).table
     predictions, errors, problems = _forecast(learnt, setting, wanted.targets)
     whole = Loaded(name, "fleet", Tables(apart).where(IS_WHOLE)).table
@@ -142,7 +142,7 @@ def _runs(
         own["new"].clear(max(own["run"], default=0) + 1).scatter(own["run"], own["new"])
         for own in (runs.filter(batch=at) for at in range(len(parts)))
     ]
-    parent = pl.col("new").first().over("batch", pl.coalesce("parent", "run"))
+    parent = pl.col("new").first().over("batch", WHOLE)
     runs = runs.with_columns(parent=pl.when(~IS_WHOLE).then(parent), run="new").drop("batch", "new")
 
     texts = dict.fromkeys(("file", "role", *(name for each in entries for name in each.labels)))

@@ -140,7 +140,7 @@ def with_device_file(catalogue: Catalogue, file: str, content: Mapping[str, Any]
 def _given(entry: _Entry) -> dict[str, Any]:
     """The fields of `Device` that an entry sets, with each score under its test's id."""
     given = {key: value for key, value in structs.asdict(entry).items() if value is not None}
-    scores = {}
+    scores: dict[str, float] = {}
     for name, fps in (entry.scores or {}).items():
         if not (test := canonical_test(name)):
             raise InputError(f'"{name}" is no GFXBench test. Use an id such as gl_manhattan_off')
