@@ -10,7 +10,6 @@ from typing import NoReturn, TextIO
 
 from framecast.models.errors import InputError
 
-GATE_FAILED = 1
 BAD_INPUT = 2
 PARTLY_FAILED = 3
 INTERNAL_ERROR = 4

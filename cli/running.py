@@ -8,11 +8,15 @@ from msgspec.structs import replace
 from framecast.api.commands import Command, Option
 from framecast.api.formats import format_of
 from framecast.api.options import several
-from framecast.cli import gates
+from framecast.cli import exits
 from framecast.cli.output import emit, emit_each
+from framecast.models.compare.outcomes import EXIT_CODES, FAIL, MISSING, UNDECIDED, UNSETTLED, shown
 from framecast.models.errors import InputError
 from framecast.models.inputs import note_input
-from framecast.reports.report import Report
+from framecast.reports.report import Case, Report
+
+# More cases than this are only counted.
+_MOST_NAMED = 10
 
 
 def run(command: Command, given: dict[Option, Any]) -> None:
@@ -55,7 +59,8 @@ def _report(
     if fail_on and not options.keys() & {"budget", "max_regression"}:
         raise InputError("--fail-on needs a gate. Give --max-regression PCT")
     result = command.run(*arguments, **options)
-    cases = list(gates.strict(command.reports.gate_cases(result), fail_on)) if command.gate else []
+    cases = command.reports.gate_cases(result) if command.gate else []
+    cases = [replace(c, verdict=FAIL) if shown(c.verdict) == fail_on else c for c in cases]
 
     def build(result: Any) -> Report:
         """A gate's JUnit has the cases that set its exit code."""
@@ -63,7 +68,22 @@ def _report(
         return replace(report, cases=cases) if fail_on else report
 
     emit(result, build, format_, path)
-    gates.conclude(cases)
+    _conclude(cases)
+
+
+def _conclude(cases: list[Case]) -> None:
+    """Names each case that did not pass. A failure wins."""
+    kinds = {UNDECIDED: "warning", UNSETTLED: "undecided", MISSING: "missing", FAIL: "failed"}
+    code = 0
+    for verdict, kind in kinds.items():
+        messages = list(dict.fromkeys(case.message for case in cases if case.verdict == verdict))
+        if len(messages) > _MOST_NAMED:
+            messages[_MOST_NAMED:] = [f"and {len(messages) - _MOST_NAMED} more"]
+        for message in messages:
+            exits.say(kind, message)
+            code = EXIT_CODES[verdict]
+    if code:
+        raise SystemExit(code)
 
 
 def _is_calibration(path: Path, format_: str | None) -> bool:

@@ -109,19 +109,11 @@ def write_output(
             with stage.open(file) as stream:
                 own = judged.taking(table, pieces(table))
                 _write_pieces(stream, own, _SCHEMAS.get(table, _SERIES))
-        for file, rows in (
-            (outputs.SUMMARY_FILE, output.summary),
-            (outputs.RUNS_FILE, runs),
-            (outputs.MESSAGES_FILE, messages),
-            (outputs.PREDICTIONS_FILE, predictions),
-            (outputs.ERRORS_FILE, errors),
-            (outputs.SLOW_FILE, output.slow),
-            (outputs.UNREAD_FILE, output.unread),
-        ):
-            if rows is not None:
+        for table in ("summary", "runs", "messages", *outputs.OPTIONAL):
+            if (rows := getattr(output, table)) is not None:
                 data = io.BytesIO()  # Python, not Polars, is to meet a full disk
                 rows.rechunk().write_parquet(data, metadata=_METADATA)
-                stage.write(file, data.getbuffer())
+                stage.write(f"{table}.parquet", data.getbuffer())
         stage.write(outputs.FAILURES_FILE, for_spreadsheet(output.failures).write_csv().encode())
         report = of_output(output, judged, setting.catalogue, wanted.targets.target_fps)
         stage.write(REPORT_FILE, html.page(report))
@@ -179,12 +171,9 @@ def _write_pieces(stream: BinaryIO, pieces: Iterator[pl.DataFrame], schema: Sche
     """Writes a Parquet file piece by piece, which Polars cannot."""
     from pyarrow.parquet import ParquetWriter
 
-    def arrow(piece: pl.DataFrame) -> object:
-        return conform(piece, schema).to_arrow()
-
     # Measured values seldom repeat, so a dictionary would only cost time.
     how = {"use_dictionary": False, "write_statistics": ["run"]}
     with ParquetWriter(stream, pl.DataFrame(schema=schema).to_arrow().schema, **how) as writer:
         writer.add_key_value_metadata(_METADATA)
         for piece in pieces:
-            writer.write_table(arrow(piece))
+            writer.write_table(conform(piece, schema).to_arrow())

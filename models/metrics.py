@@ -3,35 +3,27 @@
 import re
 import tomllib
 import unicodedata
-from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+import msgspec
 
-@dataclass(frozen=True)
-class Metric:
+
+class Metric(msgspec.Struct, frozen=True):
     id: str
     unit: str
     names: tuple[str, ...]
     explanation: str
-    gives: tuple[str, ...]
+    gives: tuple[str, ...] = ()
     # It counts the GPU's work, and is no setting, frame or figure of the whole device.
-    is_counter: bool
+    is_counter: bool = msgspec.field(default=False, name="counter")
 
 
 @cache
 def metrics() -> dict[str, Metric]:
     text = (files("framecast.models") / "data" / "metrics.toml").read_text(encoding="utf-8")
     return {
-        id_: Metric(
-            id_,
-            row["unit"],
-            tuple(row["names"]),
-            row["explanation"],
-            tuple(row.get("gives", ())),
-            row.get("counter", False),
-        )
-        for id_, row in tomllib.loads(text).items()
+        id_: msgspec.convert(row | {"id": id_}, Metric) for id_, row in tomllib.loads(text).items()
     }
 
 

@@ -5,6 +5,7 @@ manual's table all follow from these.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 HIGHER: Literal["higher"] = "higher"
@@ -45,16 +46,8 @@ def _count(rate: Quantity) -> Quantity:
     )
 
 
-def _whole(
-    id_: str, unit: str, label: str, meaning: str, better: Literal["higher", "lower"] = "lower"
-) -> Quantity:
-    return Quantity(id_, unit, label, meaning, better, kind="whole run")
-
-
-def _pacing(
-    id_: str, unit: str, label: str, meaning: str, better: Literal["higher", "lower"] = "lower"
-) -> Quantity:
-    return Quantity(id_, unit, label, meaning, better, kind="whole run", pacing=True)
+_whole = partial(Quantity, kind="whole run")
+_pacing = partial(_whole, pacing=True)
 
 
 # The power of memory traffic is fitted on the Mi 10 sheet.

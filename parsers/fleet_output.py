@@ -26,9 +26,7 @@ MANIFEST = "fleet.json"
 PRIVATE = ".framecast"
 INCOMING = Path(PRIVATE, "incoming")
 SUMMARY_FILE, RUNS_FILE, SERIES_FILE = "summary.parquet", "runs.parquet", "series.parquet"
-PREDICTIONS_FILE, ERRORS_FILE = "predictions.parquet", "errors.parquet"
-MESSAGES_FILE, SLOW_FILE, FAILURES_FILE = "messages.parquet", "slow.parquet", "failures.csv"
-UNREAD_FILE = "unread.parquet"
+MESSAGES_FILE, FAILURES_FILE = "messages.parquet", "failures.csv"
 # The tables that gates judge again, by their names in `Tables`. They are written piece by piece.
 LONG_FILES = {
     "samples": SERIES_FILE,
@@ -40,7 +38,8 @@ MESSAGES: Schema = dict.fromkeys(("file", "level", "message", "code"), pl.String
 Message = tuple[str, str, str, str]
 # The files that gave no run, with what their path, row or options say of them. Labels follow.
 UNREAD: Schema = dict.fromkeys(("file", "device", "workload"), pl.String())
-_OPTIONAL = ("predictions", "errors", "slow", "unread")
+# Tables that an output may lack. Each is a field of `FleetOutput`, and a Parquet file of its name.
+OPTIONAL = ("predictions", "errors", "slow", "unread")
 # The warnings by which an output from before 0.3 said that a run's frames stopped.
 _ENDED_EARLY = ("frozen-at-end", "no-surface", "ended-early", "passed-over")
 # A read starts again when a writer overtakes it. A writer needs far longer than a reader.
@@ -167,11 +166,9 @@ def _read(folder: Path, manifest: Manifest) -> FleetOutput:
     )
     for name, schema in (("seconds", SECONDS), ("frames", FRAMES), ("counters", COUNTERS)):
         long[name] = conform(long.get(name, pl.DataFrame()), schema)
-    optionals = map(optional, (PREDICTIONS_FILE, ERRORS_FILE, SLOW_FILE, UNREAD_FILE))
+    optionals = {name: optional(f"{name}.parquet") for name in OPTIONAL}
     tables = Tables(conform(runs, MEASURED), notes=bases, **long)
-    return FleetOutput(
-        summary, tables, messages=messages, **dict(zip(_OPTIONAL, optionals, strict=True))
-    )
+    return FleetOutput(summary, tables, messages=messages, **optionals)
 
 
 def _widened(table: pl.DataFrame) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from framecast.models.findings.table import SLICE_NAMES, analysis_table
 from framecast.models.findings.units import bottleneck
 from framecast.models.measure.phases import MIXED_PHASES, mixes_phases
 from framecast.models.notes import remarks_in, warnings_in
-from framecast.models.tables import RUN, Row, Tables, clock_mhz, process_name
+from framecast.models.tables import IS_WHOLE, RUN, WHOLE, Row, Tables, clock_mhz, process_name
 from framecast.models.text import counted
 from framecast.models.verdict import MISSES, SMOOTH, WORST_FIRST, stretches
 from framecast.parsers.io.source import STDIN, STDIN_NAME
@@ -47,7 +47,7 @@ def build(analysis: Analysis) -> Report:
         repeats=REPEATS_VERDICT,
         _source=pl.col("file").replace(STDIN, STDIN_NAME),
     )
-    whole = every.filter(pl.col("parent").is_null())
+    whole = every.filter(IS_WHOLE)
     captures = whole.drop_nulls("metrics")
 
     def sections(runs: pl.DataFrame) -> Iterator[Part]:
@@ -138,9 +138,8 @@ def _named(runs: pl.DataFrame, tables: Tables) -> tuple[pl.DataFrame, list[str]]
         if is_known or runs.n_unique([*names, name]) > runs.n_unique(names):
             names.append(name)
     varied = [name for name in names if runs[name].n_unique() > 1] or names
-    return runs.with_columns(_name=pl.concat_str(varied, separator=", ", ignore_nulls=True)), names[
-        1:
-    ]
+    shown = pl.concat_str(varied, separator=", ", ignore_nulls=True)
+    return runs.with_columns(_name=shown), names[1:]
 
 
 def _had(runs: pl.DataFrame, *choices: Sequence[str]) -> list[str]:
@@ -166,7 +165,7 @@ def _capture(run: Row, pieces: pl.DataFrame, analysis: Analysis, place: int) -> 
     if run["verdict"] == MISSES and place < _MOST_CHARTED and not (by or run["repeats"]):
         from framecast.reports import advise  # it loads the estimator
 
-        whole = tables.where(pl.coalesce("parent", "run") == run["run"])
+        whole = tables.where(run["run"] == WHOLE)
         advice = advise.advice_on(whole, analysis.catalogue)
         best.append(Paragraph(advise.best_lever(advice), strong=True))
         yield Details(advise.advice_parts(advice))

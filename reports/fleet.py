@@ -11,6 +11,7 @@ from framecast.models.devices.catalogue import Catalogue
 from framecast.models.findings import fleet as findings
 from framecast.models.findings.slow_phones import FEWEST_PHONES
 from framecast.models.predict.targets import Targets
+from framecast.models.text import counted
 from framecast.models.verdict import MISSES
 from framecast.parsers import fleet_output as outputs
 from framecast.parsers.fleet_output import FleetOutput
@@ -70,33 +71,29 @@ def of_output(
 
 
 def work_done(done: FleetRun) -> str:
-    return f"Read {_count(done.read, 'file')} and reused {done.reused:,}."
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"Read {counted(done.read, 'file')} and reused {done.reused:,}."
 
 
 def _headline(output: FleetOutput, judged: pl.DataFrame) -> str:
     runs, said = output.runs, ""
     if judged.height:
         missed = judged["verdict"].eq(MISSES).sum()
-        said = f"{missed:,} of {_count(judged.height, 'run')} missed the target"
+        said = f"{missed:,} of {counted(judged.height, 'run')} missed the target"
         others = verdict.tally(judged["verdict"].filter(judged["verdict"] != MISSES))
         said += f"; {others}. " if others else ". "
-    said += f"Analyzed {_count(runs['parent'].null_count(), 'run')}"
+    said += f"Analyzed {counted(runs['parent'].null_count(), 'run')}"
     for word, noun in (("from", "file"), ("on", "device")):
         if count := runs[noun].drop_nulls().n_unique():
-            said += f" {word} {_count(count, noun)}"
+            said += f" {word} {counted(count, noun)}"
     for step, files in findings.failed_files(output.messages).items():
         fate = f"{'was' if files == 1 else 'were'} read but not {step}" if step else "failed"
-        said += f"; {_count(files, 'file')} {fate}"
+        said += f"; {counted(files, 'file')} {fate}"
     said += "."
     if output.errors is not None and output.errors.height:
         means = findings.mean_errors_pct(output.errors)
         said += "".join(f" Mean error of {of}: {percent(pct)}." for of, pct in means.items())
     if output.slow is not None and output.slow.height:
-        slow = _count(output.slow.height, _slow_noun(output.slow))
+        slow = counted(output.slow.height, _slow_noun(output.slow))
         said += f" {slow} {'is' if output.slow.height == 1 else 'are'} unusually slow."
     return said
 

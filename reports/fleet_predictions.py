@@ -7,7 +7,6 @@ import polars as pl
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.findings.fleet import errors_by, predicted_rates, worst_cases
 from framecast.models.predict.targets import Targets
-from framecast.parsers.fleet_output import PREDICTIONS_FILE
 from framecast.reports import predict, validate
 from framecast.reports.charts import Marks
 from framecast.reports.columns import BRIEF_ROWS, section, titled
@@ -40,7 +39,7 @@ def prediction_parts(predictions: pl.DataFrame, targets: Targets) -> Iterator[Pa
     )
     caption = "A dot is the median over the captures, and a ring the lowest."
     chart = Marks("FPS", name, "median", ring="lowest", level=level, caption=caption)
-    title = f"Predictions, with ranges in {PREDICTIONS_FILE}"
+    title = "Predictions, with ranges in predictions.parquet"
     yield section(title, predicted_rates(predictions), columns, chart)
     yield Details(_each_prediction(predictions, targets))
 

@@ -9,7 +9,7 @@ from framecast.models.devices.catalogue import Catalogue
 from framecast.models.findings.slow_phones import PHONE_LABELS
 from framecast.models.predict.targets import GFLOPS_MODEL, UNITS_MODEL
 from framecast.models.runs import Floats
-from framecast.models.tables import Tables
+from framecast.models.tables import IS_WHOLE, Tables
 from framecast.models.verdict import GPU, WORST_FIRST
 
 _REPEATS = ("take", "repeat", "run_label", *PHONE_LABELS)
@@ -44,7 +44,7 @@ def worst_moments(
 def overview(runs: pl.DataFrame, labels: Sequence[str]) -> pl.DataFrame:
     """The median run of each workload and build on each device, the lowest frame rate first."""
     return (
-        runs.filter("main", pl.col("parent").is_null())
+        runs.filter("main", IS_WHOLE)
         .group_by("device", "workload", *labels, "scope", maintain_order=True)
         .agg(
             pl.col("fps", "time_ms").median(),
@@ -58,7 +58,7 @@ def overview(runs: pl.DataFrame, labels: Sequence[str]) -> pl.DataFrame:
 
 def judged_runs(runs: pl.DataFrame) -> pl.DataFrame:
     """Each capture's game that has a verdict, the worst first."""
-    judged = runs.filter("main", pl.col("parent").is_null()).drop_nulls("verdict")
+    judged = runs.filter("main", IS_WHOLE).drop_nulls("verdict")
     return judged.with_columns(pl.col("file").fill_null(pl.format("line {}", "line"))).sort(
         WORST_FIRST, maintain_order=True
     )

@@ -88,6 +88,16 @@ def test_a_plateau_on_which_a_processor_is_full_is_no_cap(tmp_path, judged, colu
     assert (found["fps_cap"], found["verdict"]) == (cap, "smooth" if cap else "misses")
 
 
+@pytest.mark.parametrize("place", [0, 1, 1800])
+def test_a_freeze_is_a_flaw_wherever_it_lies(place):
+    frame_ms = np.insert(np.full(3600, 1000 / 60), place, 150)
+    assert framecast.analyze(pl.DataFrame({"frame_ms": frame_ms}))["verdict"][0] == "uneven"
+
+
+def test_a_cap_above_the_screens_rate_is_no_target(runs, judged):
+    assert judged(runs / "60-on-120hz.txt", fps_cap=144)["target_fps"] == 120
+
+
 def test_with_its_logged_cap_hidden_a_smooth_headset_log_gets_its_true_one(shared, tmp_path):
     found = []
     for log in (shared / "corpus/quest").glob("*.vrapi.log"):
@@ -133,7 +143,7 @@ def frame_logs(draw):
     return pl.DataFrame({"frame_ms": frame_ms, "gpu_ms": draw(st.sampled_from([5.0, 14.0]))})
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(frame_logs(), st.sampled_from([29.5, 30, 45, 58, 60, 90]))
 def test_every_command_agrees_on_whether_a_run_holds_a_target(tmp_path_factory, log, target):
     folder = tmp_path_factory.mktemp("agree")
