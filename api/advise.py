@@ -9,8 +9,8 @@ import polars as pl
 from framecast.api.load import Loaded, load, setting_of
 from framecast.api.options import Capture
 from framecast.api.results import Result, public
+from framecast.models.advice.levers import failing_on, savings
 from framecast.models.advice.plan import Plan
-from framecast.models.advice.savings import failing_on, savings
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.metrics import metrics

@@ -18,7 +18,7 @@ from framecast.models.gfxbench import canonical_test
 from framecast.models.predict.design import SCORE_TEST
 from framecast.models.predict.predictions import for_each_listed, predictions
 from framecast.models.predict.targets import Targets, Work
-from framecast.models.predict.training import KNOWN, source_flaws
+from framecast.models.predict.training import KNOWN
 from framecast.models.runs import Conditions
 from framecast.parsers.io.inputs import Input
 
@@ -26,8 +26,6 @@ from framecast.parsers.io.inputs import Input
 @dataclass(frozen=True, kw_only=True)
 class Prediction(Result):
     targets: Targets
-    # What went wrong in the source runs themselves.
-    flaws: Sequence[str]
 
 
 def run(
@@ -66,7 +64,7 @@ def run(
     )
     table = for_each_listed(found.table, listed) if listed else found.table
     notes = [*loaded.notes, *(listed.notes if listed else ()), *found.notes]
-    return Prediction(table=table, notes=notes, targets=targets, flaws=source_flaws(runs))
+    return Prediction(table=table, notes=notes, targets=targets)
 
 
 predict = public("predict", run)
@@ -84,8 +82,7 @@ def load_sheet(sheet: Input, conditions: Conditions, catalogue: Catalogue) -> Lo
 
 def known_runs(loaded: Loaded) -> pl.DataFrame:
     """The RUNS to learn from. Where a sheet gives no roles, all of them are known."""
-    has_roles = loaded.has_roles
-    return loaded.table if has_roles else loaded.table.with_columns(role=pl.lit(KNOWN))
+    return loaded.table if loaded.has_roles else loaded.table.with_columns(role=pl.lit(KNOWN))
 
 
 def _factor(setting: str) -> tuple[str, float]:

@@ -19,11 +19,11 @@ _MOST_LEVERS, _EVIDENCE_CELLS = 2, 27
 
 
 def build(advice: Advice) -> Report:
-    run, (headline, *more) = advice.plan.run, filter(None, _sentences(advice.plan))
+    run, (headline, *more) = advice.plan.run, _paragraphs(advice.plan)
     whose = ", ".join(f"{n} {run[n]}" for n in ("line", "take", "scene") if run.get(n))
     parts = [
         Headline(f"For {whose}: " * bool(whose) + headline),
-        *[Paragraph(" ".join(more))] * bool(more),
+        *map(Paragraph, more),
         *advice_parts(advice),
         *noted(advice.notes, *_to_give(advice.plan)),
     ]
@@ -48,42 +48,44 @@ def advice_parts(advice: Advice) -> list[Part]:
     return [ranking("lever", [*map(_saving, rows)]), tried]
 
 
-def _saving(row: Row) -> Saving:
+def _saving(row: Row, in_pct: bool = False) -> Saving:
     two = ", ".join(row["seen"][:2])
     brief = row["seen"][0] if len(two) > _EVIDENCE_CELLS else two
     said = row["lever"], row["change"], row["evidence"], brief
-    if row.get("saved_ms") is None and "saved_share" in row:
+    if (in_pct or row.get("saved_ms") is None) and "saved_share" in row:
         return Saving(*said, "%", [100 * row[f"saved_{n}"] for n in ("share", "least", "most")])
     return Saving(*said, " ms", [row.get(f"saved_{n}") for n in ("ms", "low", "high")])
 
 
-def _sentences(plan: Plan) -> Iterator[str | None]:
-    """The first is the headline."""
+def _paragraphs(plan: Plan) -> Iterator[str]:
+    """The first is the headline. A cause is followed by its evidence, and only then by the GPU."""
     run, (cause, at) = plan.run, next(iter(plan.causes.items()), (GPU, {"is_sure": True}))
     rate = f"{run['target_fps'] or run['fps'] or 0:.4g} FPS" + f" on {plan.to}" * bool(plan.to)
     goal = "the inferred " * (run["target_source"] == INFERRED) + rate
-    best = _saving(next(row for row in plan.rows if "saved_share" in row)).as_best("lever")
-    lever = LEVERS[plan.rows[0]["lever"]]
+    # Savings in ms are the median frame's, so beside slower frames they are given as shares.
+    is_tail = bool(plan.needed) and plan.slow_ms > (1 + MISS) * plan.time_ms
+    best = _saving(next(row for row in plan.rows if "saved_share" in row), is_tail)
+    lever = LEVERS[str(plan.rows[0]["lever"])]
     if lead := lever.first if at["is_sure"] else lever.suspect:
         lead += f": its busiest thread is {run['thread']}" * bool(cause == CPU and run["thread"])
         if (cause == CPU or not at["is_sure"]) and (excess_ms := plan.excess_ms(cause)):
             lead += f". To hold {goal}, a frame must lose {excess_ms:.1f} ms"
-        yield f"{lead}." + " GPU changes will not help with that." * (cause == CPU)
-    if plan.needed:
-        must = f"{plan.needed * plan.time_ms:.1f} of its {plan.time_ms:.1f} ms"
-        if plan.slow_ms > (1 + MISS) * plan.time_ms:
-            must += f" ({plan.needed * plan.slow_ms:.1f} of {plan.slow_ms:.1f} at its slowest)"
-        yield f"To hold {goal}, the GPU must {'also ' * (cause in plan.others)}lose {must}. {best}"
-        yield _fewest(plan)
-        yield from (f"Other misses remain: see {name}." for name in plan.others if name != cause)
-    elif not lead:
-        yield from _without_need(plan, goal, best)
-    if not plan.to and (lead or run["verdict"] == UNEVEN):
+        futile = " GPU changes alone will not do." if plan.needed else " GPU changes will not help."
+        yield f"{lead}." + futile * (cause == CPU)
+    elif not plan.needed:
+        yield from _without_need(plan, goal, best.as_best("lever"))
+    if not plan.to and (lead or (run["verdict"] == UNEVEN and not plan.needed)):
         yield verdict.sentence(plan.tables, run)
+    if plan.needed:
+        ms, which = (plan.slow_ms, " in its slowest frames") if is_tail else (plan.time_ms, "")
+        must = f"lose {plan.needed * ms:.1f} of its {ms:.1f} ms ({plan.needed:.0%}){which}"
+        must = f"The GPU must also {must}" if lead else f"To hold {goal}, the GPU must {must}"
+        others = (f" Other misses remain: see {name}." for name in plan.others if name != cause)
+        yield f"{must}. {best.as_best('GPU lever')} {_fewest(plan)}{''.join(others)}"
 
 
 def _fewest(plan: Plan) -> str:
-    saved = f"{plan.together['saved_ms']:.1f} ms"
+    saved = f"{plan.together['saved_share']:.0%}"
     enough = "enough" if plan.together["saved_least"] >= plan.needed else "probably enough"
     if len(plan.fewest) == 1:
         return f"That is {enough} for the GPU."

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 import polars as pl
 
@@ -13,7 +12,7 @@ from framecast.models.predict.basis import NO_PREDICTION, SEPARATOR
 from framecast.models.predict.estimator import LARGEST_SCALE
 from framecast.models.predict.holds import NO, UNDECIDED, YES
 from framecast.models.predict.targets import SOLVE_CLOCK, SOLVE_PIXELS, Targets
-from framecast.models.predict.training import TAIL_PCT
+from framecast.models.predict.training import BAD_SOURCE, TAIL_PCT
 from framecast.models.tables import Row
 from framecast.models.verdict import CAP, CAP_TOLERANCE, CPU, ELSEWHERE
 from framecast.reports.charts import Level, Marks
@@ -54,14 +53,15 @@ def build(result: Prediction) -> Report:
         shown = table.filter(pl.any_horizontal(pl.col("predicted", "low", "high").is_not_null()))
         columns = {**titled("quantity", "unit", "predicted"), "90% range": RANGE}
         parts = [Details(parts), Table(shown, columns, heading="Every figure")]
-    held_back = rows.filter(pl.col("fps") < (targets.target_fps or 0), limited_by=CAP)
+    held_back = rows.filter(pl.col("fps") < pl.col("target_fps"), limited_by=CAP)
     if held_back.height and targets.to_fps_cap is None:
         said += " The source's cap is below that; --to-fps-cap 0 lifts it."
     sources = pl.concat(table[name] for name in ("workload", "file", "source_device")).drop_nulls()
     subject = shortened(", ".join(sources.unique(maintain_order=True)), _SUBJECT_WIDTH)
-    said = " ".join([*(f"{capitalized(each)}." for each in result.flaws), said])
+    flaws = (f"{capitalized(each.text)}. " for each in result.notes if each.code == BAD_SOURCE)
+    said = "".join([*flaws, said])
     parts = [Headline(said, verdict=holds), *parts, *noted(result.notes, *lines)]
-    return Report("predict", parts, subject, cases(rows, targets) if targets.target_fps else None)
+    return Report("predict", parts, subject, cases(rows, targets) if _goal(rows) else None)
 
 
 def by_target(table: pl.DataFrame) -> pl.DataFrame:
@@ -78,12 +78,18 @@ def by_target(table: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(installs=pl.lit(None, pl.Float64))
 
 
+def _goal(rows: pl.DataFrame) -> str:
+    """What `holds` is about, if all rows have it. A sheet's workloads may each have their own."""
+    goals = rows["target_fps"].unique().sort()
+    return "" if goals.has_nulls() else " or ".join(f"{each:g}" for each in goals) + " FPS"
+
+
 def cases(rows: pl.DataFrame, targets: Targets) -> Iterator[Case]:
     """Whether each target holds the frame rate. `rows` are those of `by_target`."""
     for row in rows.iter_rows(named=True):
         unknown = row["basis"].startswith(NO_PREDICTION)
         verdict = outcomes.MISSING if unknown else _VERDICTS.get(row["holds"], outcomes.UNDECIDED)
-        name = f"{_name(row, targets.sweep)}: FPS >= {targets.target_fps:g}"
+        name = f"{_name(row, targets.sweep)}: FPS >= {row['target_fps']:g}"
         said = _one_headline(row, targets)
         yield Case(row["workload"] or "", name, verdict, said, [row["basis"]])
 
@@ -94,7 +100,7 @@ def _name(row: Row, with_clock: bool) -> str:
 
 
 def _one_headline(row: Row, targets: Targets) -> str:
-    where, goal = f"on {_name(row, True)}", f"{targets.target_fps or 0:g} FPS"
+    where, goal = f"on {_name(row, True)}", f"{row['target_fps'] or 0:g} FPS"
     if row["basis"].startswith(NO_PREDICTION):
         return f"No prediction {where}: {row['basis'].removeprefix(NO_PREDICTION)}."
     if row["pixel_scale"] != 1:
@@ -108,12 +114,12 @@ def _one_headline(row: Row, targets: Targets) -> str:
     if row["gpu_mhz"] is None and targets.sets_clock:
         said += " Its clocks are unknown, so no other was tried."
     elif targets.solve:
-        said = f"{_solution(row, targets)} {said}"
-    if targets.target_fps is None:
+        said = f"{_solution(row, targets, goal)} {said}"
+    if row["target_fps"] is None:
         return said
     # It may be the slowest seconds, and not the median, that stand in the way.
     over, tail = row["over_budget_pct"] or 0, ""
-    if over >= TAIL_PCT and (row["fps"] or 0) >= targets.target_fps:
+    if over >= TAIL_PCT and (row["fps"] or 0) >= row["target_fps"]:
         tail = f": its GPU time is over budget for about {over:.0f}% of the run"
     if row["holds"] == UNDECIDED:
         settle = f"To settle it, {row['next_run']}."
@@ -134,10 +140,9 @@ def _figure(row: Row) -> str:
     return f"{said}, with {least}{number(row['time_ms'])} ms of GPU time a frame"
 
 
-def _solution(row: Row, targets: Targets) -> str:
+def _solution(row: Row, targets: Targets, goal: str) -> str:
     """The safe setting, and the likely one beside it."""
     by_clock, likely = targets.solve == SOLVE_CLOCK, row["likely"]
-    goal = f"{targets.target_fps:g} FPS"
     name, end, unit = ("clock", "lowest", " MHz") if by_clock else ("pixel scale", "highest", "")
     safe = row["gpu_mhz" if by_clock else "pixel_scale"]
     if row["holds"] != YES and likely is None and row["limited_by"] == CPU:
@@ -165,7 +170,7 @@ def _many_headline(rows: pl.DataFrame, targets: Targets) -> str:
         noun = "cases"
     known = rows.filter(~pl.col("basis").str.starts_with(NO_PREDICTION)).sort("fps", "gpu_fps")
     rest = f" {rows.height - known.height:,} cannot be predicted." * (known.height < rows.height)
-    if targets.target_fps is None:
+    if not (goal := _goal(rows)):
         if (fps := known["fps"].drop_nulls()).is_empty():
             return f"No frame rate can be predicted on these {rows.height} {noun}."
         ends = span(fps[0], fps[-1])
@@ -177,7 +182,7 @@ def _many_headline(rows: pl.DataFrame, targets: Targets) -> str:
     said = f"{yes.height:,} of {rows.height:,} {noun}"
     if targets.solve:
         setting = "lowest clock" if targets.solve == SOLVE_CLOCK else "highest pixel scale"
-        return f"{said} can hold {targets.target_fps:g} FPS; each has its {setting}.{rest}"
+        return f"{said} can hold {goal}; each has its {setting}.{rest}"
     if undecided.height:
         # The most installed, else the middle one, says most about the others.
         most = undecided["installs"].arg_max()
@@ -185,7 +190,7 @@ def _many_headline(rows: pl.DataFrame, targets: Targets) -> str:
         which = f" for {row['workload']}" * (noun == "cases")
         rest += f" To narrow that{which}, {row['next_run']}."
     counts = f"no for {no.height:,}, undecided for {undecided.height:,}"
-    return f"{said} hold{'s' * (yes.height == 1)} {targets.target_fps:g} FPS ({counts}).{rest}"
+    return f"{said} hold{'s' * (yes.height == 1)} {goal} ({counts}).{rest}"
 
 
 def assumptions(bases: pl.Series) -> list[str]:
@@ -242,9 +247,9 @@ def _chosen(rows: pl.DataFrame, targets: Targets) -> tuple[pl.DataFrame, str]:
     if has_installs(rows):
         return rows.head(_MOST_SHOWN), "the most installed"
     known = rows.drop_nulls("fps") if rows["fps"].count() >= _MOST_SHOWN else rows
-    if targets.target_fps and not targets.solve and rows["gpu_fps"].count() >= _MOST_SHOWN:
-        away = (pl.col("gpu_fps") / targets.target_fps).log().abs().rank("ordinal")
-        return rows.filter(away <= _MOST_SHOWN), f"those nearest to {targets.target_fps:g} FPS"
+    if _goal(rows) and not targets.solve and rows["gpu_fps"].count() >= _MOST_SHOWN:
+        away = (pl.col("gpu_fps") / pl.col("target_fps")).log().abs().rank("ordinal")
+        return rows.filter(away <= _MOST_SHOWN), f"those nearest to {_goal(rows)}"
     places = [round(each * (known.height - 1) / (_MOST_SHOWN - 1)) for each in range(_MOST_SHOWN)]
     return known[places], "an even sample"
 
@@ -260,19 +265,15 @@ def _marks(rows: pl.DataFrame, targets: Targets) -> Marks:
         "A dot is the prediction, its band the 90% range, and a ring what the GPU alone allows."
     )
     holds = pl.col("holds").replace({YES: "holds", NO: "does not hold"})
-    level = target_line(targets.target_fps)
+    level = target_line(rows["target_fps"][0] if rows["target_fps"].n_unique() == 1 else None)
     return Marks("FPS", pl.Series(names), "fps", "low", "high", ring, holds, level, caption=caption)
 
 
 def _table(rows: pl.DataFrame, targets: Targets, title: str, chart: Marks | None = None) -> Table:
-    goal = targets.target_fps
+    goal = _goal(rows)
     # `holds` goes by the hot rate, so the range is that one's.
     by_heat = goal and rows["hot_low"].count()
     ends = ("hot_low", "hot_high") if by_heat else ("low", "high")
-
-    def gauge(hot: float | None, fps: float | None, *rest: Any) -> Gauge:
-        return Gauge(goal or 0, hot or fps, *rest)
-
     columns: Columns = {
         "Workload": "workload" if rows["workload"].n_unique() > 1 else None,
         "Device": (_device, "device", "gpu"),
@@ -286,8 +287,9 @@ def _table(rows: pl.DataFrame, targets: Targets, title: str, chart: Marks | None
     if not goal:
         columns = {**columns, "GPU ms": "time_ms", "Busiest": "bottleneck"}
     elif not targets.solve:
-        drawn = gauge, "hot", "fps", *ends, "holds"
-        columns = {**columns, "Limit": "limited_by", f"vs {goal:g} FPS": drawn}
+        drawn = Gauge, "target_fps", "hot" if by_heat else "fps", *ends, "holds"
+        shown = drawn if rows["target_fps"].n_unique() == 1 else "target_fps"
+        columns = {**columns, "Limit": "limited_by", f"vs {goal}": shown}
     heading = f"Predicted FPS of {title}" if title and chart else title or "Predicted FPS"
     return Table(rows, {**columns, "Holds": "holds"}, title, heading, chart)
 

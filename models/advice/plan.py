@@ -1,18 +1,23 @@
-"""A run's levers in the order to try them, and the fewest that reach its target."""
+"""What keeps a run from its target, its levers in the order to try them, and the fewest that do."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
-from framecast.models.advice.causes import PACING, causes_of
+import polars as pl
+
+from framecast.models import verdict
 from framecast.models.advice.levers import LEVERS, described, readings
 from framecast.models.tables import Row, Tables
-from framecast.models.verdict import CPU, GPU, HEAT, SMOOTH
+from framecast.models.verdict import BOTH, CPU, GPU, HEAT, JANK_MS, MISS, SMOOTH
 
 # Where no set of the stated changes is enough, these are tried alone.
 _RENDER_SCALES = (0.8, 0.75, 0.7, 0.65, 0.6, 0.55, 0.5)
-# Each draw is predicted for each set of levers. With more, levers are only added best first.
-_MANY_DRAWS = 50
+PACING = "pacing"
+# These flaws are gaps in the capture, which no change to the game would mend.
+_UNSEEN = ("unobserved_s", "ended_early")
+# Threads move between cores, so only a core that is less busy than this clears the CPU.
+_IDLE_CORE = 0.5
 
 
 class Plan:
@@ -24,11 +29,13 @@ class Plan:
 
     def __init__(self, tables: Tables, savings: Callable[..., dict[Any, Row]], to: str | None):
         self.tables, self.run, self.to = tables, tables.rows[0], to
-        self._values, self.causes = readings(tables), causes_of(tables)
+        # The first to mend comes first. Each has its worst stretch, and whether it `is_sure`.
+        self._values, self.causes = readings(tables), dict[str, Row]()
+        for cause, stretch, is_sure in _causes(tables, self.run):
+            self.causes.setdefault(cause, {**stretch, "is_sure": is_sure})
         self.ranked = [name for name, it in LEVERS.items() if it.can_be_ranked(self._values)]
         sets = [s for size in range(len(LEVERS)) for s in combinations(self.ranked, size + 1)]
-        later = sets[len(self.ranked) : -1] if tables.slices.height > _MANY_DRAWS else []
-        self.saved = savings([(), *(s for s in sets if s not in later), *_RENDER_SCALES])
+        self.saved = savings([(), *sets, *_RENDER_SCALES])
         self.base = self.saved[()]
         self.ranked.sort(key=lambda name: -self.saved[name,]["saved_share"])
 
@@ -39,21 +46,19 @@ class Plan:
         self.budget_ms = self.base["budget_ms"] if to else self.run["budget_ms"]
         self.needed = self._need_elsewhere() if to else self._need_as_measured()
 
-        if later and not self._enough(sets[:-1]) and self._enough(sets[-1:]):
-            self.saved |= savings([(), *(s for s in later if {*s} == {*self.ranked[: len(s)]})])
         enough = sorted(self._enough(sets), key=lambda each: -self.saved[each]["saved_share"])
         self.fewest = min(enough, key=len, default=())
         self.render_scale = max(self._enough(_RENDER_SCALES), default=None)
         self.together = self.saved[self.fewest or sets[-1]]
         # What the GPU's levers would leave as it is.
         self.others = [cause for cause in self.causes if cause not in (GPU, HEAT)]
+        kinds = tables.slices.partition_by("kind", as_dict=True)
         names = [n for c in (*self.causes, GPU) for n in (self.ranked if c == GPU else [c])]
-        located = [name for name, lever in LEVERS.items() if lever.where(tables.slices)]
-        self.rows = [self._row(name) for name in dict.fromkeys(names + located)]
+        located = {name: at for name, it in LEVERS.items() if (at := it.where(kinds))}
+        self.rows = [self._row(name, located.get(name)) for name in dict.fromkeys(names) | located]
 
     def _enough(self, changes: Sequence[Any]) -> list[Any]:
-        tried = (each for each in changes if each in self.saved)
-        return [each for each in tried if 0 < self.needed <= self.saved[each]["saved_share"]]
+        return [each for each in changes if 0 < self.needed <= self.saved[each]["saved_share"]]
 
     def _over_budget(self, heating: float = 1) -> float:
         """A GPU that sets the rate may yet idle for part of each frame, so the rate counts too."""
@@ -107,11 +112,59 @@ class Plan:
         excess_ms = frame_ms - 1000 / self.run["target_fps"]
         return excess_ms if excess_ms > 0 else None
 
-    def _row(self, name: str) -> Row:
-        row = described(name, {**self._values, **self.causes.get(name, {})}, self.tables.slices)
+    def _row(self, name: str, where: str | None) -> Row:
+        row = described(name, {**self._values, **self.causes.get(name, {})})
+        row["where"] = where
         if name not in self.ranked:
             return row | {"needed_ms": self.excess_ms(CPU) if name == CPU else None}
         row |= {**self.saved[name,], "in_plan": name in self.fewest}
         if self.needed or self.others:
             row["enough"] = row["saved_share"] >= self.needed and not self.others
         return row | {"needed_ms": self.needed * self.time_ms or None}
+
+
+def _causes(tables: Tables, run: Row) -> Iterator[tuple[str, Row, bool]]:
+    """The verdict's causes, and what to suspect where it has none."""
+    is_over = run["limited_by"] != CPU and 0 < (run["budget_ms"] or 0) < (run["time_ms"] or 0)
+    limit = GPU if is_over else run["limited_by"]
+    whole = {**run, "cause": limit, "fps_mean": run["fps_mean"] or run["fps"] or 0}
+    has_low_cap = 0 < (run["fps_cap"] or 0) < (run["target_fps"] or 0)
+    if has_low_cap and run["cap_source"] != verdict.INFERRED and run["limited_by"] == verdict.CAP:
+        yield PACING, whole, True
+    if run["verdict"] == verdict.MISSES or (run["dip_s"] or 0) >= verdict.LONG_DIP_S:
+        # Besides the worst stretch's, a cause counts if it alone would make the run miss.
+        lasting_s = (pl.col("end_s") - pl.col("start_s")).sum().over("cause")
+        counts = (pl.row_index() == 0) | (lasting_s >= MISS * (run["duration_s"] or 0))
+        every = verdict.stretches(tables).filter(counts).unique("cause", maintain_order=True)
+        for stretch in every.to_dicts() or [whole]:
+            cause = stretch["cause"]
+            shown = [c for c in (HEAT, CPU, GPU) if c == cause] or [CPU, GPU] * (cause == BOTH)
+            yield from ((each, stretch, True) for each in shown)
+            if not shown and ((has_low_cap and run["time_ms"]) or _has_stalls(tables, run)):
+                yield PACING, stretch, True
+            elif not shown or verdict.is_partly_gpu(stretch, run["budget_ms"]):
+                yield from ((each, stretch, False) for each in _suspects(stretch))
+    elif run["verdict"] == verdict.UNEVEN:
+        seen = [flaw for name, flaw in verdict.FLAWS.items() if name not in _UNSEEN]
+        if tables.runs.select(pl.any_horizontal(seen)).item():
+            yield PACING, whole, True
+    if tables.seconds["hot"].any():
+        yield HEAT, whole, True
+
+
+def _has_stalls(tables: Tables, run: Row) -> bool:
+    """Whether it can reach its target, and loses most of its time in frames as long as janks."""
+    frame_ms, period_ms = pl.col("frame_ms"), 1000 / run["target_fps"]
+    frames = tables.frames.with_columns(span_s=frame_ms / 1000)
+    spans = frames if frames.height else tables.seconds.with_columns(frame_ms=1000 / pl.col("fps"))
+    lost_s = pl.col("span_s") * (1 - period_ms / frame_ms).clip(0)
+    reaches = frame_ms.quantile(0.1) * (1 - MISS) <= period_ms
+    stalls = 2 * (lost_s * (frame_ms > JANK_MS)).sum() > lost_s.sum()
+    return bool(spans.select(reaches & stalls).item())
+
+
+def _suspects(stretch: Row) -> list[str]:
+    """Each processor that was not seen to have time to spare, and else the frames' own waits."""
+    gpu = [GPU] * (stretch["time_ms"] is None and stretch["gpu_load"] is None)
+    cpu = [CPU] * (stretch["cpu_ms"] is None and (stretch["cpu_load"] or 1) >= _IDLE_CORE)
+    return gpu + cpu or [PACING]

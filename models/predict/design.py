@@ -72,8 +72,7 @@ class Design:
                 for name in ("clock", "bandwidth")
             },
         ).unique("group", keep="first", maintain_order=True)
-        self.loads = np.column_stack([floats(self.references, name) for name in LOADS])
-        self.loads[:, MEMORY] /= SUSTAINED_BANDWIDTH_SHARE
+        self.loads = loads_of(self.references)
         self.fit = Fit(self._problem(int(ints(known, "fold").max()) + 1), hardware)
 
     def _problem(self, folds: int) -> Problem:
@@ -99,10 +98,8 @@ class Design:
         )
         count = np.bincount(points.group, placed)
         power = np.where(count, np.bincount(points.group, power * placed) / np.fmax(count, 1), 1)
-        clock, bandwidth, from_load = (
-            floats(self.references, name) for name in ("clock", "bandwidth", "from_load")
-        )
-        mean, sd = formula.workload_priors(self.loads, clock, bandwidth, power, from_load)
+        shared = (floats(self.references, name) for name in ("clock", "bandwidth", "from_load"))
+        mean, sd = formula.workload_priors(self.loads, power, *shared)
         return Problem(points, log_ms, mean, sd, fold, slot, efficiency, covariance)
 
     def place(self, runs: pl.DataFrame) -> Ints:
@@ -202,6 +199,11 @@ class Design:
             for code, (what, runs) in found.items()
             if runs.height
         ]
+
+
+def loads_of(runs: pl.DataFrame) -> Floats:
+    """By term, each as a share of what its unit can sustain."""
+    return runs.select(LOADS).with_columns(pl.nth(MEMORY) / SUSTAINED_BANDWIDTH_SHARE).to_numpy()
 
 
 def _conditions(runs: pl.DataFrame, points: Points) -> Floats:

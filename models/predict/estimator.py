@@ -13,7 +13,7 @@ from framecast.models.predict.design import SCORE_TEST, Design
 from framecast.models.predict.device_file_runs import stored_runs
 from framecast.models.predict.formula import TERMS
 from framecast.models.predict.fps import LIMITS, RULED_OUT, frame_rate
-from framecast.models.predict.gpu_time import LOWEST_CLOCK, summed, times
+from framecast.models.predict.gpu_time import LOWEST_CLOCK, times
 from framecast.models.predict.hardware import CHIP, DeviceIndex, Hardware
 from framecast.models.predict.holds import HOLDS, YES, holds
 from framecast.models.predict.query import Query, Range
@@ -110,7 +110,7 @@ class Estimator:
         return (whole.sort("place") if len(found) > 1 else whole).drop("place")
 
     def _answer(self, q: Query, brief: bool) -> pl.DataFrame:
-        time, bottleneck = times(q) if self._draws is None else summed(q, self._draws)
+        time, bottleneck = times(q, self._draws)
         rate = frame_rate(q, time)
         held = holds(q, time, rate)
         columns = {"place": q.asked["place"], "holds": _named(HOLDS, held.holds)}

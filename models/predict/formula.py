@@ -52,7 +52,7 @@ def _norm(terms: Iterable[Floats], p: Floats) -> Floats:
 
 
 def times(parameters: Floats, change: Change) -> tuple[Floats, dict[int, Floats]]:
-    """T / T0, and the time of each term that has a load."""
+    """T / T0, and the time of each term that has a load. The two arguments are broadcast."""
     fixed, p_less_one, a, b = np.exp(parameters.T[FIXED_COST:PIXEL_POWER])
     p, pixels = 1 + p_less_one, np.maximum(parameters[:, PIXEL_POWER], 0) * change.pixels
     loaded = np.flatnonzero(np.isfinite(parameters[:, :CORE]).any(axis=0))
@@ -61,8 +61,8 @@ def times(parameters: Floats, change: Change) -> tuple[Floats, dict[int, Floats]
     def r(term: int) -> Floats:
         k = np.where(u[CORE] > 0, 1.0, PIXEL_POWERS[term])
         pace = change.bandwidth if term == MEMORY else a * change.clock
-        capacity = first_known(change.peaks[:, term], b * change.speed) + pace
-        return np.asarray(np.exp(change.work[:, term] + k * pixels - capacity))
+        capacity = first_known(change.peaks[..., term], b * change.speed) + pace
+        return np.asarray(np.exp(change.work[..., term] + k * pixels - capacity))
 
     each, total = {term: load * r(term) for term, load in u.items()}, _norm(u.values(), p)
     rest = np.maximum(1 - total, 0) * r(CORE)
@@ -127,7 +127,7 @@ def speed_power(log_ms: Floats, log_speed: Floats) -> Floats:
 
 
 def workload_priors(
-    loads: Floats, clock: Floats, bandwidth: Floats, power: Floats, from_load: Floats
+    loads: Floats, power: Floats, clock: Floats, bandwidth: Floats, from_load: Floats
 ) -> tuple[Floats, Floats]:
     """The mean and the deviation of each workload's parameters, in the order of the formula's.
 

@@ -6,15 +6,15 @@ import numpy as np
 import polars as pl
 
 from framecast.models.predict import formula
-from framecast.models.predict.arrays import chunks, first_known, floats
-from framecast.models.predict.design import Design
+from framecast.models.predict.arrays import Ints, chunks, first_known, floats
+from framecast.models.predict.design import loads_of
 from framecast.models.predict.formula import ALU, CORE, MEMORY, TERMS
 from framecast.models.predict.hardware import CHIP, GPU, PHONE
 from framecast.models.predict.query import Query, Range
 from framecast.models.predict.training import BOUND, TARGET, UNTIMED
 from framecast.models.predict.unit_rates import what_if_factor
 from framecast.models.runs import Floats, Mask
-from framecast.models.schemas import LOADS, UNITS
+from framecast.models.schemas import UNITS
 from framecast.models.verdict import BOUND_SHARE
 
 # A speed that is still this uncertain after the fit is no basis for a prediction.
@@ -34,9 +34,9 @@ _NO_COUNTER_SD = 0.025
 _WHAT_IF_SD, _BLIND_WHAT_IF_SD = 0.1, 0.3
 
 
-def times(q: Query) -> tuple[Range, Floats]:
+def times(q: Query, draws: pl.DataFrame | None) -> tuple[Range, Floats]:
     """The time, and the place in `TERMS` of what limits it. NaN where there is no prediction."""
-    return _by_gflops(q) if q.is_baseline else _by_units(q)
+    return _by_gflops(q) if q.is_baseline else _by_units(q, draws)
 
 
 def _by_gflops(q: Query) -> tuple[Range, Floats]:
@@ -48,21 +48,29 @@ def _by_gflops(q: Query) -> tuple[Range, Floats]:
     return Range(time, time, time), np.where(np.isnan(time), np.nan, ALU)
 
 
-def _by_units(q: Query) -> tuple[Range, Floats]:
+def _by_units(q: Query, draws: pl.DataFrame | None) -> tuple[Range, Floats]:
     log_ms, variance, device_variance = q.design.fit.predict(q.points)
     placed = q.hardware.rated | q.design.compared
     linked = (placed[q.fold, q.dev] & placed[q.fold, q.source_dev]) | q.same(PHONE)
     usable = linked & (device_variance < USABLE_SD**2) & (q.of_source("timing") != UNTIMED)
-    time = np.where(usable, np.exp(log_ms), np.nan)
+    factor, limit = (1, _bottleneck(q)) if draws is None else _by_draws(q, draws)
+    time = np.where(usable, np.exp(log_ms) * factor, np.nan)
     spread = np.exp(formula.RANGE_SDS * np.sqrt(variance + allowance(q)))
     found = bounded(q, Range(time, time / spread, time * spread))
     low = np.fmin(found.low, found.predicted * np.where(governed(q), LOWEST_CLOCK, 1))
-    return replace(found, low=low), np.where(np.isfinite(time), _bottleneck(q), np.nan)
+    return replace(found, low=low), np.where(np.isfinite(time), limit, np.nan)
+
+
+def _busiest(each: dict[int, Floats], loads: Floats) -> Ints:
+    """Time that no counter explains is the core's, unless the ALU was measured: then the busiest
+    of the measured units is named, however low its load."""
+    each[CORE] *= np.isnan(loads[:, ALU])
+    if MEMORY in each:
+        each[MEMORY] *= np.isnan(loads).all(axis=1) | np.isfinite(loads[:, MEMORY])
+    return np.asarray(np.take([*each], np.argmax([*each.values()], axis=0)))
 
 
 def _bottleneck(q: Query) -> Floats:
-    """Time that no counter explains is the core's, unless the ALU was measured: then the busiest
-    of the measured units is named, however low its load."""
     counted = q.of_reference("counters") > 0
     swept = (q.of_reference("clocks") > 1) | (q.of_reference("bandwidths") > 1)
     has_peaks = q.same(GPU) | np.isfinite(q.hardware.gflops[q.dev])
@@ -70,34 +78,27 @@ def _bottleneck(q: Query) -> Floats:
     for rows in chunks(np.flatnonzero((counted | swept) & has_peaks), len(TERMS)):
         points = q.points[rows]
         _, each = formula.times(q.design.fit.parameters(points.group), points.change)
-        loads = q.design.loads[points.group]
-        each[CORE] *= np.isnan(loads[:, ALU])
-        if MEMORY in each:
-            each[MEMORY] *= ~counted[rows] | np.isfinite(loads[:, MEMORY])
-        limit[rows] = np.take([*each], np.argmax([*each.values()], axis=0))
+        limit[rows] = _busiest(each, q.design.loads[points.group])
     return limit
 
 
-def summed(frame: Query, draws: pl.DataFrame) -> tuple[Range, Floats]:
-    """A frame's time as the sum of its draws, each scaled by its own loads.
+def _by_draws(q: Query, draws: pl.DataFrame) -> tuple[Floats, Floats]:
+    """A lone Snapshot's draws, each scaled by its own loads, over the frame scaled as one.
 
-    The draws share their device and their errors, so their ranges add as their times do.
+    The draws share the frame's device, and so its range. Its limit is that of most of their time.
     """
-    each = draws.select(*LOADS, group=pl.row_index().cast(pl.Int64))
-    parts = frame.sources.head(1).drop(each.columns).join(each, how="cross")
-    asked = frame.asked.drop("group").join(
-        each.select("group"), how="cross", maintain_order="left_right"
-    )
-    found, limit = times(Query(Design(parts, frame.hardware), asked, frame.targets))
-    cycles = first_known(floats(draws, "cycles_per_frame"), 0.0)
-    time, low, high = (
-        end.reshape(-1, draws.height) * cycles / cycles.sum()
-        for end in (found.predicted, found.low, found.high)
-    )
-    limit = limit.reshape(time.shape)
-    limited = np.array([np.where(limit == term, time, 0).sum(axis=1) for term in range(len(TERMS))])
-    total = Range(time.sum(axis=1), low.sum(axis=1), high.sum(axis=1))
-    return total, np.where(limited.max(axis=0) > 0, limited.argmax(axis=0), np.nan)
+    loads, frame = loads_of(draws), q.design.fit.parameters(q.points.group[:1])
+    shared = (q.of_reference(name)[0] for name in ("clock", "bandwidth", "from_load"))
+    own, _ = formula.workload_priors(loads, np.exp(frame[0, formula.SPEED_POWER]), *shared)
+    cycles, as_run = floats(draws, "cycles_per_frame"), q.design.points(q.sources[:1]).change
+    weights = cycles / formula.times(own, as_run)[0] / cycles.sum()
+    as_one = formula.times(frame, q.points.change)[0] / formula.times(frame, as_run)[0]
+    total, limit = np.empty((2, len(q.dev)))
+    for rows in chunks(np.arange(len(q.dev)), len(TERMS) * len(loads)):
+        time, each = formula.times(own, q.points.change[rows, None])
+        busiest, total[rows] = _busiest(each, loads), time @ weights
+        limit[rows] = np.argmax([time * (busiest == at) @ weights for at in range(len(TERMS))], 0)
+    return total / as_one, np.where(np.isnan(_bottleneck(q)), np.nan, limit)
 
 
 def memory_clock_unknown(q: Query) -> Mask:

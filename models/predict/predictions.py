@@ -27,7 +27,7 @@ COLUMNS = (
     *("width", "height", "cpu_mhz", "next_run", "scene", "target_fps", "likely_holds"),
 )
 LIST_COLUMNS = ("name", "matched_by", "installs")
-_OF_WORKLOAD = ("file", "workload", "scope", "model", "quantity", "unit")
+_OF_WORKLOAD = ("file", "workload", "scope", "model", "quantity", "unit", "target_fps")
 _ALWAYS_GIVEN = ("fps", "fps_uncapped", "time_ms", "fps_sustained")
 
 

@@ -99,7 +99,7 @@ def assign(
     rows = rows.with_columns(basis=_basis(runs["part"].n_unique() > 1, native))
     notes = run_warnings(known, index) + estimator.notes()
     notes += sheet_warnings(runs, presets, native)
-    capped = known.filter(pl.col("stated_cap") < pl.col("target_fps"), targets.to_fps_cap is None)
+    capped = known.filter(pl.col("fps_cap") < pl.col("target_fps"), targets.to_fps_cap is None)
     for workload, cap in capped["workload", "fps_cap"].head(1).iter_rows():
         text = f"{workload} is capped at {cap:g} FPS, below its target. --to-fps-cap 0 lifts that"
         notes.append(warning("cap-below-target", text))

@@ -11,10 +11,12 @@ from framecast.models.notes import Note, warning
 from framecast.models.predict.hardware import DeviceIndex
 from framecast.models.predict.targets import Targets
 from framecast.models.schemas import CONDITIONS, LOADS, OUTCOMES, RUNS, SYSTEM, conform
+from framecast.models.text import listed
 from framecast.models.units import SPANS
 from framecast.models.verdict import CAP, CPU, ELSEWHERE, MISS
 
 KNOWN, CHECK = "known", "check"
+BAD_SOURCE = "bad-source"
 IS_CHECK = pl.col("role").eq_missing(CHECK)
 # What a run says about its GPU time, from the most to the least.
 TIMED, BOUND, UNTIMED = range(3)
@@ -139,18 +141,23 @@ def training_runs(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
 
 def describe(runs: pl.DataFrame, most: int = 3) -> str:
     """Names the first few workloads of `runs` with their lines, for a message."""
+    lines = pl.col("line").drop_nulls().unique().sort().cast(str)
+    each = [
+        f"{name} (line{'s' * (len(at) > 1)} {listed(at, most=2 * most)})" if at else str(name)
+        for name, at in runs.group_by("workload", maintain_order=True).agg(lines).iter_rows()
+    ]
+    return listed(each, "; ", most)
 
-    def some(items: list[str], limit: int, separator: str) -> str:
-        more = [f"and {len(items) - limit} more"] if len(items) > limit else []
-        return separator.join([*items[:limit], *more])
 
-    def one(workload: str | None, lines: list[int]) -> str:
-        listed = some([str(line) for line in lines], 2 * most, ", ")
-        return f"{workload} (line{'s' * (len(lines) > 1)} {listed})" if lines else str(workload)
-
-    lines = pl.col("line").drop_nulls().unique().sort()
-    by_workload = runs.group_by("workload", maintain_order=True).agg(lines)
-    return some([one(*row) for row in by_workload.iter_rows()], most, "; ")
+def warned(
+    code: str, runs: pl.DataFrame, kinds: dict[str, pl.Expr], named: bool = True
+) -> list[Note]:
+    """A warning for each of the `kinds` that some runs are of."""
+    return [
+        warning(code, f"{what}: {describe(runs.filter(found))}" if named else what)
+        for what, found in runs.select(**kinds).to_dict().items()
+        if found.any()
+    ]
 
 
 def _with_headset(runs: pl.DataFrame, index: DeviceIndex, targets: Targets) -> pl.DataFrame:
@@ -231,21 +238,12 @@ def input_warnings(runs: pl.DataFrame, index: DeviceIndex) -> list[Note]:
             pl.col("cycles_per_frame").is_not_null() & time_ms.is_null()
         ),
     }
-    return [
-        warning("odd-run", f"{what}: {describe(found)}")
-        for what, condition in kinds.items()
-        if (found := runs.filter(condition)).height
-    ]
+    return warned("odd-run", runs, kinds)
 
 
-def run_warnings(known: pl.DataFrame, index: DeviceIndex) -> list[Note]:
-    flaws = [warning("bad-source", flaw) for flaw in source_flaws(known)]
-    return flaws + input_warnings(known, index)
-
-
-def source_flaws(runs: pl.DataFrame) -> list[str]:
-    """A prediction is of the median frame, so a capture that ran badly is said to have."""
-    captures = runs.filter(pl.col("scope").is_not_null(), ~IS_CHECK)
+def run_warnings(runs: pl.DataFrame, index: DeviceIndex) -> list[Note]:
+    """A prediction is of the median frame, so a known capture that ran badly is said to have."""
+    captures = runs.filter(pl.col("scope").is_not_null())
     # One that sat at a lower cap than the target did nothing wrong.
     missed = MISSES & ~(pl.col("fps_cap") < pl.col("target_fps")).fill_null(False)
     goal = captures.filter(missed).select(pl.col("target_fps").min().fill_null(0)).item()
@@ -257,8 +255,4 @@ def source_flaws(runs: pl.DataFrame) -> list[str]:
             pl.col("saturated_pct") >= TAIL_PCT
         ),
     }
-    return [
-        f"{what}: {describe(found)}" if runs.height > 1 else what
-        for what, condition in kinds.items()
-        if (found := captures.filter(condition)).height
-    ]
+    return warned(BAD_SOURCE, captures, kinds, named=runs.height > 1) + input_warnings(runs, index)

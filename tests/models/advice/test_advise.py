@@ -141,6 +141,12 @@ def test_a_cpu_bound_run_is_told_by_how_much(shared):
     assert "9.3 ms" in prose and "not help" in prose  # 26.0 ms against 16.7
 
 
+def test_slow_frames_are_advised_on_in_their_own_terms(frames):
+    path = frames("frame_ms,gpu_ms", (600, "16.67,8"), (100, "25,25"))
+    said = run("advise", path, "--target-fps", 60).out.split("\n\n")[0]
+    assert "8.3 of its 25.0" in said and "33%" in said and "8.0" not in said
+
+
 def test_a_dip_with_no_gpu_time_is_not_put_down_to_the_gpu(shared):
     for name in ("runs/one-freeze.csv", "runs/falls-to-30.csv"):
         assert by_lever(shared / "cases" / name)["pixels"]["needed_ms"] is None

@@ -1,5 +1,7 @@
 """From a capture or a sheet, through the verdict, to `holds`. The frame logs are synthetic."""
 
+import re
+
 import polars as pl
 import pytest
 from models.predict.helpers import one, write
@@ -97,6 +99,15 @@ def test_a_row_is_held_to_its_own_target(asked, third):
     runs = {"workload": [*"abc"], "device": SOURCE, "fps": 45, "target_fps": [30, 60, None]}
     table = predict(pl.DataFrame(runs), target_fps=asked).filter(quantity="fps")
     assert table["target_fps", "holds"].rows() == [(30, "yes"), (60, "no"), third]
+
+
+def test_the_report_names_the_target_that_a_row_was_held_to(tmp_path):
+    text = f"workload,device,fps,target_fps\na,{SOURCE},45,30\nb,{SOURCE},45,\n"
+    asked = "predict", write(tmp_path, "s.csv", text), "--target-fps", 60, "--format", "junit"
+    assert re.findall(r"(holds|not hold) (\d+)", run(*asked).out)[:2] == [
+        ("holds", "30"),
+        ("not hold", "60"),
+    ]
 
 
 def test_a_higher_target_lifts_only_a_cap_that_was_inferred(log, shared):
