@@ -28,13 +28,12 @@ from framecast.parsers.io.inputs import Input
 @dataclass(frozen=True, kw_only=True)
 class Tiers(Result):
     sheet: str
-    # `table` with the columns of `Assignment.rows`; `target` indexes `devices`.
+    # `table` with the columns that `assign` adds; `target` indexes `devices`.
     rows: pl.DataFrame
     devices: Sequence[Device]
-    presets: Sequence[str]
+    # The frame rate of each preset, the lightest first.
     targets: Mapping[str, float]
     native: bool
-    lookup: Path | None
 
 
 def run(
@@ -72,9 +71,9 @@ def run(
     names = several(to) or [ALL] * (to_file is None)
     listed = device_list(names, to_file, measured, conditions.encoding)
     asked = joined(listed, fallbacks(listed, catalogue)) if shipped else listed
-    found = assign(runs, asked, catalogue, targets, margin / 100, native)
-    presets = {name: goals[name] for name in found.presets}
-    rows, others = found.rows[: len(listed.table)], found.rows[len(listed.table) :]
+    found, order = assign(runs, asked, catalogue, targets, margin / 100, native)
+    presets = {name: goals[name] for name in order}
+    rows, others = found.table[: len(listed.table)], found.table[len(listed.table) :]
     if shipped:
         table = lookup_table(rows, others, asked.devices, presets, target_fps)
         with replacing(shipped) as stream:
@@ -85,10 +84,8 @@ def run(
         sheet=loaded.name,
         rows=rows,
         devices=listed.devices,
-        presets=found.presets,
         targets=presets,
         native=native,
-        lookup=shipped,
     )
 
 

@@ -22,14 +22,12 @@ from framecast.models.errors import InputError
 from framecast.models.notes import Note, remarks_in, warning, warnings_in
 from framecast.parsers import registry
 from framecast.parsers.compute import FORMATS, TRACES
-from framecast.parsers.compute.clpeak import read_peaks
-from framecast.parsers.compute.costs_file import read_costs
+from framecast.parsers.compute.device_costs import read_costs, read_peaks
 from framecast.parsers.io.inputs import Input, is_path, name_of, source_of
 from framecast.parsers.io.source import STDIN, Source
 
 # The format's resolution; a smaller overlap is rounding.
 _NANOSECOND_US = 1e-3
-_NO_PEAKS = charges.Peaks("", {})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,10 +35,9 @@ class Timeline(Result):
     """`simulated` is all of the `what_ifs` together, or else the best rewrite."""
 
     file: str
-    measured: pl.DataFrame
+    trace: Trace
     what_ifs: Sequence[Prediction]
     simulated: Prediction
-    paced_hz: int | None
 
 
 def run(
@@ -64,18 +61,19 @@ def run(
     """
     if top < 0:
         raise InputError(f"top: expected a number from 0 up, got {top}")
-    inputs = [each for each in (path, against, clpeak, costs) if isinstance(each, str | Path)]
+    inputs = (each for each in (path, against, clpeak, costs) if isinstance(each, str | Path))
     if [*map(str, inputs)].count(STDIN) > 1:
         raise InputError("standard input can be read only once. Name a file for the others")
-    if export and Path(export).resolve() in [Path(each).resolve() for each in (*inputs, STDIN)]:
-        raise InputError(f"{export}: the export needs a file, and may not replace an input")
+    if str(export) == STDIN:
+        raise InputError("--export needs a file's name")
     asked = scenarios(several(what_if), kernel_speedup, several(kernel))
     notes, encoding = list[Note](), options.get("encoding")
-    peaks, *others = read_peaks(Source(clpeak, encoding=encoding)) if clpeak else [_NO_PEAKS]
+    measured = read_peaks(Source(clpeak, encoding=encoding)) if clpeak else [("", {})]
+    (device, peaks), *others = measured
     if others:
-        text = f"using {peaks.device}, of several devices. For another, run clpeak on it alone"
+        text = f"using {device}, of several devices. For another, run clpeak on it alone"
         notes.append(warning("several-devices", text).about(clpeak))
-    charged = charges.costs_for(peaks.values)
+    charged = charges.costs_for(peaks)
     if isinstance(costs, Mapping):
         charged = charges.overridden(charged, costs)
     elif costs is not None:
@@ -88,9 +86,8 @@ def run(
     ranking, best = ([], predictions[-1]) if asked[1:] else rank(trace, asked[0].kernels, charged)
     rows = summary.totals(trace) + summary.costliest_kernels(trace, top)
     rows += [*summary.core_balance(trace), *(Row(MEASURED, NOTE, basis=n.text) for n in remarks)]
-    for name, unit in charges.PEAK_UNITS.items():
-        if name in peaks.values:
-            rows.append(Row(DEVICE, name, unit, peaks.values[name], name=peaks.device))
+    units = charges.PEAK_UNITS
+    rows += [Row(DEVICE, n, unit, peaks[n], name=device) for n, unit in units.items() if n in peaks]
     rows += [*ranking, *(row for each in predictions for row in each.rows)]
     if against is not None:
         rewrite, _ = load_trace(against, notes, encoding)
@@ -104,10 +101,9 @@ def run(
         table=pl.DataFrame([*map(tuple, rows)], TIMELINE, orient="row"),
         notes=notes,
         file=name_of(path),
-        measured=trace.timed,
+        trace=trace,
         what_ifs=predictions[1:],
         simulated=best,
-        paced_hz=trace.paced_hz,
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,7 @@ def _by_spelling() -> dict[tuple[str, int | None], str]:
     return ids | {(_spelling("Manhattan 3.1 Offscreen"), 1440): "gl_manhattan311_wqhd_off"}
 
 
+@lru_cache(maxsize=1024)
 def canonical_test(name: str) -> str | None:
     """The id of the test that `name` means: an id, or a display name in any case or spacing."""
     name = " ".join(name.split())

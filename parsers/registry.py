@@ -29,17 +29,16 @@ _MODULES = (
     "converted",
     "android",
     "tables.perfdog",
-    "gfxbench.results",
     "snapdragon.trace",
     "snapdragon.snapshot",
-    "gfxbench.tables",
+    "gfxbench.exports",
     "tables",
     "sheet",
     "headsets.vrapi",
     "headsets.gpu_traces",
     "headsets.ovrgpuprofiler",
     "compute",
-    "gfxbench.typed",
+    "gfxbench.scores",
 )
 # Beyond this, a block's fixed cost is too small a share to be worth saving.
 _SMALL_BYTES = 2 * MIB

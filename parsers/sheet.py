@@ -54,9 +54,7 @@ def is_header(header: Header) -> bool:
 
 
 def is_converted(header: Header) -> bool:
-    return header.has(
-        *(name for name in SHEET if name not in (*_ONCE_LABELS, "limited_by", "scene"))
-    )
+    return header.has(*SHEET.keys() - {*_ONCE_LABELS, "limited_by", "scene"})
 
 
 def _read(source: Source, header: Header) -> Parsed:
@@ -79,12 +77,9 @@ def sheet_of(table: Table) -> Parsed:
     # GFXBench results may name no device, and their converted table must read again.
     for name in ("workload",) if converted else REQUIRED:
         table.filled(texts[name].alias(name))
-    is_header_row = pl.select(
-        pl.all_horizontal(texts[name] == table.text(name).name for name in REQUIRED)
-    ).to_series()
-    table.refuse(
-        is_header_row, "the header goes on in this row. Give each column's name in one row"
-    )
+    repeats = (texts[name] == table.text(name).name for name in REQUIRED)
+    problem = "the header goes on in this row. Give each column's name in one row"
+    table.refuse(pl.select(pl.all_horizontal(repeats)).to_series(), problem)
     texts |= {name: one_spelling(texts[name]) for name in REQUIRED}
     texts["role"] = texts["role"].str.to_lowercase()
     _refuse_cell(table, "role", ~texts["role"].is_in(ROLES), "Write known or check")
@@ -158,12 +153,11 @@ def _typed_scores(
 
 
 def _numbers(table: Table, cells: dict[str, pl.Series]) -> dict[str, pl.Series]:
-    present = list(filter(table.header.has, cells))
-    split = {name: _number_and_factor(table, name, cells[name]) for name in present}
+    split = {n: _number_and_factor(table, n, cells[n]) for n in filter(table.header.has, cells)}
     bare = [split[name][0] if name in split else column for name, column in cells.items()]
     numbers = dict(zip(cells, table.numbers(bare), strict=True))
-    for name in present:
-        values, factor = numbers[name], split[name][1]
+    for name, (_, factor) in split.items():
+        values = numbers[name]
         numbers[name] = values = (values * factor).round(12).zip_with(factor != 1, values)
         endless = cells[name].str.contains("(?i)inf|∞|e") & values.is_null()
         endless &= cells[name].str.to_lowercase() != "none"
@@ -196,18 +190,12 @@ def _is_in_percent(table: Table, name: str) -> bool:
 
 def _doubtful_percents(table: Table, numbers: dict[str, pl.Series]) -> list[Note]:
     """Under a header with %, 0.45 is under one percent. If all are, they may be fractions."""
-    bare = {
-        name: numbers[name].filter(~table.text(name).str.ends_with("%"))
-        for name in numbers
-        if _is_in_percent(table, name)
-    }
+    texts = {name: table.text(name) for name in numbers if _is_in_percent(table, name)}
+    bare = {text.name: numbers[n].filter(~text.str.ends_with("%")) for n, text in texts.items()}
     if any((values > 0.01).any() for values in bare.values()):
         return []
-    advice = "If they are fractions, take the % out of the header"
-    return [
-        warning("wrong-unit", f"column {shown(header)} is read as 1% or less. {advice}")
-        for header in [table.text(name).name for name, each in bare.items() if (each > 0).any()]
-    ]
+    text = "is read as 1% or less. If they are fractions, take the % out of the header"
+    return [warning("wrong-unit", f"column {shown(h)} {text}") for h in bare if bare[h].sum()]
 
 
 def _lines(table: Table) -> pl.Series:
@@ -220,11 +208,9 @@ def _lines(table: Table) -> pl.Series:
 
 def _labels(table: Table, converted: bool) -> dict[str, pl.Series]:
     labels: dict[str, pl.Series] = {}
-    for index, (name, name_key) in enumerate(
-        zip(table.header.names, table.header.keys, strict=True)
-    ):
+    for index, name in enumerate(table.header.names):
         column = table.text(index)
-        if name_key in _KEYS or (converted and name_key == "line"):
+        if key(name) in _KEYS or (converted and key(name) == "line"):
             continue
         if name or column.is_not_null().any():
             labels[label_name(name or f"column_{index + 1}", labels)] = _tidy(column)
@@ -247,9 +233,8 @@ def _without_comments(table: Table, source: Source) -> Table:
     marked, is_numbered = first.str.starts_with("#"), first.str.contains(r"^#\d")
     texts = "".join(block.text() for block in source.blocks()).split("\n")
     folder = Path(source.name).parent
-    cells = [
-        next(csv.reader([texts[n - 1]], delimiter=table.header.separator)) for n in table.lines
-    ]
+    lines = table.lines
+    cells = (next(csv.reader([texts[n - 1]], delimiter=table.header.separator)) for n in lines)
     is_short = pl.Series(map(len, cells)) < len(table.header.names)
     files = (re.split("[;|]", name or "")[0].replace("\\", "/") for name in table.text("file"))
     # Unlike Path.exists, this takes prose that is too long for a name.
@@ -260,13 +245,9 @@ def _without_comments(table: Table, source: Source) -> Table:
     is_comment = (marked & (is_comment | (is_prose & ~is_numbered))).fill_null(False)
     if is_comment.all():
         raise table.error(0, "every row starts with #, like a comment. Add a run")
-    is_named = (
-        marked & ~is_comment & ~is_numbered & (table.header.keys[0] in ("workload", "device"))
-    )
-    warnings = left_out(
-        "comment-row", table.lines.filter(is_comment), "starts with # like a comment"
-    )
-    for line in table.lines.filter(is_named)[:1]:
+    is_named = ~is_numbered & (table.header.keys[0] in REQUIRED)
+    warnings = left_out("comment-row", lines.filter(is_comment), "starts with # like a comment")
+    for line in lines.filter(marked & ~is_comment & is_named)[:1]:
         said = f"line {line} starts with # and is read as a run. To leave it out, delete it"
         warnings.append(warning("comment-row", said))
     return replace(table.filter(~is_comment), warnings=(*table.warnings, *warnings))
@@ -274,7 +255,7 @@ def _without_comments(table: Table, source: Source) -> Table:
 
 def _near_misses(table: Table) -> Iterator[Note]:
     """Labels that look as if they were meant for a column that the sheet lacks."""
-    lacking = [name for name in _KEYS.values() if table.text(name).is_null().all()]
+    lacking = [n for n in _KEYS.values() if not (table.header.has(n) and table.text(n).count())]
     data = format_data("headers")
     names = data["sheet"] | ({} if "file" in lacking else data["sheet_with_files"])
     statistic = data["words"]["statistic"]

@@ -34,10 +34,8 @@ def prediction_parts(predictions: pl.DataFrame, targets: Targets) -> Iterator[Pa
     columns = {"Target": "device", "Count": "count", "Lowest FPS": "lowest", "Median FPS": "median"}
     if predictions["holds"].count():
         columns |= {"Hold": "yes", "Miss": "no", "Undecided": "undecided"}
-    name, level = (
-        pl.col("device").fill_null("the same device"),
-        predict.target_line(targets.target_fps),
-    )
+    name = pl.col("device").fill_null("the same device")
+    level = predict.target_line(targets.target_fps)
     caption = "A dot is the median over the captures, and a ring the lowest."
     chart = Marks("FPS", name, "median", ring="lowest", level=level, caption=caption)
     title = f"Predictions, with ranges in {PREDICTIONS_FILE}"

@@ -39,10 +39,5 @@ def ranking(noun: str, savings: Sequence[Saving]) -> Table:
     }
     unit = next((each.unit.strip() for each in savings if each.figures[0] is not None), "")
     chart = Marks(f"saved, {unit}", "name", "value", "low", "high", level=Level(0))
-    return Table(
-        records(row | {"figures": None} for row in rows),
-        columns,
-        "",
-        f"Each {noun}, the best first",
-        chart,
-    )
+    table = records(row | {"figures": None} for row in rows)
+    return Table(table, columns, "", f"Each {noun}, the best first", chart)

@@ -45,7 +45,7 @@ def _shares(result: Tiers, rows: pl.DataFrame) -> Iterator[Part]:
         name: f"{name} ({fps:g} FPS)" if goals[1:] else name
         for name, fps in reversed(list(result.targets.items()))
     }
-    tiers |= {NO_PRESET: f"below {result.presets[0]}", None: "unknown"}
+    tiers |= {NO_PRESET: f"below {next(iter(result.targets))}", None: "unknown"}
     weights = {
         name: rows["weight"].filter(rows["preset"].eq_missing(p)) for p, name in tiers.items()
     }

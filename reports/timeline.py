@@ -7,7 +7,7 @@ import polars as pl
 from framecast.api.timeline import Timeline
 from framecast.models.compute.commands import US_PER_MS, timed_commands
 from framecast.models.compute.costs import REWRITES
-from framecast.models.compute.summary import AGAINST, DEVICE, MEASURED, NOTE, Row
+from framecast.models.compute.summary import AGAINST, DEVICE, MEASURED, NOTE, TIMELINE, Row
 from framecast.models.compute.what_if import COST, GAIN
 from framecast.reports.charts import Panel, Plot, Series
 from framecast.reports.columns import Columns, Table
@@ -41,10 +41,8 @@ def build(result: Timeline) -> Report:
 
     ranked = ranking("rewrite", [*map(_saving, gains)])
     costs = result.table.filter(quantity=COST).unique("name", keep="last", maintain_order=True)
-    charged = Table(
-        costs,
-        {"Cost": "name", "source": "basis", "value": "value", "range": (_range, "low", "high")},
-    )
+    named = {"Cost": "name", "source": "basis", "value": "value"}
+    charged = Table(costs, {**named, "range": (_range, "low", "high")})
     peaks = {"By clpeak": "name", "peak": "quantity", "measured": "value"}
     remarks = [*_remarks(rows(scenario=MEASURED), measured), *_assumed(result, rows(quantity=GAIN))]
     parts: list[Part] = [
@@ -96,7 +94,7 @@ def _best(gains: Sequence[Row], measured: Figures, result: Timeline) -> Iterator
         risk = ", but could be slower" * ((best.low or 0) < 0)
         takes = f"That leaves {_ms(result.simulated.rows[0].value)}{risk}."
         yield f"{_saving(best).as_best('rewrite')} {takes}"
-        if hz := result.paced_hz:
+        if hz := result.trace.paced_hz:
             yield f"The host resumes {hz} times a second. If it is paced, nothing is saved."
     if blind:
         yield f"Queued times could show a gain in the unexplained {unexplained:.0%} of the span."
@@ -126,29 +124,20 @@ def _score(span: Row, error_pct: float | None, unchanged_pct: float | None = Non
 
 def _tables(result: Timeline, measured: Figures) -> Iterator[Table]:
     """The span of each what-if, and the measured time by cause and by kernel."""
-    spans = pl.DataFrame(
-        [each.rows[0] for each in result.what_ifs], result.table.schema, orient="row"
-    )
-    changes = pl.Series(
-        [each.row("change_pct").value for each in result.what_ifs], dtype=pl.Float64
-    )
+    spans = [(*each.rows[0], each.row("change_pct").value) for each in result.what_ifs]
     columns: Columns = {
         **{"What if": "scenario", "span ms": (unprefixed, "value")},
         **{"bounds": (_range, "low", "high"), "change": (signed, "change")},
     }
-    yield Table(spans.with_columns(change=changes), columns)
+    yield Table(pl.DataFrame(spans, TIMELINE | {"change": pl.Float64()}, orient="row"), columns)
     idle = {quantity: f"idle: {cause}" for quantity, cause in _IDLE.items() if measured["span_ms"]}
     names = {q: name for q, name in (_BUSY | idle).items() if measured[q] or q != "other_ms"}
     times = result.table.filter(pl.col("quantity").is_in(list(names)), scenario=MEASURED)
     times = times.with_columns(name=pl.col("quantity").replace(names))
     counts = pl.Series(map(measured.get, times["name"]), dtype=pl.Float64)
     yield _shares(times, counts, measured["span_ms"], "Time", "count", "of span")
-    kernels, launches = (
-        result.table.filter(quantity=f"top_kernel_{n}") for n in ("ms", "launches")
-    )
-    yield _shares(
-        kernels, launches["value"], measured["kernel_ms"], "Kernel", "launches", "of kernels"
-    )
+    top, launches = (result.table.filter(quantity=f"top_kernel_{n}") for n in ("ms", "launches"))
+    yield _shares(top, launches["value"], measured["kernel_ms"], "Kernel", "launches", "of kernels")
 
 
 def _shares(times: pl.DataFrame, counts: pl.Series, whole_ms: float, *headers: str) -> Table:
@@ -189,14 +178,14 @@ def _assumed(result: Timeline, gains: Sequence[Row]) -> Iterator[str]:
 
 def _timelines(result: Timeline) -> Iterator[Plot]:
     """The first commands as they ran, and what becomes of the same commands."""
-    measured = result.measured.head(_MOST_COMMANDS)
+    measured = result.trace.timed.head(_MOST_COMMANDS)
     shown, title = {MEASURED: measured}, "Measured"
     if result.simulated.commands is not None:
         same = result.simulated.commands.join(measured, on="row", how="semi")
         shown["simulated"] = timed_commands(same)
         title += f", and simulated with {result.simulated.rows[0].scenario}"
     caption = "The device is idle where nothing is drawn."
-    if len(result.measured) > _MOST_COMMANDS:
+    if len(result.trace.timed) > _MOST_COMMANDS:
         caption += f" These are the first {_MOST_COMMANDS:,} commands."
     panels = [_lanes(name, timed) for name, timed in shown.items() if len(timed)]
     yield Plot(title, panels, "ms", caption, timed=True)

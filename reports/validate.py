@@ -53,7 +53,7 @@ def build(result: Validation) -> Report:
         parts += [*error_parts(rows), *_heat_maps(rows)]
     else:
         parts += [*error_parts(rows), Details(_heat_maps(rows))]
-    parts.append(Details(_heat_maps(rows, "quantity")))
+    parts.append(Details(_heat_maps(rows.filter(measure() == RATES), "quantity")))
     basis = assumptions(rows.filter(model=UNITS_MODEL)["basis"])
     return Report("validate", [*parts, *noted(result.notes, *basis)], result.sheet, cases)
 
@@ -116,7 +116,7 @@ def _heat_maps(rows: pl.DataFrame, each: str = "measure") -> Iterator[Part]:
     down, across = keys = ["workload", "device"]
     if rows["device"].n_unique() > _TERMINAL_COLUMNS:
         down, across = across, down
-    summary = summarise(rows, keys) if each == "measure" else _of_rates(rows, [*keys, each])
+    summary = summarise(rows, keys if each == "measure" else [*keys, each])
     summary = _beside_baseline(summary, [*keys, each], "mean_error_pct")
     summary = summary.with_columns(_cell=pl.struct("mean_error_pct", "baseline_pct"))
     for (name,), part in summary.partition_by(each, as_dict=True).items():
@@ -126,10 +126,6 @@ def _heat_maps(rows: pl.DataFrame, each: str = "measure") -> Iterator[Part]:
             yield Paragraph(f"Left out: {more:,} more {across}s. -o FILE.csv has them all.")
 
 
-def _of_rates(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
-    return summarise(rows, keys).filter(measure=RATES)
-
-
 def error_parts(rows: pl.DataFrame) -> Iterator[Part]:
     """Predictions against their measurements, for time and then for the units' rates."""
     timed, rates = (rows.filter(measure() == kind) for kind in (TIME, RATES))
@@ -137,7 +133,7 @@ def error_parts(rows: pl.DataFrame) -> Iterator[Part]:
     for name, part in (named | ({"unit rates": rates} if rates.height else {})).items():
         yield Details(_agreement(part, name))
         yield _comparisons(part, f"Predicted against measured: {name}")
-    units = _beside_baseline(_of_rates(rows, ["quantity"]), ["quantity"], "mean_error_pct")
+    units = _beside_baseline(summarise(rates, ["quantity"]), ["quantity"], "mean_error_pct")
     names, caption = pl.Series(map(label, units["quantity"])), "A ring is the error of gflops."
     chart = Marks("mean error, %", names, "mean_error_pct", ring="baseline_pct", caption=caption)
     columns = {"Rate": "quantity", **ERRORS, GFLOPS_MODEL: "baseline_pct"}
@@ -163,9 +159,8 @@ def _agreement(rows: pl.DataFrame, name: str) -> Iterator[Plot]:
         x, y, low, high = own["measured", "predicted", "low", "high"]
         style: Style = "dots" if model == UNITS_MODEL else "rings"
         series.append(Series(model, x, y, style, None, low, high, names))
-    ends = np.array(
-        [min(rows["measured"], default=1) / 1.1, max(rows["measured"], default=1) * 1.1]
-    )
+    ends = np.array([min(rows["measured"], default=1), max(rows["measured"], default=1)])
+    ends = ends * [1 / 1.1, 1.1]
     series.append(Series("", ends, ends, tone=MUTED, dashed=True))
     panels = [Panel(f"predicted {name}", series, log=True)]
     yield Plot(f"How the predictions agree: {name}", panels, f"measured {name}", caption, log=True)

@@ -26,14 +26,6 @@ PEAK_UNITS = {
 
 
 @dataclass(frozen=True)
-class Peaks:
-    """`values` holds those of `PEAK_UNITS` that were measured."""
-
-    device: str
-    values: dict[str, float]
-
-
-@dataclass(frozen=True)
 class Cost:
     rewrites: Sequence[str]
     unit: str

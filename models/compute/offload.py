@@ -113,9 +113,7 @@ def break_even_up_mbps(case: Case, measure: str) -> float | None:
 def break_even_batch(case: Case) -> int | None:
     """The fewest jobs in one isolated request for which the cloud takes no more energy."""
     # The cloud's cost jumps where the wait outlasts the tail, so each side is searched apart.
-    last_awake = (
-        (case["tail_ms"] - case["wait_ms"]) // case["server_ms"] if case["server_ms"] else 0
-    )
+    last_awake = (case["tail_ms"] - case["wait_ms"]) // (case["server_ms"] or math.inf)
     jump = int(min(max(last_awake, 1), _LARGEST_BATCH)) + 1
     for side in (range(1, jump), range(jump, _LARGEST_BATCH + 1)):
         at = bisect_left(side, True, key=lambda n: _cloud_wins(case | {"batch": n, "requests": 1}))

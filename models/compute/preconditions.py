@@ -77,9 +77,7 @@ def _nothing_to_join(trace: Trace, scenario: Scenario) -> str:
     if trace.links(scenario).pauses:
         return "every gap between kernels is too long for a round trip, so it is the host's own"
     if trace.links(Scenario((*scenario.rewrites, SVM))).joined.any():
-        return (
-            "only the host can queue the copies between the kernels; add svm, as in svm+persistent"
-        )
+        return "only the host can queue copies between kernels; add svm, as in svm+persistent"
     if PERSISTENT in scenario.rewrites:
         return "no kernel directly follows another, and the trace has no work-group times"
     return "no kernel was queued after the one before it had ended, so there is no round trip"

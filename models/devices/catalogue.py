@@ -2,42 +2,24 @@
 
 import math
 from collections import ChainMap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any, Literal
 
-from framecast.models.devices.builtin import (
-    Index,
-    chip_index,
-    chip_key,
-    chip_names,
-    chip_records,
-    headset_index,
-    number,
-    phone_index,
-    phone_stability,
-    records,
-)
+from framecast.models.devices import builtin
+from framecast.models.devices.builtin import Index, chip_key, chip_records, number, records
 from framecast.models.devices.names import (
     Headset,
     Name,
     architecture,
     folded,
     folded_glob,
-    is_glob,
     spellings,
 )
-from framecast.models.devices.speeds import (
-    CHIP_SD,
-    Speed,
-    Speeds,
-    fitted_speeds,
-    speed_records,
-    widened,
-)
+from framecast.models.devices.speeds import CHIP_SD, Speed, Speeds, fitted_speeds, widened
 from framecast.models.errors import InputError
 from framecast.models.notes import Note
 
@@ -46,18 +28,9 @@ ALL = "all"
 GFLOPS_PER_LANE_MHZ = 2 / 1000
 # The columns of devices.csv that are fields of `Device` as they stand.
 _TEXTS = ("gpu", "soc", "part_number", "memory_type", "remarks")
-_FIGURES = (
-    "cpu_score",
-    "sustained",
-    "fp32_lanes",
-    "fp16_ratio",
-    "texels_per_clk",
-    "pixels_per_clk",
-    "mem_gbs",
-)
+_PEAKS = ("fp32_lanes", "fp16_ratio", "texels_per_clk", "pixels_per_clk", "mem_gbs")
+_FIGURES = (*_PEAKS, "cpu_score", "sustained")
 _SUGGESTIONS = 3
-# From this similarity a name is taken for a slip: one wrong letter in `Mi 10` leaves this much.
-_SLIP = 0.75
 
 Match = Literal["phone", "chip", "gpu"]
 _MATCHES: dict[str, Match] = {"product": "phone", "soc": "chip", "part": "chip"}
@@ -143,10 +116,10 @@ class Catalogue:
 
     def listed(self, known: str) -> tuple[Name, ...]:
         """The meanings of a folded name, spelt just so."""
-        return self.index.get(known) or phone_index().get(known, ())
+        return self.index.get(known) or builtin.phone_index().get(known, ())
 
     def whole_index(self) -> Index:
-        return {**self.index, **phone_index(), **self.index}
+        return {**self.index, **builtin.phone_index(), **self.index}
 
     def meanings(self, name: str) -> tuple[tuple[Name, ...], str | None]:
         """All that `name` may mean, and a remark if a suffix of it had to be dropped."""
@@ -183,7 +156,7 @@ class Catalogue:
         headset = meant.headset or row.headset
         if headset and headset.app_mhz and row.max_mhz:
             headset = replace(headset, app_mhz=min(headset.app_mhz, row.max_mhz))
-        own_share = phone_stability().get(meant.spelling) if matched_by == "phone" else None
+        own_share = builtin.phone_stability().get(meant.spelling) if matched_by == "phone" else None
         if own_share and row.sustained_by == "chip":
             row = replace(row, sustained=own_share, sustained_by="phone")
         return replace(
@@ -223,9 +196,11 @@ class Catalogue:
             "add your own with --devices FILE"
         )
 
-    def suggestions(self, name: str) -> list[str]:
+    def suggestions(self, name: str, among: Container[str] | None = None) -> list[str]:
         """Names that hold `name`, then names that resemble it."""
         wanted, index = folded(name), self.whole_index()
+        if among is not None:
+            index = {known: names for known, names in index.items() if names[0].spelling in among}
         own = (known for known, (meant, *_) in index.items() if known == folded(meant.spelling))
         holding = sorted((known for known in own if wanted and wanted in known), key=len)
         # Comparing is slow, and a slip seldom spoils both ends of a name.
@@ -235,16 +210,9 @@ class Catalogue:
 
     def near_miss(self, name: str, devices: Iterable[Device]) -> Device | None:
         """The one of `devices` that `name`, which is not known, looks like a slip for."""
-        if self.find(name):
-            return None
         wanted = {device.name: device for device in devices}
-        spelt = {folded(each): device for each, device in wanted.items()} | {
-            known: wanted[meant.spelling]
-            for known, (meant, *_) in self.whole_index().items()
-            if meant.spelling in wanted
-        }
-        near = get_close_matches(folded(name), spelt, n=1, cutoff=_SLIP)
-        return spelt[near[0]] if near else None
+        near = [] if self.find(name) else self.including(wanted).suggestions(name, wanted)
+        return wanted[near[0]] if near else None
 
     def select(self, patterns: Sequence[str], *, slowest: bool = False) -> list[Device]:
         """The devices that names, globs and `all` stand for, in that order and each once."""
@@ -254,7 +222,7 @@ class Catalogue:
     def _matching(self, pattern: str, slowest: bool) -> list[Device]:
         if folded(pattern) == ALL:
             return list(self.rows.values())
-        if not is_glob(pattern) or self.find(pattern):
+        if not {*pattern} & {*"*?["} or self.find(pattern):
             return [self.resolve(pattern, slowest=slowest)]
         glob = folded_glob(pattern)
         # A chip's several names give it once, but phones that share a chip stay apart.
@@ -294,7 +262,7 @@ def _boost_mhz(record: Mapping[str, str]) -> float | None:
     """A faster bin goes by the chip's name and a suffix: `865+`, `8 Gen 2 for Galaxy`."""
     if not record["max_mhz"]:
         return math.inf if record["play_mhz"] else None
-    kin = (chip_records()[name.key] for name in chip_index()[folded(record["gpu"])])
+    kin = (chip_records()[name.key] for name in builtin.chip_index()[folded(record["gpu"])])
     bins = (each for each in kin if each["soc"].startswith(record["soc"]))
     return max(
         float(mhz) for each in bins for mhz in f"{each['max_mhz']} {each['dvfs_mhz']}".split()
@@ -303,11 +271,12 @@ def _boost_mhz(record: Mapping[str, str]) -> float | None:
 
 @cache
 def _row(key: str) -> Device:
-    record, fitted = chip_records()[key], speed_records().get(key, {})
+    record = chip_records()[key]
+    fitted = next((each for each in records("speeds.csv") if each["chip"] == key), {})
     results = (each for each in records("device_scores.csv") if each["gpu"] == record["gpu"])
     scores = {each["test"]: float(each["fps"]) for each in results}
     max_mhz, lanes = number(record["max_mhz"]), number(record["fp32_lanes"])
-    own = next(name for name in chip_names(key, record) if chip_key(name.spelling) == key)
+    own = next(name for name in builtin.chip_names(key, record) if chip_key(name.spelling) == key)
     copied: dict[str, Any] = {name: record[name] or None for name in _TEXTS}
     copied |= {name: number(record[name]) for name in _FIGURES}
     return Device(
@@ -346,4 +315,4 @@ class _BuiltinRows(Mapping[str, Device]):
 
 @cache
 def builtin_catalogue() -> Catalogue:
-    return Catalogue(_BuiltinRows(), chip_index() | headset_index())
+    return Catalogue(_BuiltinRows(), builtin.chip_index() | builtin.headset_index())

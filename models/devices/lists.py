@@ -24,6 +24,7 @@ _MOST_SUGGESTED = 5
 # Play's form factors that a mobile game does not ship to.
 _NOT_HANDHELD = r"(?i)wear|watch|\btv\b|television|auto|\bcar\b"
 _APART = "\n"
+_SIZE = r"([0-9]{3,5})\s*[xX\u00d7*]\s*([0-9]{3,5})"
 
 Meanings = tuple[Name, ...]
 
@@ -137,12 +138,6 @@ def _spellings(catalogue: Catalogue) -> pl.Expr:
     return pl.concat_str(map(worth_trying, tried), separator=_APART, ignore_nulls=True)
 
 
-def _pixels(screens: str) -> int | None:
-    """The largest of the sizes in a cell."""
-    sizes = re.findall(r"(\d{3,5})\s*[xX×*]\s*(\d{3,5})", screens)  # noqa: RUF001
-    return max((int(width) * int(height) for width, height in sizes), default=0) or None
-
-
 def _table(listed: pl.DataFrame, devices: Sequence[Device]) -> pl.DataFrame:
     def of_device(field: str, dtype: type[pl.DataType] = pl.String) -> pl.Series:
         values = [getattr(device, field) for device in devices]
@@ -150,8 +145,8 @@ def _table(listed: pl.DataFrame, devices: Sequence[Device]) -> pl.DataFrame:
 
     name, brand = pl.col("name"), pl.col("brand")
     is_branded = name.str.to_lowercase().str.starts_with(brand.str.to_lowercase())
-    screens = {cell: _pixels(cell) for cell in listed["screen"].drop_nulls().unique()}
-    listed_pixels = pl.col("screen").replace_strict(screens, default=None, return_dtype=pl.Int64)
+    width, height = (pl.element().str.extract(_SIZE, side).cast(pl.Int64) for side in (1, 2))
+    largest = pl.col("screen").str.extract_all(_SIZE).list.eval(width * height).list.max()
     remark = pl.concat_str("remark", of_device("note"), separator="; ", ignore_nulls=True)
     return listed.select(
         *("installs", "chip", "gpu", "target"),
@@ -159,7 +154,7 @@ def _table(listed: pl.DataFrame, devices: Sequence[Device]) -> pl.DataFrame:
         is_handheld=~pl.col("form_factor").str.contains(_NOT_HANDHELD).fill_null(False),
         device=of_device("name"),
         matched_by=of_device("matched_by"),
-        screen_pixels=pl.coalesce(listed_pixels, of_device("pixels", pl.Int64)),
+        screen_pixels=pl.coalesce(largest.replace(0, None), of_device("pixels", pl.Int64)),
         remark=remark.replace("", None),
     )
 
@@ -169,10 +164,8 @@ def _with_suggestions(table: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame
     unknown = table.filter(only_named).sort(-pl.col("installs").fill_null(0), maintain_order=True)
     near = {name: catalogue.suggestions(name) for name in unknown["name"][:_MOST_SUGGESTED]}
     hints = {name: f". Did you mean {each[0]}?" for name, each in near.items() if each}
-    hint = (
-        pl.when(only_named).then("name").replace_strict(hints, default="", return_dtype=pl.String)
-    )
-    return table.with_columns(pl.col("remark") + hint)
+    hint = pl.col("name").replace_strict(hints, default="", return_dtype=pl.String)
+    return table.with_columns(pl.col("remark") + pl.when(only_named).then(hint).fill_null(""))
 
 
 # From the catalogue's name for a GPU to the words that its driver reports.

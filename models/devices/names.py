@@ -60,10 +60,6 @@ def folded(name: str) -> str:
     return _IGNORED.sub("", normalize("NFC", name).casefold()).replace("+", "plus")
 
 
-def is_glob(pattern: str) -> bool:
-    return any(mark in pattern for mark in "*?[")
-
-
 def folded_glob(pattern: str) -> str:
     """`folded`, sparing the hyphen of a range such as `[5-7]`."""
     pieces = _CHARACTER_CLASS.split(pattern)

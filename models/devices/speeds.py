@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from statistics import fmean
 
 from framecast.models.devices.builtin import number, records
@@ -19,7 +19,6 @@ _SPELLINGS = {
     "T-Rex": r"trex|霸王龙",
     "Wild Life": r"wildlife|^(3dmark)?wl(e|extreme)?(unlimited|stress|$)",
 }
-FAMILIES = tuple(_SPELLINGS)
 
 
 @lru_cache(maxsize=1024)
@@ -35,7 +34,7 @@ GFLOPS = "gflops"
 # The tests whose score gives a speed by itself.
 TESTS_WITH_LAWS = ("gl_manhattan_off", "gl_trex_off")
 # Each fit by the family that it leaves out, and the suffix of its columns.
-FITS = {None: ""} | {family: f" without {family}" for family in FAMILIES}
+FITS = {None: ""} | {family: f" without {family}" for family in _SPELLINGS}
 
 
 @dataclass(frozen=True)
@@ -54,11 +53,6 @@ class Speed:
 
 # By the family that was left out of the fit. A fit that knows nothing of the device has no entry.
 Speeds = Mapping[str | None, Speed]
-
-
-@cache
-def speed_records() -> dict[str, dict[str, str]]:
-    return {record["chip"]: record for record in records("speeds.csv")}
 
 
 def fitted_speeds(record: Mapping[str, str], mhz: float | None) -> Speeds:

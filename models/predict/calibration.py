@@ -13,8 +13,8 @@ from framecast.models.devices import device_file
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.gfxbench import TESTS
-from framecast.models.notes import Note, warning
-from framecast.models.predict import formula
+from framecast.models.notes import Note
+from framecast.models.predict import formula, training
 from framecast.models.predict.arrays import first_known, floats, ints
 from framecast.models.predict.design import SCORE_TEST, expected_scores
 from framecast.models.predict.estimator import Estimator, clock_steps
@@ -22,15 +22,7 @@ from framecast.models.predict.gpu_time import USABLE_SD
 from framecast.models.predict.hardware import DeviceIndex
 from framecast.models.predict.predictions import Rows
 from framecast.models.predict.targets import Targets
-from framecast.models.predict.training import (
-    IS_CHECK,
-    TARGET,
-    TIMED,
-    describe,
-    grouped,
-    input_warnings,
-    prepare,
-)
+from framecast.models.predict.training import TARGET, prepare, warned
 from framecast.models.runs import Floats
 
 # Each candidate costs a fit, so only the least certain of each kind are tried.
@@ -45,18 +37,16 @@ _NEXT_RUN = {"dev": pl.Int64, "next_workload": pl.String} | dict.fromkeys(
 def calibration(runs: pl.DataFrame, catalogue: Catalogue) -> tuple[Rows, dict[str, Any]]:
     """A row for each device, and the content of the device file."""
     index = DeviceIndex(catalogue)
-    known = prepare(runs, index).filter(~IS_CHECK)
-    usable = (pl.col("timing") == TIMED) & pl.col("device").is_not_null()
+    known = prepare(runs, index).filter(~training.IS_CHECK)
+    usable = (pl.col("timing") == training.TIMED) & pl.col("device").is_not_null()
     known, unused = known.filter(usable), known.filter(~usable)
     if known.is_empty():
         raise InputError(
             "no known run has a device and a GPU time or an uncapped FPS, so there is nothing "
             "to learn from. Add such a row, or give --device for a GFXBench result"
         )
-    table, notes = _devices(grouped(known), index)
-    if unused.height:
-        text = f"left out, with no device, GPU time or uncapped FPS: {describe(unused)}"
-        notes.insert(0, warning("not-calibrated", text))
+    table, notes = _devices(training.grouped(known), index)
+    notes += warned("not-calibrated", "left out, with no device, GPU time or uncapped FPS", unused)
     name = pl.when(pl.col("scene").is_null()).then("workload").otherwise("topic")
     kept = known.with_columns(time_ms="frame_ms", workload=name).select(device_file.RUN_FIELDS)
     learned = table.select("device", "efficiency", "score_fps", "score_low", "score_high")
@@ -103,7 +93,7 @@ def _devices(known: pl.DataFrame, index: DeviceIndex) -> tuple[pl.DataFrame, lis
     )
     advice = _next_run(known, index)
     table = table.with_columns(dev=dev).join(advice, on="dev", how="left", maintain_order="left")
-    return table.drop("dev"), [*input_warnings(known, index), *estimator.notes()]
+    return table.drop("dev"), [*training.input_warnings(known, index), *estimator.notes()]
 
 
 def _next_run(known: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
@@ -116,8 +106,9 @@ def _next_run(known: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
     # A future workload is taken to be captured on the first device that has a speed.
     rated = (device for dev in devices["dev"] if (device := index.devices[dev]).speed())
     source = index.add(next(rated, index.catalogue.resolve("Snapdragon 865")))
-    future = _run(index, "", source, ints(known, "group").max() + 1)
-    runs = pl.concat([known, future], how="diagonal_relaxed")
+    group = ints(known, "group").max() + 1
+    future = pl.DataFrame({"workload": "", "dev": source, "group": group, "time_ms": _ANY_TIME_MS})
+    runs = pl.concat([known, _planned(future, index)], how="diagonal_relaxed")
     about = ("workload", *(name for name in TARGET if name != "dev"))
     firsts = pl.col("group").is_first_distinct()
     workloads = runs.filter(firsts, pl.col("test").ne_missing(SCORE_TEST))
@@ -132,44 +123,35 @@ def _next_run(known: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
     time_ms, sd = _deviations(estimator, asked)
     ranked = asked.with_columns(time_ms=first_known(time_ms, _ANY_TIME_MS), sd=sd)
     ranked = ranked.sort("sd", descending=True, maintain_order=True)
-    is_future = pl.col("group") == future["group"][0]
-    candidates = [
-        _run(index, row["workload"], row["dev"], row["group"], row["time_ms"], row["gpu_mhz"])
-        for row in ranked.filter(~is_future).head(_CANDIDATES).iter_rows(named=True)
-    ]
-    scored = pl.col("dev").is_in(known.filter(test=SCORE_TEST)["dev"].implode())
+    is_future, dev = pl.col("group") == group, pl.col("dev")
     fit, scores = estimator.design().fit, expected_scores(estimator.hardware())
     score_ms = 1000 / np.exp(scores.log_fps + fit.efficiency[0, fit.problem.slot] / scores.power)
-    candidates += [
-        _run(index, TESTS[SCORE_TEST].name, dev, future["group"][0] + 1, score_ms[dev])
-        for dev in ranked.filter(is_future, ~scored)["dev"][:_CANDIDATES]
-    ]
-    if not candidates:
+    unscored = ranked.filter(is_future, ~dev.is_in(known.filter(test=SCORE_TEST)["dev"].implode()))
+    test, test_ms = pl.lit(TESTS[SCORE_TEST].name), pl.lit(pl.Series(score_ms)).gather(dev)
+    kinds = (
+        ranked.remove(is_future).select("workload", dev, "group", "time_ms", "gpu_mhz"),
+        unscored.select(dev, pl.col("group") + 1, workload=test, time_ms=test_ms),
+    )
+    candidates = pl.concat((each.head(_CANDIDATES) for each in kinds), how="diagonal")
+    if candidates.is_empty():
         return pl.DataFrame(schema=_NEXT_RUN)
     folds = pl.DataFrame({"fold": np.arange(len(candidates))})
-    tried = [run.with_columns(fold=fold) for fold, run in enumerate(candidates)]
+    tried = _planned(candidates, index).with_columns(folds)
     copies = folds.join(runs.drop("fold"), how="cross")
-    with_each = pl.concat([copies, *tried], how="diagonal_relaxed")
+    with_each = pl.concat([copies, tried], how="diagonal_relaxed")
     in_each = folds.join(asked.drop("fold"), how="cross", maintain_order="left_right")
     _, narrowed = _deviations(Estimator(with_each, asked, index, Targets()), in_each)
     after = narrowed.reshape(len(candidates), -1).mean(axis=1)
-    best = candidates[int(np.argmin(after))]["dev", "workload", "gpu_mhz"].row(0)
+    best = candidates["dev", "workload", "gpu_mhz"].row(int(np.argmin(after)))
     widths_pct = 100 * np.sinh(formula.RANGE_SDS * np.array([sd.mean(), after.min()]))
     advice = [(*best, *widths_pct)] if after.min() < sd.mean() else []
     return pl.DataFrame(advice, _NEXT_RUN, orient="row")
 
 
-def _run(
-    index: DeviceIndex,
-    workload: str,
-    dev: int,
-    group: int,
-    time_ms: float = _ANY_TIME_MS,
-    gpu_mhz: float | None = None,
-) -> pl.DataFrame:
-    device = index.devices[dev].name
-    row = {"workload": workload, "device": device, "time_ms": time_ms, "gpu_mhz": gpu_mhz}
-    return prepare(pl.DataFrame([row]), index).with_columns(group=pl.lit(group, pl.Int64))
+def _planned(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
+    """Runs that are yet to be made, prepared. Each has its `dev` and `group` already."""
+    named = runs.with_columns(device=index.names().gather(runs["dev"]))
+    return prepare(named, index).with_columns(runs["group"])
 
 
 def _deviations(estimator: Estimator, asked: pl.DataFrame) -> tuple[Floats, Floats]:

@@ -7,13 +7,13 @@ import polars as pl
 
 from framecast.models.devices.speeds import family_of, implied_speeds
 from framecast.models.gfxbench import TESTS
-from framecast.models.notes import Note, warning
+from framecast.models.notes import Note
 from framecast.models.predict import formula
 from framecast.models.predict.arrays import Ints, chunks, first_known, floats, ints
 from framecast.models.predict.fit import Fit, Points, Problem
 from framecast.models.predict.formula import CORE, MEMORY, Change
 from framecast.models.predict.hardware import GPU, Hardware
-from framecast.models.predict.training import TIMED, describe
+from framecast.models.predict.training import TIMED, warned
 from framecast.models.runs import Floats, Mask
 from framecast.models.schemas import DEVICE_LOADS, LOADS, SUSTAINED_BANDWIDTH_SHARE
 
@@ -183,21 +183,13 @@ class Design:
         scattered = fit.noise_sd > _CONTRADICTION * formula.NOISE_SD
         off = scattered[group] & (np.abs(fit.misfit) > _CONTRADICTION * formula.NOISE_SD)
         off |= (fit.inflation > _CONTRADICTION**2)[group]
-        found = {
-            "duplicate-runs": ("duplicate known runs count once", self._copies),
-            "contradicting-runs": (
-                "known runs contradict the others of their workload, so its range is wider",
-                self.known.filter(off, "own"),
-            ),
-            "score-apart": (
-                "a Manhattan result is far from the catalogue's, so it counts for that phone alone",
-                self._read.filter("own", pl.col("dev").is_in(self._apart.tolist())),
-            ),
-        }
+        apart = self._read.filter("own", pl.col("dev").is_in(self._apart.tolist()))
+        wider = "known runs contradict the others of their workload, so its range is wider"
+        alone = "a Manhattan result is far from the catalogue's, so it counts for that phone alone"
         return [
-            warning(code, f"{what}: {describe(runs.sort('run'))}")
-            for code, (what, runs) in found.items()
-            if runs.height
+            *warned("duplicate-runs", "duplicate known runs count once", self._copies),
+            *warned("contradicting-runs", wider, self.known.filter(off, "own")),
+            *warned("score-apart", alone, apart),
         ]
 
 
@@ -253,9 +245,7 @@ def read(
     size = floats(runs, "pixels") / ((test.width or 1) * (test.height or 1))
     score = np.log(1000 * size**formula.USUAL_PIXEL_POWER / floats(runs, "frame_ms"))
     offset = scores.power * (score - hardware.clock(runs) - scores.log_fps[dev])
-    each = (
-        runs.select("fold", "dev", offset=offset).group_by("fold", "dev").mean().sort("fold", "dev")
-    )
+    each = runs.select("fold", "dev", offset=offset).group_by("fold", "dev").mean()
     fold, dev, offset = ints(each, "fold"), ints(each, "dev"), floats(each, "offset")
     at, variance = slot[dev], scores.sd[dev] ** 2
     # What the priors cannot account for is that phone's own, and says nothing of its kin.

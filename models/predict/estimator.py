@@ -10,7 +10,6 @@ from framecast.models.notes import Note, warning
 from framecast.models.predict.arrays import first_known, nulled
 from framecast.models.predict.basis import basis
 from framecast.models.predict.design import SCORE_TEST, Design
-from framecast.models.predict.device_file_runs import stored_runs
 from framecast.models.predict.formula import TERMS
 from framecast.models.predict.fps import LIMITS, RULED_OUT, frame_rate
 from framecast.models.predict.gpu_time import LOWEST_CLOCK, times
@@ -21,8 +20,9 @@ from framecast.models.predict.targets import SOLVE_CLOCK, Targets
 from framecast.models.predict.training import (
     BOUND,
     MEDIAN_PCT,
-    asked_with_defaults,
     known_with_defaults,
+    stored_runs,
+    with_headset,
 )
 from framecast.models.predict.unit_rates import carries, cycles, unit_rates, what_if_factor
 from framecast.models.runs import Floats, Mask
@@ -100,7 +100,8 @@ class Estimator:
         With `brief`, only `holds` and `likely_holds`, which is whether the central prediction does.
         """
         asked = self._numbered(asked).with_row_index("place")
-        asked = asked_with_defaults(asked, self._known, self._index, targets)
+        by_eye = pl.col("group").is_in(self._known.filter("by_eye")["group"].implode())
+        asked = with_headset(asked, self._index, targets, by_eye)
         with np.errstate(all="ignore"):
             found = [
                 self._answer(Query(self.design(part["family"][0]), part, targets), brief)

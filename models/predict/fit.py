@@ -114,11 +114,8 @@ class Fit:
             ahead = np.clip(self.theta + step, -_FURTHEST, _FURTHEST) - self.theta
             longest = np.abs(ahead[:, 1:]).max(axis=1, initial=1)
             step[:, 1:] = (ahead * (stride / longest)[:, None])[:, 1:]
-            self.theta, self.efficiency, last = (
-                self.theta + step,
-                self.efficiency + shared_step,
-                step,
-            )
+            self.theta, last = self.theta + step, step
+            self.efficiency = self.efficiency + shared_step
             noise_sd = np.where(moving[problem.fold], noise_sd, self.noise_sd)
             moved = np.abs(np.column_stack([step, np.log(noise_sd / self.noise_sd)])).max(axis=1)
             self.noise_sd = noise_sd
@@ -220,9 +217,7 @@ class Fit:
         weights = _dot(block.effect_precision[place], covariance)
         own = np.hstack([slopes, weights])
         local = (_dot(block.covariance[place], own) * own).sum(axis=1) + self.noise_sd[group] ** 2
-        local += self._hardware.effect_covariance(dev, dev)[:, 0] - (weights * covariance).sum(
-            axis=1
-        )
+        local += self._hardware.effect_covariance(dev, dev)[:, 0] - np.vecdot(weights, covariance)
         shared = np.column_stack([self.speed_power(group), _dot(block.coupling[place].mT, own)])
         slots = np.hstack([self.problem.slot[dev], block.slots[place]])
         among = self.covariance[block.fold[place, None], slots[:, :, None], slots[:, None, :]]

@@ -8,25 +8,14 @@ import polars as pl
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, warning
+from framecast.models.predict import training
 from framecast.models.predict.arrays import chunks
 from framecast.models.predict.basis import NO_PREDICTION
-from framecast.models.predict.device_file_runs import calibrated_runs, identity
 from framecast.models.predict.estimator import Estimator, unpivot
 from framecast.models.predict.hardware import DeviceIndex
 from framecast.models.predict.predictions import Rows, labels
 from framecast.models.predict.targets import MODELS, UNITS_MODEL, Targets
-from framecast.models.predict.training import (
-    AT_CAP,
-    IS_CHECK,
-    MEDIAN_PCT,
-    TAIL_PCT,
-    TARGET,
-    UNTIMED,
-    describe,
-    grouped,
-    input_warnings,
-    prepare,
-)
+from framecast.models.predict.training import IS_CHECK, TARGET, describe, identity
 from framecast.models.schemas import QUANTITY_UNITS, UNIT_RATES, Schema
 
 ROLE, PAIRS, LEAVE_ONE_OUT = SPLITS = ("role", "pairs", "leave-one-out")
@@ -54,9 +43,9 @@ def _fold(known: pl.DataFrame, checked: pl.DataFrame) -> Folds:
     return known, asked.select(_SHOWN)
 
 
-def _folds(runs: pl.DataFrame, split: str, notes: list[Note]) -> Iterable[Folds]:
+def _folds(runs: pl.DataFrame, split: str) -> Iterable[Folds]:
     if split != ROLE:
-        return [_pairs(runs)] if split == PAIRS else _each_hidden(runs, notes)
+        return [_pairs(runs)] if split == PAIRS else _each_hidden(runs)
     return [_fold(runs.filter(~IS_CHECK), runs.filter(IS_CHECK))]
 
 
@@ -79,20 +68,15 @@ def _pairs(runs: pl.DataFrame) -> Folds:
     return known, asked.select(_SHOWN)
 
 
-def _each_hidden(runs: pl.DataFrame, notes: list[Note]) -> Iterator[Folds]:
+def _each_hidden(runs: pl.DataFrame) -> Iterator[Folds]:
     """Each fold is a fit without its runs, so nothing of their outcome reaches their prediction.
 
     A long sheet has fewer folds than runs. A workload's runs are then dealt out among the folds.
     """
     count, runs = max(_MOST_FITTED // runs.height, _LEAST_FOLDS), runs.drop("fold")
     hidden = runs.filter(pl.col("run").n_unique().over("topic") > 1)
-    if hidden["run"].n_unique() > count:
-        text = f"so long a sheet is split into {count} folds, which adds a little to the errors"
-        notes.append(warning("shared-folds", text))
-    shuffled = pl.lit(
-        np.random.default_rng(0).permutation(runs["run"].to_numpy().max() + 1)
-    ).gather("run")
-    place = pl.struct("topic", shuffled).rank("dense") % count
+    order = np.random.default_rng(0).permutation(runs["run"].to_numpy().max() + 1)
+    place = pl.struct("topic", pl.lit(order).gather("run")).rank("dense") % count
     # The scenes of one capture share its luck, so they are hidden together.
     capture = pl.when(pl.col("file").is_null()).then("run"), "line"
     hidden = hidden.with_columns(place=place).with_columns(pl.first("place").over(*capture))
@@ -124,37 +108,32 @@ def scored(runs: pl.DataFrame, catalogue: Catalogue, split: str) -> Rows:
     if split not in SPLITS:
         raise InputError(f'--split: expected {", ".join(SPLITS)}, got "{split}"')
     index = DeviceIndex(catalogue)
-    prepared = prepare(runs, index)
+    prepared = training.prepare(runs, index)
     known, checked = (prepared.filter(each | (split != ROLE)) for each in (~IS_CHECK, IS_CHECK))
     for dev, name in checked.join(known, on="dev", how="anti")["dev", "device"].iter_rows():
         if name and not index.is_catalogued(dev):
             raise InputError(f"{describe(checked.filter(dev=dev))}: {catalogue.unknown(name)}")
-    stored = calibrated_runs(index).select(identity(index)).unique()
+    stored = training.device_file_runs(index).filter(pl.col("origin") >= 0)
     seen = checked.with_columns(identity(index)).join(stored, on="identity", how="semi")
-    unseen = checked.join(seen, on="run", how="anti", maintain_order="left")
+    checked = checked.with_columns(seen=pl.col("run").is_in(seen["run"].implode()))
 
     found, warnings = _predicted(prepared, index, split)
-    rows = found.join(_measured(unseen), on=["run", "quantity"], maintain_order="left")
+    measured = _measured(checked.remove("seen"))
+    rows = found.join(measured, on=["run", "quantity"], maintain_order="left")
     rows = rows.drop_nulls("predicted").sort("run", "source", maintain_order=True)
-    missed = unseen.join(
-        rows.filter(model=UNITS_MODEL), on="run", how="anti", maintain_order="left"
-    )
-    reasons = _reasons(missed, known, found)
-    if seen.height:
-        reasons["they went into a calibration file"] = seen
+    is_scored = pl.col("run").is_in(rows.filter(model=UNITS_MODEL)["run"].implode())
+    missed = _with_reasons(checked.remove(is_scored), known, found)
     skipped = [
         warning("not-scored", f"not scored, as {reason}: {describe(each)}")
-        for reason, each in reasons.items()
+        for (reason,), each in missed.group_by("reason", maintain_order=True)
     ]
-    if rows.is_empty() and _ACROSS_SCOPES in reasons:
-        raise InputError(
-            f"{describe(reasons[_ACROSS_SCOPES])} cannot be checked, as {_ACROSS_SCOPES}. "
-            "Capture both with the same tool"
-        )
+    if rows.is_empty() and (across := missed.filter(reason=_ACROSS_SCOPES)).height:
+        advice = "Capture both with the same tool"
+        raise InputError(f"{describe(across)} cannot be checked, as {_ACROSS_SCOPES}. {advice}")
     kind = prepared.select(pl.struct(_FIGURES_OF_RUN).rank("dense")).to_series()
-    if (copies := prepared[rows["run"].filter(kind[rows["run"]] == kind[rows["source"]])]).height:
-        what = "checked runs are copies of the run that predicts them, which flatters the error"
-        warnings.append(warning("checked-copies", f"{what}: {describe(copies)}"))
+    copies = prepared[rows["run"].filter(kind[rows["run"]] == kind[rows["source"]])]
+    what = "checked runs are copies of the run that predicts them, which flatters the error"
+    warnings += training.warned("checked-copies", what, copies)
     names = index.names()
     own, source = prepared[rows["run"]], prepared[rows["source"]]
     carried = labels(runs, (*VALIDATION, "measure", "count"))
@@ -166,7 +145,7 @@ def scored(runs: pl.DataFrame, catalogue: Catalogue, split: str) -> Rows:
         error_pct=100 * (pl.col("predicted") / pl.col("measured") - 1),
     ).select(*VALIDATION)
     table = table.hstack(carried[rows["run"]]) if carried.width else table
-    return Rows(table, [*input_warnings(prepared, index), *warnings, *skipped])
+    return Rows(table, [*training.input_warnings(prepared, index), *warnings, *skipped])
 
 
 def _predicted(
@@ -176,7 +155,7 @@ def _predicted(
     about = {"run": pl.Int64(), "source": pl.Int64()} | VALIDATION
     tables = [pl.DataFrame(schema=about)]
     notes: list[Note] = []
-    for known, asked in _folds(grouped(runs), split, notes):
+    for known, asked in _folds(training.grouped(runs), split):
         if asked.is_empty():
             continue
         estimator = Estimator(known, asked, index, Targets(), alone=split == PAIRS)
@@ -196,9 +175,9 @@ def _measured(runs: pl.DataFrame) -> pl.DataFrame:
     saturated = pl.col("saturated_pct").fill_null(0)
     return (
         runs.with_columns(
-            pl.when(~AT_CAP).then("fps"),
-            pl.when(saturated < MEDIAN_PCT).then(pl.col("time_ms", "cycles_per_frame")),
-            pl.when(saturated < TAIL_PCT).then("time_ms_p95"),
+            pl.when(~training.AT_CAP).then("fps"),
+            pl.when(saturated < training.MEDIAN_PCT).then(pl.col("time_ms", "cycles_per_frame")),
+            pl.when(saturated < training.TAIL_PCT).then("time_ms_p95"),
         )
         .unpivot(SCORED, index="run", variable_name="quantity", value_name="measured")
         .filter(pl.col("measured") > 0)
@@ -208,18 +187,16 @@ def _measured(runs: pl.DataFrame) -> pl.DataFrame:
 _ACROSS_SCOPES = "the known runs have another scope (one app against the whole GPU)"
 
 
-def _reasons(
-    missed: pl.DataFrame, known: pl.DataFrame, found: pl.DataFrame
-) -> dict[str, pl.DataFrame]:
-    """The checked runs that `units` has no row for, by the reason."""
+def _with_reasons(missed: pl.DataFrame, known: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
+    """Why `units` has no row for these checked runs."""
     basis = found.filter(model=UNITS_MODEL).unique("run", keep="first").select("run", "basis")
     missed = missed.join(basis, on="run", how="left", maintain_order="left")
-    missed = missed.join(
-        known.group_by("topic").len(), on="topic", how="left", maintain_order="left"
-    )
+    missed = missed.join(known.group_by("topic").len(), "topic", "left", maintain_order="left")
     has_others = pl.col("len") > pl.col("run").is_in(known["run"].implode()).cast(pl.UInt32)
     reason = (
-        pl.when(timing=UNTIMED)
+        pl.when("seen")
+        .then(pl.lit("they went into a calibration file"))
+        .when(timing=training.UNTIMED)
         .then(pl.lit("they have no FPS and no GPU time"))
         .when(pl.col("basis").is_null() & has_others)
         .then(pl.lit(_ACROSS_SCOPES))
@@ -228,8 +205,7 @@ def _reasons(
         .otherwise(pl.col("basis").str.extract(f"^{NO_PREDICTION}([^;]*)"))
         .fill_null("their FPS or their known run's is at its cap, and so only a bound")
     )
-    parts = missed.with_columns(reason=reason).partition_by("reason", as_dict=True)
-    return {str(key[0]): part for key, part in parts.items()}
+    return missed.with_columns(reason=reason)
 
 
 TIME, RATES = "time", "unit_rates"

@@ -86,7 +86,5 @@ class Targets:
 
 def _check_factor(option: str, value: float) -> None:
     if not 1 / LARGEST_FACTOR <= value <= LARGEST_FACTOR:
-        raise InputError(
-            f"{option}: expected a number from {1 / LARGEST_FACTOR:f} to {LARGEST_FACTOR:.0f}, "
-            f"got {value:g}"
-        )
+        span = f"{1 / LARGEST_FACTOR:f} to {LARGEST_FACTOR:.0f}"
+        raise InputError(f"{option}: expected a number from {span}, got {value:g}")

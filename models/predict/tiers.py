@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from framecast.models.devices.catalogue import Catalogue, Device
 from framecast.models.devices.lists import DeviceList
-from framecast.models.notes import Note, warning
+from framecast.models.notes import warning
 from framecast.models.predict.estimator import ENDS, Estimator
 from framecast.models.predict.formula import RANGE_SDS
 from framecast.models.predict.hardware import DeviceIndex
 from framecast.models.predict.holds import NO, UNDECIDED, YES
-from framecast.models.predict.predictions import ask
+from framecast.models.predict.predictions import Rows, ask
 from framecast.models.predict.presets import (
     ALIKE,
     NO_PRESET,
@@ -43,21 +43,6 @@ _SAME_CHIP_SD = 0.07
 _SAME_GPU_SD = math.hypot(_SAME_CHIP_SD, 0.1)
 
 
-@dataclass(frozen=True)
-class Assignment:
-    """`rows` are the list's, with `COLUMNS`, and with these for the boundary that is in doubt.
-
-    `doubt` is the preset whose verdict is undecided: the row's own, else the next heavier one.
-    `doubt_fps`, `doubt_low` and `doubt_high` are its hot FPS with no cap, and `doubt_goal` its
-    target. `is_measured` marks a device's own measurement.
-    """
-
-    rows: pl.DataFrame
-    # The lightest first.
-    presets: Sequence[str]
-    notes: Sequence[Note]
-
-
 def assign(
     runs: pl.DataFrame,
     listed: DeviceList,
@@ -65,8 +50,14 @@ def assign(
     targets: Targets,
     margin: float,
     native: bool,
-) -> Assignment:
-    """`runs` come from `with_presets`. `margin` is a fraction of the frame rate to hold."""
+) -> tuple[Rows, list[str]]:
+    """The list's rows with `COLUMNS`, and the presets, the lightest first.
+
+    `runs` come from `with_presets`. `margin` is a fraction of the frame rate to hold.
+    `doubt` is the preset whose verdict is undecided: the row's own, else the next heavier one.
+    `doubt_fps`, `doubt_low` and `doubt_high` are its hot FPS with no cap, and `doubt_goal` its
+    target. `is_measured` marks a device's own measurement.
+    """
     index = DeviceIndex(catalogue)
     known = training_runs(runs, index)
     known = known.hstack(runs["preset", "part"][known["run"]])
@@ -103,7 +94,7 @@ def assign(
     for workload, cap in capped["workload", "fps_cap"].head(1).iter_rows():
         text = f"{workload} is capped at {cap:g} FPS, below its target. --to-fps-cap 0 lifts that"
         notes.append(warning("cap-below-target", text))
-    return Assignment(rows, presets, notes)
+    return Rows(rows, notes), presets
 
 
 def _forecast(

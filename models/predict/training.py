@@ -1,10 +1,15 @@
-"""The training runs: the RUNS table numbered, grouped, checked and with one time for each run."""
+"""The training runs, of a sheet and of device files: numbered, grouped, timed and checked."""
+
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from framecast.models import verdict
-from framecast.models.devices.speeds import family_of
+from framecast.models.devices.catalogue import Catalogue
+from framecast.models.devices.device_file import calibration_runs
+from framecast.models.devices.speeds import TESTS_WITH_LAWS, family_of
 from framecast.models.errors import InputError
 from framecast.models.gfxbench import TESTS, canonical_test
 from framecast.models.notes import Note, warning
@@ -42,6 +47,8 @@ UNMEASURED_COMPOSITOR_MS = 2.44
 _MOST_OF_MAXIMUM = 4.0
 # Medians of a varying capture may put a frame's GPU time a little over its frame time.
 _MOST_GPU_SHARE = 1.2
+# Times that agree to this many digits are one measurement, however it was typed or stored.
+_DIGITS = 6
 
 
 def prepare(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
@@ -149,20 +156,17 @@ def describe(runs: pl.DataFrame, most: int = 3) -> str:
     return listed(each, "; ", most)
 
 
-def warned(
-    code: str, runs: pl.DataFrame, kinds: dict[str, pl.Expr], named: bool = True
-) -> list[Note]:
-    """A warning for each of the `kinds` that some runs are of."""
-    return [
-        warning(code, f"{what}: {describe(runs.filter(found))}" if named else what)
-        for what, found in runs.select(**kinds).to_dict().items()
-        if found.any()
-    ]
+def warned(code: str, what: str, runs: pl.DataFrame) -> list[Note]:
+    """A warning that names `runs`, if there are any."""
+    return [warning(code, f"{what}: {describe(runs.sort('run'))}")] if runs.height else []
 
 
-def _with_headset(runs: pl.DataFrame, index: DeviceIndex, targets: Targets) -> pl.DataFrame:
+def with_headset(
+    runs: pl.DataFrame, index: DeviceIndex, targets: Targets, by_eye: pl.Expr
+) -> pl.DataFrame:
     """A capture's time rests on the highest clock, so only typed runs and targets get the app's."""
     app_mhz, mhz = index.each("app_mhz"), pl.col("gpu_mhz")
+    eye = pl.col("eye_width") * pl.col("eye_height")
     usual = pl.when(pl.col("scope").is_null(), not targets.sets_clock).then(app_mhz)
     compositor_ms = index.each("compositor_ms").fill_null(UNMEASURED_COMPOSITOR_MS)
     return runs.with_columns(
@@ -171,12 +175,7 @@ def _with_headset(runs: pl.DataFrame, index: DeviceIndex, targets: Targets) -> p
         eye_width=index.each("eye_width"),
         eye_height=index.each("eye_height"),
         usual_overhead_ms=compositor_ms * (app_mhz / mhz).fill_null(1) * index.each("is_headset"),
-    )
-
-
-def _sized(runs: pl.DataFrame) -> pl.DataFrame:
-    eye = pl.when("by_eye").then(pl.col("eye_width") * pl.col("eye_height"))
-    return runs.with_columns(pixels=pl.coalesce("pixels", eye))
+    ).with_columns(by_eye=by_eye, pixels=pl.coalesce("pixels", pl.when(by_eye).then(eye)))
 
 
 def known_with_defaults(known: pl.DataFrame, index: DeviceIndex, targets: Targets) -> pl.DataFrame:
@@ -193,22 +192,13 @@ def known_with_defaults(known: pl.DataFrame, index: DeviceIndex, targets: Target
     refreshes = pl.max_horizontal(fps, refresh_hz)
     left_ms = (1000 * load.fill_null(1) - fps * pl.col("frame_ms")) / refreshes
     overhead_ms = pl.min_horizontal(pl.coalesce("overhead_ms", usual_ms * apps_own), left_ms)
-    return _sized(
-        _with_headset(known, index, targets).with_columns(
-            by_eye=unsized.all().over("group") & (not targets.sets_size),
-            overhead_ms=overhead_ms.clip(0),
-            refresh_hz=refresh_hz,
-            # A headset's time that is not the app's alone already holds the compositor's.
-            with_compositor=(usual_ms > 0) & ~apps_own & pl.col("overhead_ms").is_null(),
-        )
+    by_eye = unsized.all().over("group") & (not targets.sets_size)
+    return with_headset(known, index, targets, by_eye).with_columns(
+        overhead_ms=overhead_ms.clip(0),
+        refresh_hz=refresh_hz,
+        # A headset's time that is not the app's alone already holds the compositor's.
+        with_compositor=(usual_ms > 0) & ~apps_own & pl.col("overhead_ms").is_null(),
     )
-
-
-def asked_with_defaults(
-    asked: pl.DataFrame, known: pl.DataFrame, index: DeviceIndex, targets: Targets
-) -> pl.DataFrame:
-    by_eye = pl.col("group").is_in(known.filter("by_eye")["group"].implode())
-    return _sized(_with_headset(asked, index, targets).with_columns(by_eye=by_eye))
 
 
 def input_warnings(runs: pl.DataFrame, index: DeviceIndex) -> list[Note]:
@@ -238,7 +228,7 @@ def input_warnings(runs: pl.DataFrame, index: DeviceIndex) -> list[Note]:
             pl.col("cycles_per_frame").is_not_null() & time_ms.is_null()
         ),
     }
-    return warned("odd-run", runs, kinds)
+    return [note for what, it in kinds.items() for note in warned("odd-run", what, runs.filter(it))]
 
 
 def run_warnings(runs: pl.DataFrame, index: DeviceIndex) -> list[Note]:
@@ -255,4 +245,80 @@ def run_warnings(runs: pl.DataFrame, index: DeviceIndex) -> list[Note]:
             pl.col("saturated_pct") >= TAIL_PCT
         ),
     }
-    return warned(BAD_SOURCE, captures, kinds, named=runs.height > 1) + input_warnings(runs, index)
+    return [
+        warning(BAD_SOURCE, f"{what}: {describe(found)}" if runs.height > 1 else what)
+        for what, condition in kinds.items()
+        if (found := captures.filter(condition)).height
+    ] + input_warnings(runs, index)
+
+
+def _score_runs(catalogue: Catalogue) -> Iterator[dict[str, Any]]:
+    """The scores that no speed rests on."""
+    seen = set()
+    for device in catalogue.rows.values():
+        for test, fps in device.scores.items():
+            # The rows of one GPU, and a device that is `like` another, repeat one result.
+            result = (device.gpu or device.key, test, fps)
+            if result not in seen and test not in TESTS_WITH_LAWS:
+                seen.add(result)
+                run = {"workload": test, "device": device.name, "time_ms": 1000 / fps}
+                yield run | {"gpu_mhz": device.score_mhz}
+
+
+def device_file_runs(index: DeviceIndex) -> pl.DataFrame:
+    """Prepared. `origin` is the number of a run's calibration file, or -1 for a device's score."""
+    files = [[*_score_runs(index.catalogue)], *map(calibration_runs, index.catalogue.calibrations)]
+    origin = pl.Series([at for at, runs in enumerate(files, -1) for _ in runs], dtype=pl.Int64)
+    runs = pl.DataFrame([run for each in files for run in each], RUNS)
+    return prepare(runs, index).with_columns(identity(index), origin=origin)
+
+
+def identity(index: DeviceIndex) -> pl.Expr:
+    """What a run shares with its copy in another file.
+
+    A capture's median is its own signature, under any name. A typed figure needs its workload.
+    """
+    keys = pl.Series([device.key for device in index.devices], dtype=pl.String)
+    return pl.struct(
+        pl.lit(keys).gather(pl.col("dev")).alias("key"),
+        pl.col("frame_ms").round_sig_figs(_DIGITS),
+        pl.when(pl.col("scope").is_null()).then("topic"),
+        "gpu_mhz",
+        "pixels",
+    ).alias("identity")
+
+
+def stored_runs(known: pl.DataFrame, index: DeviceIndex, *, join: bool) -> pl.DataFrame:
+    """The catalogue's runs that `known` lacks, with groups that follow its own.
+
+    Two sheets may use one name for different builds. So a stored workload joins one in `known`
+    only where it is a GFXBench test, or where the two have a run in common.
+    """
+    if not (index.catalogue.calibrations or any(_score_runs(index.catalogue))):
+        return known.clear()
+    runs, origin = device_file_runs(index), pl.col("origin")
+    workload = pl.struct(pl.when(pl.col("test").is_null()).then(origin), "topic")
+    runs = runs.with_columns(stored=workload.rank("dense")).with_columns(
+        group_scope=pl.col("scope").fill_null(pl.col("scope").min().over("stored"))
+    )
+    runs = runs.with_columns(stored=pl.struct("stored", "group_scope").rank("dense"))
+    # The same run in two files links their workloads too.
+    runs = runs.with_columns(pl.col("stored").min().over("identity").alias("linked"))
+    runs = runs.with_columns(stored=pl.col("linked").min().over("stored"))
+    runs = runs.filter(origin == origin.max().over("identity"))
+    own = (known if join else known.clear()).with_columns(identity(index))
+    one_scope = (pl.col("group_scope") == pl.col("group_scope_right")).fill_null(True)
+    shared = pl.concat(
+        runs.select("stored", "group_scope", key)
+        .join(own.select(key, "group", "group_scope").unique(), on=key)
+        .filter(one_scope)
+        .select("stored", "group")
+        for key in ("identity", "test")
+    )
+    joined = shared.group_by("stored").agg(pl.col("group").min())
+    fresh = pl.col("stored").cast(pl.Int64) + known["group"].max()
+    return (
+        runs.join(own.select("identity"), on="identity", how="anti", maintain_order="left")
+        .join(joined, on="stored", how="left", maintain_order="left")
+        .with_columns(pl.col("group").fill_null(fresh), own=False)
+    )

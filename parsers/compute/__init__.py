@@ -1,17 +1,7 @@
 """Traces of OpenCL programs. Each becomes a table of `models.compute.commands.COMMANDS`."""
 
-from framecast.parsers.compute import (
-    chrome_trace,
-    clpeak,
-    commands_csv,
-    device_timeline,
-    gem5,
-    pocl,
-)
+from framecast.parsers.compute import chrome_trace, commands_csv, device_costs, gem5, text_logs
 
-TRACES = (
-    commands_csv.CONVERTED,
-    *(module.FORMAT for module in (chrome_trace, pocl, device_timeline, gem5)),
-    *commands_csv.CSV,
-)
-FORMATS = (*TRACES, clpeak.FORMAT)
+_OF_TRACERS = chrome_trace.FORMAT, *text_logs.FORMATS, gem5.FORMAT
+TRACES = (commands_csv.CONVERTED, *_OF_TRACERS, *commands_csv.CSV)
+FORMATS = (*TRACES, device_costs.CLPEAK)

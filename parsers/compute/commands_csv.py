@@ -84,9 +84,8 @@ def _kinds(table: Table, names: pl.Series) -> tuple[pl.DataFrame, list[Note]]:
     column = _named(table.header, _KIND)
     if not table.header.has(column):
         calls = names.str.extract(r"^((?:clEnqueue|CL_COMMAND_)\w+)")
-        assumed = counted(
-            calls.null_count(), "Commands taken as kernels for lack of a kind column", "assumption"
-        )
+        said = "Commands taken as kernels for lack of a kind column"
+        assumed = counted(calls.null_count(), said, "assumption")
         return classified(calls.to_frame("typed"), pl.col("typed"), KERNEL), assumed
     typed = table.required(column).str.to_lowercase()
     kinds = classified(typed.to_frame("typed"), pl.col("typed"), None).with_columns(
@@ -102,65 +101,40 @@ def _kinds(table: Table, names: pl.Series) -> tuple[pl.DataFrame, list[Note]]:
 
 
 def _times_us(source: Source, table: Table) -> tuple[list[pl.Series], list[Note]]:
-    found: dict[str, tuple[int, str]] = {}
+    texts, units = dict[str, pl.Series](), dict[str, str]()
     for time in _TIMES:
-        columns = _columns(table.header, time)
-        if len(columns) > 1:
-            raise source.error(f"two columns give {time}. Delete one", table.header.line)
-        if columns:
-            found[time] = columns.popitem()
-    texts = [table.text(index) for index, _ in found.values()]
-    units = {unit for _, unit in found.values()}
+        for index, unit in _columns(table.header, time).items():
+            if time in texts:
+                raise source.error(f"two columns give {time}. Delete one", table.header.line)
+            texts[time], units[time] = table.text(index), unit
     rename = "Add the unit to each time column's name, as in start_us or start_ms"
-    if "" in units and len(units) > 1:
+    if any(units.values()) and not all(units.values()):
         raise source.error(f"only some times have a unit. {rename}", table.header.line)
 
     # Nanoseconds since 1970 exceed a float's precision, so whole numbers lose their origin first.
-    values = [text.cast(pl.Int64, strict=False) for text in texts]
-    whole = all(v.null_count() == t.null_count() for v, t in zip(values, texts, strict=True))
-    if not whole:
-        for text in texts:
-            table.refuse(
-                text.str.contains(_ROUNDED),
-                f"{text.name} was rounded to 6 digits by a spreadsheet. Give the original file",
-            )
-        values = table.numbers(texts)
-    values, warnings = _without_unset(found, values)
-    origin = 0
-    if whole and len(units) == 1 and "start" in found:
-        origin = values[list(found).index("start")].to_frame().select(pl.all().min()).item() or 0
-    if units == {""}:
+    values = pl.DataFrame(texts).cast(pl.Int64, strict=False)
+    if not (whole := values.null_count().equals(pl.DataFrame(texts).null_count())):
+        problem = "was rounded to 6 digits by a spreadsheet. Give the original file"
+        for text in texts.values():
+            table.refuse(text.str.contains(_ROUNDED), f"{text.name} {problem}")
+        values = pl.DataFrame(dict(zip(texts, table.numbers([*texts.values()]), strict=True)))
+    stamps, start, warnings = pl.exclude("duration"), pl.col("start"), []
+    if {"start", "end"} <= texts.keys():
+        # A failed clGetEventProfilingInfo leaves 0, which on a running clock is no time.
+        first = values.select(start.filter(pl.col("end") != 0).min()).item() or 0
+        if first * _NS_PER[units["start"]] >= _RUNNING_CLOCK_NS:
+            zeros = sum(values.select((stamps == 0).sum()).row(0))
+            warnings = counted(zeros, "times of 0, far from all others, read as unknown")
+            values = values.with_columns(stamps.replace(0, None))
+    if not any(units.values()):
         for value in values:
-            table.refuse(value != value.floor(), f"{value.name} has no unit. {rename}")
-        warnings.append(
-            warning("no-time-unit", f"its times have no unit, so they are read as ns. {rename}")
-        )
-
-    times = []
-    for (time, (_, unit)), value in zip(found.items(), values, strict=True):
-        since = value
-        if origin and time != "duration":
-            since = value.cast(pl.Int128) - pl.Series([origin], dtype=pl.Int128)
-        times.append((since.cast(pl.Float64) * (_NS_PER[unit] / _NS_PER["us"])).alias(f"{time}_us"))
-    return times, warnings
-
-
-def _without_unset(
-    found: dict[str, tuple[int, str]], values: list[pl.Series]
-) -> tuple[list[pl.Series], list[Note]]:
-    """A failed clGetEventProfilingInfo leaves 0, which on a running clock is no time."""
-    columns = dict(zip(found, values, strict=True))
-    if "start" not in columns or "end" not in columns:
-        return values, []
-    first = columns["start"].filter(columns["end"] != 0).to_frame().select(pl.all().min()).item()
-    if (first or 0) * _NS_PER[found["start"][1]] < _RUNNING_CLOCK_NS:
-        return values, []
-    unset = {time: (columns[time] == 0).fill_null(False) for time in found if time != "duration"}
-    kept = [
-        value.set(unset[time], None) if time in unset else value for time, value in columns.items()
-    ]
-    zeros = sum(int(flags.sum()) for flags in unset.values())
-    return kept, counted(zeros, "times of 0, far from all others, read as unknown")
+            table.refuse(value != value.floor(), f"{texts[value.name].name} has no unit. {rename}")
+        said = f"its times have no unit, so they are read as ns. {rename}"
+        warnings.append(warning("no-time-unit", said))
+    if whole and len({*units.values()}) == 1 and "start" in texts:
+        values = values.with_columns(stamps.cast(pl.Int128) - start.min().fill_null(0))
+    us_per = {time: _NS_PER[unit] / _NS_PER["us"] for time, unit in units.items()}
+    return [(v.cast(pl.Float64) * us_per[v.name]).alias(f"{v.name}_us") for v in values], warnings
 
 
 def _is_llama(header: Header) -> bool:

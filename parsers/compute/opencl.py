@@ -4,18 +4,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from framecast.models.compute.commands import (
-    COMMANDS,
-    COPY,
-    IS_COPY,
-    KERNEL,
-    MAP,
-    ON_DEVICE,
-    OTHER,
-    STAMPS,
-    TO_DEVICE,
-    TO_HOST,
-)
+from framecast.models.compute import commands
+from framecast.models.compute.commands import COPY, KERNEL, OTHER, STAMPS, TO_DEVICE, TO_HOST
 from framecast.models.notes import Level, Note, warning, warnings_in
 from framecast.models.schemas import conform
 from framecast.parsers.io.source import Parsed, Source
@@ -31,15 +21,15 @@ _TYPES = (
     ("^(ndrange(kernel)?|task|(native|launch\\w*)?kernel|commandbuffer(khr)?)$", KERNEL, None),
     (f"^(write{_OBJECT}|h2d$|htod$)", COPY, TO_DEVICE),
     (f"^(read{_OBJECT}|d2h$|dtoh$)", COPY, TO_HOST),
-    ("^(copy(buffer|image).*|d2d|dtod)$", COPY, ON_DEVICE),
+    ("^(copy(buffer|image).*|d2d|dtod)$", COPY, commands.ON_DEVICE),
     ("^(copy|(svm)?memcpy(intel)?|memorycopy.*|(svm)?migratemem.*)$", COPY, None),
-    (f"^(svm)?(un)?map(memobject)?{_OBJECT}", MAP, None),
+    (f"^(svm)?(un)?map(memobject)?{_OBJECT}", commands.MAP, None),
     (f"^(other$|marker|barrier|user$|svmfree|(svm)?mem(fill|set)|fill{_OBJECT})", OTHER, None),
 )
 # An OpenCL or Level Zero call that puts a command on a queue.
 ENQUEUE = r"^((?:clEnqueue|zeCommandListAppend)\w+)"
 # The ends of a copy, as in `(M2D)` or `( HtoD`. M and H are the host's memory.
-_ENDS = {TO_DEVICE: "[MH](2|to)D", TO_HOST: "D(2|to)[MH]", ON_DEVICE: "D(2|to)D"}
+_ENDS = {TO_DEVICE: "[MH](2|to)D", TO_HOST: "D(2|to)[MH]", commands.ON_DEVICE: "D(2|to)D"}
 
 
 def command_type(name: pl.Expr) -> pl.Expr:
@@ -80,7 +70,7 @@ def tidied(
     """`table` has some of the columns of COMMANDS; an end or a duration gives the other."""
     if "device" in table.columns and table["device"].n_unique() > 1:
         notes = [*notes, warning("several-devices", "it holds several devices, read as one")]
-    table = conform(table, COMMANDS).select(*COMMANDS)
+    table = conform(table, commands.COMMANDS).select(*commands.COMMANDS)
     times = pl.col(*STAMPS, "duration_us")
     if table.select(pl.any_horizontal((times.abs() > _LATEST_US).any())).item():
         raise source.error("a time is too large to be real. Check its unit, or record it again")
@@ -123,6 +113,6 @@ def by_name(device: pl.DataFrame) -> pl.DataFrame:
     size = pl.coalesce(name.str.extract(r"([0-9]+) bytes"), name.str.extract(r"\[([0-9]+)\]"))
     return classified(device, call, OTHER).with_columns(
         kind=pl.when(call.is_null()).then(pl.lit(KERNEL)).otherwise("kind"),
-        direction=pl.coalesce("direction", pl.when(IS_COPY).then(pl.coalesce(ways))),
+        direction=pl.coalesce("direction", pl.when(commands.IS_COPY).then(pl.coalesce(ways))),
         bytes=pl.when(call.is_not_null()).then(size.cast(pl.Int64, strict=False)),
     )

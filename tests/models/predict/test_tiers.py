@@ -72,7 +72,7 @@ def on(device, fps, **columns):
 def test_a_phone_that_was_slow_at_one_preset_is_not_promised_a_heavier_one(low_fps, expected):
     runs = pl.concat([sheet({"low": 300.0, "high": 200.0}), on("Galaxy A54", {"low": low_fps})])
     found = run_tiers(runs, 60, to="Galaxy A54")
-    assert found.presets == ["low", "high"]
+    assert [*found.targets] == ["low", "high"]
     assert found.table.select("preset", "fps").rows() == [(expected, low_fps)]
 
 
@@ -109,9 +109,9 @@ def test_the_order_of_rows_does_not_choose_the_render_size():
 
 def test_a_low_cap_does_not_make_a_preset_heavy_and_an_odd_order_is_reported():
     capped = run_tiers(sheet({"high": 45.0, "low": 30.0}, fps_cap=[60, 30]), 30, to="Mi 10")
-    assert (capped.presets, capped.table["preset"][0]) == (["low", "high"], "high")
+    assert ([*capped.targets], capped.table["preset"][0]) == (["low", "high"], "high")
     odd = run_tiers(sheet({"high": 90.0, "low": 45.0}), 30, to="Mi 10")
-    assert odd.presets == ["high", "low"]
+    assert [*odd.targets] == ["high", "low"]
     assert "preset-order" in [each.code for each in odd.notes]
 
 
@@ -143,7 +143,7 @@ def test_runs_at_the_cap_count_for_their_own_device_and_prove_nothing_for_a_slow
 
 
 def test_a_preset_at_the_cap_is_lighter_than_one_just_below_it():
-    assert run_tiers(sheet({"y": 55.0, "x": 60.0}, fps_cap=60), 30).presets == ["x", "y"]
+    assert [*run_tiers(sheet({"y": 55.0, "x": 60.0}, fps_cap=60), 30).targets] == ["x", "y"]
 
 
 def test_the_worst_workload_decides():

@@ -1,11 +1,27 @@
-"""A clpeak log: the peaks and launch latency measured on each device."""
+"""What was measured on one device: clpeak's log, and the file of `record/opencl_costs.py`."""
 
 import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
 
-from framecast.models.compute.costs import Peaks
+from msgspec import Meta, Struct
+
+from framecast.models.compute.costs import Cost, overridden
+from framecast.models.errors import InputError
+from framecast.models.notes import Note, warning
+from framecast.models.records import Text, check_version, convert
+from framecast.models.text import as_text
+from framecast.models.units import COST_US
 from framecast.parsers.compute.opencl import SPACING
 from framecast.parsers.io.source import Format, Parsed, Source
+from framecast.parsers.io.toml import read_toml
 
+VERSION = 1
+_Given = Annotated[
+    float | tuple[float, float, float],
+    Meta(description="a number, or [low, likeliest, high], without quotes or a unit"),
+]
 # `Device:`, and from version 2 `Device 0:` or `Vulkan Device:`.
 _DEVICE = re.compile(r"\s*(?:(\w+) )?Device(?: [0-9]+)?\s*:(.*)")
 _BACKEND = re.compile(r"backend: (\w+)|=+ (\w+) backend")
@@ -34,9 +50,34 @@ _SCALES = {
 }
 
 
-def read_peaks(source: Source) -> list[Peaks]:
-    """Each device for which anything was measured, in the log's order but OpenCL's first."""
-    devices: list[tuple[str, Peaks]] = []
+class _File(Struct):
+    version: int
+    costs: dict[str, _Given]
+    device: Text | None = None
+
+
+def read_costs(path: Path | str, costs: Mapping[str, Cost], notes: list[Note]) -> dict[str, Cost]:
+    """`costs`, with those of the file in place of their namesakes. Warnings go to `notes`."""
+    document = read_toml(path)
+    check_version(document, VERSION, str(path), "costs")
+    if misplaced := [key for key in document if key.casefold() in costs]:
+        raise InputError(f"{path}: {misplaced[0]} belongs below a [costs] line")
+    file = convert(document, _File, str(path))
+    try:
+        read = overridden(costs, file.costs, file.device or as_text(Path(path).name))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    for name, cost in read.items():
+        unusual = cost.value and not COST_US.least <= cost.value <= COST_US.most
+        if cost is not costs[name] and cost.unit == "us" and unusual:
+            text = f"{name} = {cost.value:g} is unlike any device's. Is it in microseconds?"
+            notes.append(warning("unusual-cost", text).about(path))
+    return read
+
+
+def read_peaks(source: Source) -> list[tuple[str, dict[str, float]]]:
+    """Each device that has any of `PEAK_UNITS` measured, in the log's order but OpenCL's first."""
+    devices: list[tuple[str, str, dict[str, float]]] = []
     backend, section, unit = "opencl", None, ""
     for written in source.lines("replace"):
         line = re.sub(SPACING, " ", written)
@@ -44,18 +85,18 @@ def read_peaks(source: Source) -> list[Peaks]:
         if named := _BACKEND.match(text):
             backend = named[1] or named[2]
         elif device := _DEVICE.match(line):
-            devices.append(((device[1] or backend).lower(), Peaks(device[2].strip(), {})))
+            devices.append(((device[1] or backend).lower(), device[2].strip(), {}))
             section, unit = None, ""
         elif text and ":" not in text and not text.endswith("skipped"):
             section = next((to for title, to in _SECTIONS.items() if text.startswith(title)), None)
             unit = text.rpartition("(")[2].removesuffix(")") if text.endswith(")") else ""
         elif devices and (reading := _READING.match(text)):
-            quantity, values = _LABELS.get(reading[1], section), devices[-1][1].values
+            quantity, values = _LABELS.get(reading[1], section), devices[-1][2]
             value = float(reading[2]) * _SCALES.get(reading[3] or unit, 0)
             if quantity and value > values.get(quantity, 0):
                 values[quantity] = value
     ordered = sorted(devices, key=lambda each: each[0] != "opencl")
-    if not (measured := [device for _, device in ordered if device.values]):
+    if not (measured := [(name, peaks) for _, name, peaks in ordered if peaks]):
         raise source.error("expected clpeak's output, with a Device line and its results below it")
     return measured
 
@@ -72,4 +113,4 @@ def _refuse(source: Source) -> Parsed:
     )
 
 
-FORMAT = Format("clpeak log", _recognises, _refuse)
+CLPEAK = Format("clpeak log", _recognises, _refuse)
