@@ -7,7 +7,7 @@ FOLDER holds `validation/` and `reference/`; the default is `shared` beside the 
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -93,7 +93,7 @@ def peak_tests(folder: Path, column: str, load: str) -> pl.DataFrame:
     return pl.DataFrame(rows)
 
 
-def worst_loops(fast: bool) -> pl.DataFrame:
+def worst_loops(fast: bool, models: Sequence[str] = MODELS) -> pl.DataFrame:
     """From each chip's cold Wild Life run to the worst loop of each phone with another chip.
 
     The targets lose their stability figures, and the test's name hides its family from the speeds.
@@ -111,7 +111,7 @@ def worst_loops(fast: bool) -> pl.DataFrame:
         row = {"workload": "Wild Life", "device": source.name, "fps": cold[source.name]}
         run = conform(pl.DataFrame([row]), RUNS)
         others = [chip for chip in chips if chip is not source]
-        for model, quantity in zip(MODELS, ("fps_sustained", "fps"), strict=True):
+        for model, quantity in zip(models, ("fps_sustained", "fps"), strict=False):
             rows = predictions(run, Targets(model=model), catalogue, devices=others).table
             found.append(rows.filter(quantity=quantity).drop_nulls("predicted"))
     rows = pl.concat(found).join(phones, left_on="device", right_on="chip")

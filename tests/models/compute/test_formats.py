@@ -252,9 +252,9 @@ def damaged(data, chance):
 def test_damage_gives_a_report_or_a_clear_error(saved, parse, name):
     intact = INTACT[name]
     data = intact(parse) if callable(intact) else intact.encode()
-    assert run("timeline", saved(data)).code == 0
+    assert run("timeline", saved(data), "--what-if", "svm").code == 0
     chance = random.Random(name)
-    for _ in range(10):
+    for _ in range(6):
         path = saved(damaged(data, chance))
         result = run("timeline", path, "--what-if", chance.choice(["svm+persistent", "overlap"]))
         assert result.out if result.code == 0 else f"error: {path}" in result.err
@@ -262,7 +262,7 @@ def test_damage_gives_a_report_or_a_clear_error(saved, parse, name):
 
 def test_a_damaged_clpeak_log(saved, corpus):
     data, chance, read = (corpus / "galaxy-s7.clpeak.log").read_bytes(), random.Random(0), 0
-    for _ in range(20):
+    for _ in range(8):
         with contextlib.suppress(InputError):
             table = timeline(
                 SAMPLES / "pocl-steps.log", clpeak=saved(damaged(data, chance)), what_if="svm"

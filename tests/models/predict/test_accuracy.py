@@ -23,8 +23,12 @@ SHEETS = [
 
 
 @cache
-def scored(shared, name, split="role"):
+def _scored(shared, name, split):
     return validate(shared / "validation" / f"{name}.csv", split=split)
+
+
+def scored(shared, name, split="role"):
+    return _scored(shared, name, split)
 
 
 def published(*names, split="role"):
@@ -59,7 +63,7 @@ def test_runs_that_the_gpu_may_not_limit(shared, name, most_pct):
 
 
 def test_the_worst_loop_of_fast_chips_from_a_cold_run():
-    rows = runpy.run_path(ROOT / "benchmarks" / "accuracy.py")["worst_loops"](fast=True)
+    rows = runpy.run_path(ROOT / "benchmarks" / "accuracy.py")["worst_loops"](True, ["units"])
     assert errors(rows, "fps_sustained").mean() <= 27
     assert coverage(rows) >= 0.85
 

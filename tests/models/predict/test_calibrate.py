@@ -28,10 +28,16 @@ def sheet(tmp_path):
     return write(tmp_path, "lab.csv", LAB)
 
 
+@pytest.fixture(scope="module")
+def calibration(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("calibration")
+    calibrate(write(folder, "lab.csv", LAB), folder / "lab.toml")
+    return (folder / "lab.toml").read_text(encoding="utf-8")
+
+
 @pytest.fixture
-def lab(tmp_path, sheet):
-    calibrate(sheet, tmp_path / "lab.toml")
-    return tmp_path / "lab.toml"
+def lab(tmp_path, calibration):
+    return write(tmp_path, "lab.toml", calibration)
 
 
 @pytest.fixture

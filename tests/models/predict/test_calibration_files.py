@@ -5,17 +5,24 @@ from models.predict.helpers import write
 
 from support import refusal, rows, run
 
+LAB = "workload,device,fps\ngl_manhattan_off,My Mali,84\n"
+
 
 @pytest.fixture
 def sheet(tmp_path):
-    return write(tmp_path, "lab.csv", "workload,device,fps\ngl_manhattan_off,My Mali,84\n")
+    return write(tmp_path, "lab.csv", LAB)
+
+
+@pytest.fixture(scope="module")
+def calibration(tmp_path_factory):
+    sheet = write(tmp_path_factory.mktemp("calibration"), "lab.csv", LAB)
+    assert run("calibrate", sheet, "-o", sheet.with_suffix(".toml")).code == 0
+    return sheet.with_suffix(".toml").read_text(encoding="utf-8")
 
 
 @pytest.fixture
-def stored(sheet):
-    path = sheet.with_suffix(".toml")
-    assert run("calibrate", sheet, "-o", path).code == 0
-    return path
+def stored(tmp_path, calibration):
+    return write(tmp_path, "lab.toml", calibration)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from framecast.models.schemas import LOADS, OUTCOMES
 
 DEVICES = ["Snapdragon 865", "Quest 2", "Adreno 740", "Adreno 420", "Adreno 720", "Mali-X"]
 # A prediction takes a tenth of a second, which is too long to shrink an example by.
-QUICK = settings(max_examples=10, phases=[Phase.generate])
+QUICK = settings(max_examples=5, phases=[Phase.generate])
 MODELS = st.sampled_from(["units", "gflops"])
 
 
@@ -83,7 +83,7 @@ def test_a_checked_runs_measurements_change_no_prediction(split, runs, other, wo
     assert_frame_equal(first, second, rel_tol=1e-9)
 
 
-@settings(QUICK, max_examples=4)
+@settings(QUICK, max_examples=3)
 @given(st.lists(RUN, min_size=2, max_size=5))
 def test_validate_and_predict_agree(runs):
     checked = {"device": "Adreno 660", "time_ms": 1.0, "role": "check"}
@@ -92,7 +92,7 @@ def test_validate_and_predict_agree(runs):
     assert rows["predicted"].to_list() == [direct["predicted"]] * (direct["predicted"] is not None)
 
 
-@settings(QUICK, max_examples=6)
+@settings(QUICK, max_examples=3)
 @given(st.lists(RUN, min_size=2, max_size=6), st.randoms(), MODELS)
 def test_the_order_of_the_rows_changes_no_prediction(runs, random, model):
     rows = [

@@ -35,9 +35,9 @@ def test_a_slip_is_named_with_its_line(slip, said, caplog):
     assert second.endswith("game (line 3)")
 
 
-@pytest.mark.parametrize("command", ["predict", "validate"])
 @pytest.mark.parametrize(
-    ("column", "figure"), [("gpu_mhz", 0.587), ("gpu_mhz", 587e6), ("mem_gbs", 44000)]
+    ("command", "column", "figure"),
+    [("predict", "gpu_mhz", 0.587), ("validate", "gpu_mhz", 587e6), ("predict", "mem_gbs", 44000)],
 )
 def test_a_figure_in_the_wrong_unit_is_named_once(tmp_path, command, column, figure):
     text = f"workload,device,time_ms,{column}\ngame,{PHONE},10,{figure}\ngame,Quest 3,5,\n"
@@ -75,11 +75,12 @@ def test_a_checked_copy_of_a_known_run_is_pointed_out(caplog):
     assert [m for m in caplog.messages if "flatters" in m and m.endswith("game (line 3)")]
 
 
-@pytest.mark.parametrize("to", ["Adreno 530", "Adreno 640", "Adreno 740"])
 @pytest.mark.parametrize("kept", [(), ("util_alu",), ("util_memory",)])
-def test_missing_counters_widen_the_range_on_another_gpu(to, kept):
+def test_missing_counters_widen_the_range_on_another_gpu(kept):
     fewer = RUN | {name: LOADS[name] for name in kept}
-    assert width(predicted(fewer, to=(to,))) > width(predicted(RUN | LOADS, to=(to,)))
+    to = ("Adreno 530", "Adreno 640", "Adreno 740")
+    wide, narrow = (predicted(each, to=to) for each in (fewer, RUN | LOADS))
+    assert all(width(wide, device=each) > width(narrow, device=each) for each in to)
 
 
 def test_a_missing_memory_load_widens_the_range_at_another_clock():

@@ -359,7 +359,7 @@ def test_most_recent_phones_of_plays_catalogue_get_a_prediction(shared):
     newest = play["Android SDK Versions"].str.split(";").cast(pl.List(pl.Int64)).list.max()
     table = tiers(SHEET, 60, to_file=path).filter((play["Form Factor"] == "Phone") & (newest >= 30))
     assert len(table) == 6347
-    assert table["fps"].count() >= 0.85 * 6347
+    assert table["fps"].count() >= 0.9 * 6347
 
 
 def test_the_lookup_never_replaces_an_input(tmp_path):

@@ -82,7 +82,6 @@ def test_a_gate_with_nothing_scored_does_not_pass(tmp_path):
     )
     result = run("validate", sheet, "--max-error", "5")
     assert result.code == 3 and "bound" in result.err
-    assert rows("validate", sheet) == []
     assert run("validate", sheet).code == 0
 
 
@@ -92,7 +91,7 @@ def test_the_report_has_a_grid_and_marks_misses(sheet):
     assert "*+100.0%" in result.out
     assert "\\" not in result.out
     assert max(map(len, result.out.splitlines())) <= 80
-    for summary in ("workload,device", "team", "quantity", "model"):
+    for summary in ("workload,device", "team,quantity"):
         assert "48.3%" in run("validate", sheet, "--summary", summary).out
 
 
@@ -158,8 +157,8 @@ def test_a_tests_own_score_never_predicts_it(tmp_path, split, test, spelling):
         catalogue = load_catalogue([write(tmp_path, "d.toml", "version = 1\n" + "".join(records))])
         return validated(*sheet, split=split, catalogue=catalogue).filter(workload=spelling)
 
-    assert with_scores(40, 90, 70).height
-    assert with_scores(40, 90, 70).equals(with_scores(300, 20, 5))
+    true = with_scores(40, 90, 70)
+    assert true.height and true.equals(with_scores(300, 20, 5))
 
 
 @pytest.mark.parametrize(

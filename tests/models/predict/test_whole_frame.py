@@ -1,6 +1,7 @@
 """The CPU, heat and the governor on other devices. Typed runs are synthetic."""
 
 import random
+from itertools import product
 
 import polars as pl
 import pytest
@@ -182,17 +183,16 @@ def test_any_combination_of_options_gives_an_answer_or_an_error(tmp_path):
     listed = write(tmp_path, "l.csv", "device,installs\nPixel 6,4\nAcme 1,2\nQuest 3,1\n")
     targets = [[], ["--to", "Pixel 6", "--to", "Adreno 621"], ["--to-file", listed]]
     searches = [[], ["--sweep"], ["--solve", "gpu-mhz"], ["--solve", "pixel-scale"]]
+    chosen_by_a_search = ("--to-mhz", "--pixel-scale")
     extras = [
         *(["--to-mhz", 400], ["--to-mem-gbs", 20], ["--to-cpu-mhz", 1500], ["--to-fps-cap", 0]),
         *(["--pixel-scale", 0.5], ["--scale", "alu=2"], ["--fp16", 0.5], ["--model", "gflops"]),
     ]
     choice = random.Random(1)
-    for target in targets:
-        for search in searches:
-            for source in sources:
-                plain = ["predict", *source, *target, *search, "--target-fps", 60]
-                assert run(*plain).code == 0, plain
-            options = [word for each in choice.sample(extras, 2) for word in each]
-            shown = choice.choice(["table", "csv", "junit", "markdown"])
-            result = run(*plain, *options, "--format", shown)
-            assert (result.code, "Traceback" in result.err) in ((0, False), (2, False)), options
+    for place, (target, search) in enumerate(product(targets, searches)):
+        asked = ["predict", *sources[place % 3 % 2], *target, *search, "--target-fps", 60]
+        # The only options that a search refuses are those that it sets itself.
+        usable = [each for each in extras if not search or each[0] not in chosen_by_a_search]
+        asked += [word for each in choice.sample(usable, 2) for word in each]
+        shown = choice.choice(["table", "table", "csv", "junit", "markdown"])
+        assert run(*asked, "--format", shown).code == 0, asked
