@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from framecast.api.joining import (
+    in_time_of,
     lent_conditions,
     with_device_logs,
     with_snapshot_whole,
@@ -116,6 +117,11 @@ def selections_in(
     asked = dict.fromkeys(files, conditions)
     if having := [name for name, parsed in files.items() if _has(parsed, conditions.process)]:
         asked |= dict.fromkeys(files.keys() - having, replace(conditions, process=None))
+    lender = next((name for name, parsed in files.items() if parsed.scenes), None)
+    if lender and (conditions.scenes or conditions.skips):
+        kept = _selections(lender, files[lender], asked[lender], device)[0].kept
+        for name in (name for name, parsed in files.items() if kept and not parsed.scenes):
+            files[name], asked[name] = in_time_of(files[name], asked[name], files[lender], kept)
     mains = [_selections(name, files[name], asked[name], device)[0] for name in files]
     rows = measure(dict(enumerate(mains)))[0].rows if mains[1:] else []
     found = []

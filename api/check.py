@@ -1,13 +1,15 @@
 """`check`: whether measurements, or else predictions, keep to a budget."""
 
+import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
 
-from framecast.api.gates import games, load_for_gate
+from framecast.api.gates import games, load_for_gate, unreached
 from framecast.api.load import Loaded, setting_of
 from framecast.api.options import Capture
 from framecast.api.results import Result, public
@@ -22,8 +24,17 @@ from framecast.models.errors import InputError
 from framecast.models.gfxbench import canonical_test
 from framecast.models.measure.windows import matching
 from framecast.models.notes import Note, warnings_in
+from framecast.models.runs import Conditions
 from framecast.models.schemas import RUNS, Schema
-from framecast.models.tables import IS_WHOLE, Row, Tables, clock_mhz, for_prediction
+from framecast.models.tables import (
+    IS_WHOLE,
+    WHOLE,
+    Row,
+    Tables,
+    clock_mhz,
+    for_prediction,
+    run_name,
+)
 from framecast.models.text import as_text, listed
 from framecast.models.verdict import INFERRED, judge
 from framecast.parsers.io.inputs import Input
@@ -60,7 +71,7 @@ def run(
     if not limits:
         raise InputError("give a budget file")
     conditions, catalogue = setting_of(options, target_fps)
-    loaded = load_for_gate(file, conditions, catalogue)
+    loaded = _held_to_windows(load_for_gate(file, conditions, catalogue), conditions)
     rows: list[dict[str, Any]] = []
     said = list(loaded.own_notes)
     for path, limit in limits:
@@ -78,26 +89,49 @@ def run(
 check = public("check", run)
 
 
+def _held_to_windows(loaded: Loaded, conditions: Conditions) -> Loaded:
+    """A run that stops in the first half of a chosen stretch has ended early."""
+    windows = [*conditions.windows, (conditions.start_s, conditions.end_s)]
+    middles = [(max(a, 0) + b) / 2 for a, b in windows if a is not None and b and b < math.inf]
+    if not middles or conditions.scenes or conditions.skips:
+        return loaded
+    is_short = pl.col("end_s").first().over(WHOLE) < max(middles)
+    return replace(loaded, tables=loaded.tables.with_columns(pl.col("ended_early") | is_short))
+
+
 def _outcomes(limit: Limit, loaded: Loaded, catalogue: Catalogue, said: list[Note]) -> _Judged:
     """What the limit names and no run has, then each run or prediction, then the unread files."""
     tables = games(loaded.tables)
     limit = limit._replace(devices=_devices(limit, loaded, catalogue))
     lost = [file for file in loaded.unread if _may_cover(limit, file, catalogue)]
-    named: dict[str, list[str]] = {"workload": [], "scene": []}
-    for column, patterns in (("workload", limit.workloads), ("scene", limit.scenes)):
-        had = tables.runs[column].drop_nulls().unique(maintain_order=True).to_list()
+    where, chosen = listed(limit.devices) or None, [] if limit.scenes else [None]
+    short = list(unreached(tables.rows)) if limit.scenes else []
+
+    def absent(case: Case, why: str, file: str | None = None) -> _Judged:
+        return ((case, rule, Outcome(MISSING, why, file=file)) for rule in limit.thresholds)
+
+    def named(column: str, patterns: list[str], among: Tables, found: list[Any]) -> _Judged:
+        had = among.runs[column].drop_nulls().unique(maintain_order=True).to_list()
         why = f"no run of this {column}; there are runs of {listed(had) or 'none'}"
         for pattern in patterns:
-            names, case = _matching(pattern, had), (pattern, listed(limit.devices) or None)
-            named[column] += names or [pattern]
-            yield from ((case, r, Outcome(MISSING, why)) for r in limit.thresholds if not names)
-    limit = limit._replace(workloads=named["workload"])
-    for scene in dict.fromkeys(named["scene"]) or [None]:
+            found += (names := _matching(pattern, had))
+            yield from () if names else absent((pattern, where), why)
+
+    yield from named("scene", limit.scenes, tables, chosen)
+    for scene in dict.fromkeys(chosen):
         of_scene = tables.where(IS_WHOLE if scene is None else pl.col("scene") == scene)
-        yield from _of_runs(limit, of_scene, lost, catalogue, said)
+        workloads: list[str] = []
+        yield from named("workload", limit.workloads, of_scene, workloads)
+        gone = [run for run in short if run["scene"] == scene and _may_cover(limit, run, catalogue)]
+        if workloads or not limit.workloads:
+            own = limit._replace(workloads=workloads)
+            yield from _of_runs(own, of_scene, [*lost, *gone], catalogue, said)
+        for run in gone:
+            why = f"{run_name(run)} has no scene {scene}"
+            yield from absent((run["workload"], run["device"]), why, run["file"])
     for file in lost:
-        unread = Outcome(MISSING, f"fleet could not read {file['file']}", file=file["file"])
-        yield from (((file["workload"], file["device"]), rule, unread) for rule in limit.thresholds)
+        why = f"fleet could not read {file['file']}"
+        yield from absent((file["workload"], file["device"]), why, file["file"])
 
 
 def _may_cover(limit: Limit, file: Row, catalogue: Catalogue) -> bool:

@@ -1,6 +1,5 @@
 """`diff`: whether one build runs worse than another."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Unpack
@@ -13,12 +12,13 @@ from framecast.api.load import SNAPSHOT_BYTES, Loaded, mixes_snapshots, setting_
 from framecast.api.options import Capture
 from framecast.api.results import public
 from framecast.models.compare.diff import OWN_COLUMNS, Group, compare, diff_table, groups_in
-from framecast.models.compare.figures import Figures, figures_of
+from framecast.models.compare.figures import figures_of
 from framecast.models.compare.matching import SCENE
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, warning, warnings_in
 from framecast.models.runs import Conditions
-from framecast.models.tables import Tables, concat
+from framecast.models.tables import IS_WHOLE, Tables, concat
+from framecast.parsers.io.columns import one_spelling
 from framecast.parsers.io.inputs import Input, name_of
 from framecast.parsers.io.source import STDIN
 
@@ -34,7 +34,6 @@ class Diff(gates.Compared[Group]):
     # What a report calls them.
     names: Sequence[str] = SIDES
     tables: Tables
-    figures: Figures
 
 
 def run(
@@ -69,26 +68,29 @@ def run(
         if paired or by or asked != [Conditions(encoding=conditions.encoding)] * 2:
             raise InputError("compute traces take no --paired, --by, window or capture option")
         groups = [compare_traces(before, after, max_regression, notes, conditions.encoding)]
-        tables, figures = Tables(), Figures()
+        tables = Tables()
     else:
         old = gates.load_for_gate(before, asked[0], catalogue)
         new = gates.load_for_gate(after, asked[1], catalogue)
-        tables, groups = _groups(old, new, by, max_regression)
-        sets = ((was, was + now) for group in groups for was, now in group.kinds.values())
+        was = gates.games(old.tables)
+        now = gates.games(new.tables, was.runs["app"].unique())
+        tables, groups = _groups(
+            replace(old, tables=was), replace(new, tables=now), by, max_regression
+        )
+        sets = ((a, a + b) for group in groups for a, b in group.kinds.values())
         tables = gates.at_earlier_targets(tables, sets)
         figures = figures_of(tables, counters=True)
         notes += warnings_in([*old.own_notes, *new.own_notes])
-        asked_s = _asked_s(before_window, after_window)
         for group in groups:
             named = f"{group.name}: " if groups[1:] else ""
             try:
-                compare(group, figures, paired=paired, asked_s=asked_s)
+                compare(group, figures, paired=paired, window=window_of(after_window or ":"))
             except InputError as error:
                 raise InputError(f"{named}{error}") from None
             if not group.kinds:
                 group.gaps.append(f"no run in {new.name if group.before else old.name}")
             notes += [replace(each, text=named + each.text) for each in warnings_in(group.notes)]
-        notes += gates.note_gaps(groups, new.unread)
+        notes += gates.note_gaps(groups, [*new.unread, *gates.newly_unreached(was.rows, now.rows)])
         if mixes_snapshots(tables.runs.with_columns(workload=pl.lit(""))):
             notes.append(SNAPSHOT_BYTES)
         if not any(group.kinds for group in groups):
@@ -103,7 +105,6 @@ def run(
         after=name_of(after),
         names=names,
         tables=tables,
-        figures=figures,
     )
 
 
@@ -117,22 +118,13 @@ def _within(conditions: Conditions, window: Window | None) -> Conditions:
     return replace(conditions, start_s=None, end_s=None, windows=(window_of(window),))
 
 
-def _asked_s(before: Window | None, after: Window | None) -> float:
-    """Chosen windows may differ in length, but the new run must still fill its own."""
-    if not (before or after):
-        return math.inf
-    start_s, end_s = window_of(after or ":")
-    return 0 if end_s == math.inf else end_s - max(start_s, 0)
-
-
 def _groups(
     old: Loaded, new: Loaded, by: Sequence[str] | str | None, max_pct: float | None
 ) -> tuple[Tables, list[Group]]:
-    """The same game's runs on each side, together and in groups."""
-    before = gates.games(old.tables)
-    after = gates.games(new.tables, before.runs["app"].unique())
-    has_scenes = all(side.runs["parent"].count() for side in (before, after))
-    before, after = (gates.by_scene(side, has_scenes) for side in (before, after))
+    """The runs of both sides, together and in groups."""
+    sides = old.tables, new.tables
+    by_scene = all(side.runs["parent"].count() for side in sides)
+    before, after = (s.where(~gates.has_scenes(s) if by_scene else IS_WHOLE) for s in sides)
     columns = [SCENE] if before.runs[SCENE].count() and after.runs[SCENE].count() else []
     labels = {}
     if "capture" not in (old.kind, new.kind):
@@ -153,6 +145,7 @@ def _groups(
             columns.append("take")
     start = max(before.runs["run"]) + 1
     tables = concat([before, after.renumbered({run: start + run for run in after.runs["run"]})])
+    tables = tables.with_columns(one_spelling(tables.runs[SCENE]))
     groups = groups_in(tables.rows, lambda run: run["run"] >= start, columns, max_pct)
     return tables, [replace(group, labels=labels | group.labels) for group in groups]
 

@@ -1,7 +1,8 @@
 """The runs that a gate judges, from a capture, a results file, a run sheet or a fleet output."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from pathlib import Path
 from statistics import median_high
 from typing import Generic, TypeVar
@@ -13,6 +14,7 @@ from framecast.api.results import Result
 from framecast.models.compare.gate import Comparison
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
+from framecast.models.measure.windows import matching
 from framecast.models.notes import Note, basis, warning
 from framecast.models.packages import is_system
 from framecast.models.runs import Conditions
@@ -45,6 +47,9 @@ def load_for_gate(path: Input, conditions: Conditions, catalogue: Catalogue) -> 
     runs = loaded.tables.runs
     if runs.is_empty():
         raise InputError(f"{loaded.name}: it holds no runs")
+    scenes = runs["scene"].drop_nulls().unique().to_list()
+    for glob in (glob for glob in conditions.scenes if not matching(glob, scenes)):
+        raise InputError(f"{loaded.name}: no scene is named {glob}")
     typed = {*runs["device"], *(each["device"] for each in loaded.unread)}
     spelled = {name: device.name for name in typed if name and (device := catalogue.find(name))}
     file = pl.lit(as_text(Path(loaded.name).name)) if loaded.kind == "capture" else "file"
@@ -99,14 +104,38 @@ def games(tables: Tables, apps: Collection[str | None] = ()) -> Tables:
     is_known = pl.col("app").is_in([app for app in apps if app]).fill_null(False)
     is_first = is_known & (is_known.cum_sum().over(take) == 1)
     is_chosen = pl.when(is_known.any().over(take)).then(is_first).otherwise("main")
-    chosen = tables.runs.filter(IS_WHOLE).filter(is_chosen)
+    # A joined file that saw a lower frame rate is judged too.
+    least_fps = (1 - MISS) * pl.col("fps_mean").filter(is_chosen).first().over(take)
+    is_joined = pl.col("file") != pl.col("file").first().over(take)
+    is_slower = (
+        is_joined & pl.col("file").is_first_distinct().over(take) & (pl.col("fps_mean") < least_fps)
+    )
+    chosen = tables.runs.filter(IS_WHOLE).filter(is_chosen | is_slower)
     return tables.where(pl.coalesce("parent", "run").is_in(chosen["run"].implode()))
 
 
-def by_scene(tables: Tables, is_wanted: bool) -> Tables:
-    """Each scene in place of its whole run, or else only the whole runs."""
-    parents = tables.runs["parent"].drop_nulls().implode()
-    return tables.where(~RUN.is_in(parents) if is_wanted else IS_WHOLE)
+def has_scenes(tables: Tables) -> pl.Expr:
+    """True of the runs that their scenes can stand for."""
+    return RUN.is_in(tables.runs["parent"].drop_nulls().implode())
+
+
+def unreached(runs: Sequence[Row]) -> Iterator[Row]:
+    """A capture, with a scene that it never came to: another has that, and all its own too."""
+    scenes: dict[int, set[str]] = {run["run"]: set() for run in runs}
+    for run in (run for run in runs if run["parent"] is not None):
+        scenes[run["parent"]].add(run["scene"])
+    captures = [r for r in runs if r["file"] and r["parent"] is None and not r["scene"]]
+    routes = {(run["workload"], frozenset(scenes[run["run"]])) for run in captures}
+    for run in captures:
+        own = scenes[run["run"]]
+        longer = (route for name, route in routes if name == run["workload"] and own < route)
+        yield from ({**run, "scene": each} for each in sorted(own.union(*longer) - own))
+
+
+def newly_unreached(before: Sequence[Row], after: Sequence[Row]) -> list[Row]:
+    case = itemgetter("workload", "device", "scene")
+    usual = set(map(case, unreached(before)))
+    return [run for run in unreached(after) if case(run) not in usual]
 
 
 def at_earlier_targets(tables: Tables, sets: Iterable[tuple[list[Row], list[Row]]]) -> Tables:
@@ -138,6 +167,7 @@ def note_gaps(groups: Sequence[Comparison], unread: Iterable[Row]) -> list[Note]
     for run in unread:
         own = [g for g in groups if all(run.get(n) in (None, v) for n, v in g.labels.items())]
         for group in own or groups:
-            group.gaps.append(f"{run_name(run)} could not be judged")
+            why = f"has no scene {run['scene']}" if run.get("scene") else "could not be judged"
+            group.gaps.append(f"{run_name(run)} {why}")
     ungated = [g for g in groups if g.max_pct is None and g.before and g.after]
     return [warning("not-seen", each) for group in ungated for each in group.gaps]

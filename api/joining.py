@@ -9,9 +9,10 @@ import polars as pl
 
 from framecast.models.errors import InputError
 from framecast.models.measure.streams import OF_DEVICE, is_timed, where
+from framecast.models.measure.windows import Spans
 from framecast.models.notes import Note, assumption, note, warning, warnings_in
 from framecast.models.quantities import WHOLE_RUN
-from framecast.models.runs import Stream
+from framecast.models.runs import Conditions, Stream
 from framecast.models.schemas import DRAWS
 from framecast.models.tables import Row, Tables, stacked
 from framecast.models.verdict import MISS
@@ -96,6 +97,22 @@ def _merged(capture: Parsed, log: Parsed, log_name: str) -> Parsed:
             "the capture and does not overlap it. Join the logs of one run"
         )
     return replace(capture, streams={**own, **added}, notes=tuple(notes))
+
+
+def in_time_of(
+    own: Parsed, asked: Conditions, other: Parsed, kept: Spans | None
+) -> tuple[Parsed, Conditions]:
+    """A file that names no scenes is read for the time that was `kept` of one that does."""
+    shift_s = 0.0
+    if own.started_s is None or other.started_s is None:
+        text = "With no clock in common, it is taken to start with the file that names the scenes."
+        own = replace(own, notes=(*own.notes, assumption("started-together", text)))
+    else:
+        shift_s = other.started_s - own.started_s
+    windows = tuple(
+        (start + shift_s, end + shift_s) for start, end in zip(*kept or (), strict=True)
+    )
+    return own, replace(asked, windows=windows, start_s=None, end_s=None, scenes=(), skips=())
 
 
 def lent_conditions(number: int, mains: Sequence[Row]) -> tuple[dict[str, Any], list[Note]]:

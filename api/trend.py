@@ -1,7 +1,6 @@
 """`trend`: builds over time, each judged against the earlier ones."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Unpack
 
 import polars as pl
@@ -16,8 +15,9 @@ from framecast.models.compare.matching import SCENE, common_names, differences
 from framecast.models.compare.trend import Series, follow_series, series_in, trend_table
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, warning, warnings_in
-from framecast.models.tables import Tables
+from framecast.models.tables import IS_WHOLE, Tables
 from framecast.models.text import counted
+from framecast.parsers.io.columns import one_spelling
 from framecast.parsers.io.inputs import Input
 
 
@@ -61,7 +61,22 @@ def run(
         builds = in_order(dated, label, order, None if since is None else str(since).strip())
     except InputError as error:
         raise InputError(f"{loaded.name}: {label}: {error}") from None
-    tables = _games(loaded, runs, label, builds)
+    tables = gates.games(loaded.tables, runs.filter(pl.col(label) == builds[0])["app"].unique())
+    tables = _named_alike(tables.where(pl.col(label).is_in(builds)), label)
+    if tables.runs.is_empty():
+        raise InputError(f"{loaded.name}: no capture from {label} {builds[0]} on could be read")
+    lost = [each for each in loaded.unread if each.get(label) in (None, builds[-1])]
+    if label != SCENE and tables.runs["parent"].count():
+        is_new = pl.col(label) == builds[-1]
+        earlier, new = tables.where(~is_new), tables.where(is_new)
+        lost += gates.newly_unreached(earlier.rows, new.rows)
+        # A new scene has no history. The whole run has, so it is followed too.
+        case = pl.struct("workload", "device")
+        novel = new.runs.join(earlier.runs, ["workload", "device", SCENE], "anti", nulls_equal=True)
+        keeps_whole = case.is_in(novel.select(case).to_series().implode())
+        tables = tables.where(keeps_whole | ~gates.has_scenes(tables))
+    else:
+        tables = tables.where(IS_WHOLE)
     newest = f"{label} {builds[-1]}"
     groups = sorted(series_in(tables.rows, label, builds, max_regression), key=lambda s: s.name)
     tables = gates.at_earlier_targets(tables, ((each.before, each.every_run) for each in groups))
@@ -70,7 +85,6 @@ def run(
         follow_series(series, figures, label)
         series.gaps += [] if series.after else [f"no run of {newest}"]
         notes += _changed_settings(series, label)
-    lost = [each for each in loaded.unread if each.get(label) in (None, builds[-1])]
     notes += gates.note_gaps(groups, [*unnamed.to_dicts(), *lost])
     return Trend(
         table=trend_table(groups, label),
@@ -100,14 +114,9 @@ def _label(by: str, loaded: Loaded) -> str:
     raise InputError(f'--by: {name} has no label "{by}". {has}')
 
 
-def _games(loaded: Loaded, mains: pl.DataFrame, label: str, builds: Sequence[str]) -> Tables:
-    """The builds' runs, of the apps that were judged in the first."""
-    tables = gates.games(loaded.tables, mains.filter(pl.col(label) == builds[0])["app"].unique())
-    tables = gates.by_scene(tables.where(pl.col(label).is_in(builds)), label != SCENE)
-    if tables.runs.is_empty():
-        raise InputError(f"{loaded.name}: no capture from {label} {builds[0]} on could be read")
+def _named_alike(tables: Tables, label: str) -> Tables:
     workload = pl.col("workload").replace(common_names(tables.runs, label))
-    return replace(tables, runs=tables.runs.with_columns(workload))
+    return tables.with_columns(workload, one_spelling(tables.runs[SCENE]))
 
 
 def _changed_settings(series: Series, label: str) -> list[Note]:

@@ -58,14 +58,13 @@ def size(change: Change) -> str:
 
 
 def interval(change: Change) -> str | None:
-    if change.interval_pct is None:
+    """None also where its ends would read the same."""
+    scale = 1 if is_relative(change) else (change.before or 0) / 100
+    low, high = (each * scale for each in change.interval_pct or (0, 0))
+    if round(low, 1) == round(high, 1):
         return None
-    low, high = change.interval_pct
-    if change.before and not is_relative(change):
-        return f"{low * change.before / 100:+z.1f} to {high * change.before / 100:+z.1f}"
-    if high >= _ENDLESS_PCT:
-        return f"from {low:+z.1f}%"
-    return f"{low:+z.1f} to {high:+z.1f}%"
+    span = f"from {low:+z.1f}" if high >= _ENDLESS_PCT else f"{low:+z.1f} to {high:+z.1f}"
+    return span + "%" * is_relative(change)
 
 
 def as_row(change: Change) -> dict[str, object]:
@@ -79,10 +78,8 @@ def as_row(change: Change) -> dict[str, object]:
 def _amount(change: Change) -> str:
     if change.log_ratio is None or not is_relative(change):
         return f"{number(change.before)} to {number(change.after)} {change.key[1]}"
-    if change.error and not change.error.variance:
-        return size(change)
-    doubt = f"{INTERVAL} {interval(change)}" if change.interval_pct else "no interval"
-    return f"{size(change)} ({doubt})"
+    doubt = f" ({INTERVAL} {span})" if (span := interval(change)) else ""
+    return size(change) + (doubt if change.error else " (no interval)")
 
 
 def sentence(group: Comparison, change: Change, where: str = "") -> str:
@@ -166,7 +163,7 @@ def _message(group: Comparison) -> str:
     if group.gate == MISSING:
         return listed(list(dict.fromkeys(group.gaps)), "; ", most=3) or _NOTHING
     gravest = (each for each in group.findings.values() if each[0] == group.gate)
-    return "; ".join(_clause(*each, group.limit_pct) for each in gravest)
+    return "; ".join(dict.fromkeys(_clause(*each, group.limit_pct) for each in gravest))
 
 
 def _clause(verdict: str, change: Change, limit_pct: float) -> str:

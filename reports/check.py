@@ -10,8 +10,9 @@ from framecast.models.compare.budget import MIN
 from framecast.models.compare.check import MEASURED, PREDICTED
 from framecast.models.compare.outcomes import FAIL, MISSING, PASS, UNDECIDED, UNSETTLED
 from framecast.models.tables import Row
+from framecast.models.text import listed
 from framecast.reports.columns import MOST_ROWS, Cell, Columns, Table
-from framecast.reports.formatting import label
+from framecast.reports.formatting import label, shared
 from framecast.reports.formatting import number as rounded
 from framecast.reports.report import Case, Headline, Report, noted
 
@@ -69,7 +70,10 @@ def _remarks(table: pl.DataFrame) -> Iterator[str]:
     """Which runs failed, what the figures rest on, and why there is none."""
     named = table.filter(pl.col("which").is_not_null(), pl.col("verdict") != PASS)
     yield from (f"{_sentence(row)}." for row in named.to_dicts())
-    yield from (f"{_case(row)}: {row['basis']}." for row in table.drop_nulls("basis").to_dicts())
+    bases: dict[str, list[str]] = {}
+    for row in table.drop_nulls("basis").to_dicts():
+        bases.setdefault(_case(row), []).extend(row["basis"].split("; "))
+    yield from (f"{listed(who, most=2)}: {'; '.join(said)}." for who, said in shared(bases))
     if PREDICTED in table["evidence"]:
         yield "A prediction passes or fails only if all of its 90% range does."
 

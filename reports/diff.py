@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import polars as pl
 from msgspec.structs import replace
 
 from framecast.api.diff import SIDES, Diff
@@ -9,7 +10,7 @@ from framecast.models.compare import figures
 from framecast.models.compare.changes import Change
 from framecast.models.compare.diff import Group
 from framecast.models.compare.figures import CYCLES, FPS, MEAN_FPS, TIME, WHOLE
-from framecast.models.compare.outcomes import WORSE
+from framecast.models.compare.outcomes import SAME, WORSE
 from framecast.models.findings.units import UNIT_NAMES
 from framecast.models.notes import remarks_in
 from framecast.models.tables import Row
@@ -20,8 +21,8 @@ from framecast.reports.changes import INTERVAL, as_row, title
 from framecast.reports.changes import gate_cases as gate_cases
 from framecast.reports.charts import Level, Marks, Panel, Plot, thinned
 from framecast.reports.columns import Cell, Columns, Table, records
-from framecast.reports.formatting import capitalized, label, number
-from framecast.reports.report import Details, Part, Report
+from framecast.reports.formatting import capitalized, label, number, shared
+from framecast.reports.report import Details, Paragraph, Part, Report
 
 _SHORT = {CYCLES: ("cycles", "1/frame")}
 _MOST_DRAWN, _MOST_NAMED = 3, 5
@@ -125,7 +126,16 @@ def _one_group(found: Diff, group: Group) -> tuple[list[Part], list[str]]:
         elif key[0] not in _REPEATS:  # more of a counter need not be worse
             tables["counter"].append(row)
     named = lambda name, id_: Cell(name, short=id_), "name", "id"
-    parts: list[Part] = [_table(found, rows, {of: named}, of) for of, rows in tables.items()]
+    every = [_table(found, rows, {of: named}, of) for of, rows in tables.items()]
+    # A page has every row. Elsewhere, those that are the same are only named.
+    same = [key for key in group.changes if key not in group.gated and group.verdict(key) == SAME]
+    ids = [_SHORT.get(key, key)[0] for key in same if key[0] not in _REPEATS]
+    brief = [
+        replace(t, rows=t.rows.remove(pl.col("id").is_in(ids))) for t in every if t.rows.height
+    ]
+    parts: list[Part] = [
+        Details(every, instead=[*brief, *[Paragraph(f"The same: {', '.join(ids)}.")] * bool(ids)])
+    ]
     # A capture with no process name goes by its file's, which the next line gives.
     lines = [] if found.before.endswith(group.name) else [f"Compared: {group.name}."]
     sides = found.before, found.after
@@ -138,31 +148,29 @@ def _one_group(found: Diff, group: Group) -> tuple[list[Part], list[str]]:
 
 
 def _groups(found: Diff, groups: list[Group]) -> tuple[list[Part], list[str]]:
-    rows, owners = list[Row](), dict[str, list[str]]()
+    rows, said = list[Row](), dict[str, list[str]]()
     for group in groups:
         change, runs = group.changes[group.leading], f"{len(group.before)}/{len(group.after)}"
         unit = "FPS" if change.key in (FPS, MEAN_FPS) else change.key[1]
         facts = {"name": group.name or "-", "runs": runs, "unit": unit}
         rows.append(as_row(change) | facts | {"verdict": group.lead_verdict})
-        for line in (*(_explanation(group) if group.cause else ()), *_remarks(group)):
-            owners.setdefault(line, []).append(group.name)
+        said[group.name] = [*(_explanation(group) if group.cause else ()), *_remarks(group)]
     # A lost phone's group is named by more columns than the others.
     heading = ", ".join(dict.fromkeys(name for group in found.groups for name in group.labels))
     table = _table(found, rows, {heading: "name", "runs": "runs"}, "group")
-    lines = [f"{f'{len(n)} groups' if n[1:] else n[0]}: {line}" for line, n in owners.items()]
+    lines = [f"{f'{len(n)} groups' if n[1:] else n[0]}: {' '.join(s)}" for n, s in shared(said)]
     lines.append("--format csv lists every quantity of every group.")
     return [table], lines
 
 
 def _remarks(group: Group) -> Iterator[str]:
     yield from (each.text for each in remarks_in(group.notes))
-    named: dict[str, list[str]] = {}
-    for (name, _), change in group.changes.items() if group.before and group.after else ():
-        for basis in change.basis.split("; ") if change.basis else ():
-            named.setdefault(basis, []).append(label(name))
-    for basis, names in named.items():
+    changes = group.changes.items() if group.before and group.after else ()
+    for names, said in shared(
+        {label(key[0]): c.basis.split("; ") for key, c in changes if c.basis}
+    ):
         is_all = len(names) == len(group.changes) > 1
-        yield f"{'Every quantity' if is_all else listed(names)}: {basis}."
+        yield f"{'Every quantity' if is_all else listed(names)}: {'; '.join(said)}."
 
 
 def _overlays(found: Diff, groups: list[Group]) -> Iterator[Plot]:

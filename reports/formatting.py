@@ -1,6 +1,7 @@
 """How figures and names are written, in every report."""
 
 import math
+from collections.abc import Iterable, Iterator, Mapping
 
 from framecast.models.findings.units import UNIT_NAMES
 from framecast.models.metrics import metrics
@@ -68,6 +69,16 @@ def span(low: float | None, high: float | None) -> str:
     if high is None:
         return f"from {number(low)}"
     return number(low) if number(low) == number(high) else f"{number(low)}-{number(high)}"
+
+
+def shared(said: Mapping[str, Iterable[str]]) -> Iterator[tuple[list[str], list[str]]]:
+    """From what is said of each name, the names of which the same is said, and what that is."""
+    owners: dict[str, list[str]] = {}
+    for name, texts in said.items():
+        for text in dict.fromkeys(texts):
+            owners.setdefault(text, []).append(name)
+    for names in dict.fromkeys(map(tuple, owners.values())):
+        yield list(names), [text for text, own in owners.items() if tuple(own) == names]
 
 
 def shortened(text: str, longest: int) -> str:

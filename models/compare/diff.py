@@ -16,6 +16,7 @@ from framecast.models.compare.pairing import Pairing, pair_runs
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, assumption, note, warning
 from framecast.models.quantities import QUANTITIES
+from framecast.models.runs import Window
 from framecast.models.schemas import APP, UNIT_RATES, Schema
 from framecast.models.tables import Row
 
@@ -60,7 +61,7 @@ def groups_in(
         yield from [group, *lone] if group.kinds else lone
 
 
-def compare(group: Group, by_run: Figures, *, paired: bool, asked_s: float) -> None:
+def compare(group: Group, by_run: Figures, *, paired: bool, window: Window) -> None:
     """Fills in `group`: the changes of each kind, joined over scopes, phones, then all else."""
     sides = group.before, group.after
     if not group.kinds:
@@ -75,7 +76,7 @@ def compare(group: Group, by_run: Figures, *, paired: bool, asked_s: float) -> N
     parts = {}
     for kind, (before, after) in group.kinds.items():
         figures.make_comparable([*before, *after], by_run)
-        group.gaps += [*gaps_in(before, after, by_run, asked_s), *gaps_in([], before, by_run)]
+        group.gaps += [*gaps_in(before, after, by_run, window), *gaps_in([], before, by_run)]
         parts[kind] = changes = _changes(group, before, after, by_run, paired)
         group.notes += _clock_notes(before, after, changes)
         if len(group.kinds) > 1:

@@ -145,16 +145,28 @@ def figures_of(tables: Tables, *, counters: bool = False) -> Figures:
     found: Figures = {}
     for run, (_, *row), first, end in zip(tables.rows, values.iter_rows(), *edges, strict=True):
         bases, own = tables.basis_of(run), found.setdefault(run["run"], {})
+        at_s = time_s[first:end]
         for key, value in zip(formulas, row, strict=True):
             if value is None or not math.isfinite(value):
                 continue
             is_bound = (run["saturated_pct"] or 0) >= SATURATED_PCT.get(key[0], math.inf)
             basis = bases.get(key[0], bases.get("time_ms") if is_bound else None)
             its = arrays.get(key, time_s[:0])[first:end]
-            own[key] = Figure(value, its, time_s[first:end], basis, is_bound)
+            of_all = arrays.get(TIME, its[:0])[first:end] if key == _TAIL else its
+            if key not in RATES and (share := _logged_share(of_all, at_s)) < 0.5:
+                is_bound, basis = True, joined([basis, f"logged for only {share:.0%} of the run"])
+            own[key] = Figure(value, its, at_s, basis, is_bound)
         if run["scope"] is None:
             _add_typed(run, own)
     return found
+
+
+def _logged_share(samples: Floats, time_s: Floats) -> float:
+    """By tenths of the run, since a timer may well skip frames. One that stops has seen little."""
+    if not (is_read := ~np.isnan(samples)).any() or is_read.all():
+        return 1
+    logged, every = (np.histogram(time_s, 10, weights=w)[0] for w in (1.0 * is_read, None))
+    return np.count_nonzero(logged) / np.count_nonzero(every)
 
 
 def _add_typed(run: Row, own: dict[Key, Figure]) -> None:

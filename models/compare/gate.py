@@ -15,6 +15,7 @@ from framecast.models.compare.outcomes import EXIT_CODES, FAIL, MISSING, PASS, U
 from framecast.models.errors import InputError
 from framecast.models.notes import Note
 from framecast.models.packages import is_system
+from framecast.models.runs import Window
 from framecast.models.tables import Row, run_name
 from framecast.models.units import BUSY_SHARES, MOST_FPS, SPANS
 from framecast.models.verdict import MISS
@@ -115,9 +116,12 @@ def outcome(change: Change, max_pct: float) -> str:
 
 
 def gaps_in(
-    before: Sequence[Row], after: Sequence[Row], by_run: Figures, asked_s: float = math.inf
+    before: Sequence[Row], after: Sequence[Row], by_run: Figures, window: Window = (0, math.inf)
 ) -> Iterator[str]:
-    """What keeps a gate from seeing `after` whole. No run need last longer than `asked_s`."""
+    """What keeps a gate from seeing `after` whole.
+
+    It need only fill its `window`, whose open end is where the earlier runs ended.
+    """
     for run in after:
         if why := unseen(run):
             yield f"{run_name(run)}: {why}"
@@ -128,6 +132,8 @@ def gaps_in(
         if lacking and before and all(by_run[run["run"]].keys() & keys for run in before):
             yield f"{run_name(lacking[0])}: it has no {name}, which was measured before"
     was, now = _lengths(before), _lengths(after)
+    end_s = max((run["end_s"] or 0 for run in before), default=0)
+    asked_s = (end_s if window[1] == math.inf else window[1]) - max(window[0], 0)
     # The median too, or one earlier crash would excuse every later one.
     for pick in (min, median_high) if was and now else ():
         (old, _), (new, name) = pick(was), pick(now)

@@ -25,6 +25,8 @@ from framecast.parsers.tables.records import SCENE, Plan, plan_for
 _LINE_BYTES, _COLUMNS, _TAIL_BYTES = 16 * MIB, 20_000, MIB
 _KEY = r"\[(?i:HasHeaderRowAtEnd|platform|commandline|loginid)\]"
 _METADATA = f"(?m)^.*{_KEY}.*"
+# On Android, `cpu` is maker|model|GPU.
+_PHONE = r"(?<![^,;\t]) *\w[\w .-]*\|(?P<model>[^|,;\t=]*)\|(?P<chip>[^|,;\t=]*)(?![^,;\t])"
 # A capture from boot starts with a frame of seconds.
 _BOOT_MS = 1000
 
@@ -39,8 +41,8 @@ def read(source: Source, plan: Plan) -> Parsed:
             plan = plan_for(plan.record, whole, source.columns)
     notes: list[Note] = []
     log = read_log(source, plan, partial(_frames_in, notes))
+    log.details = _metadata(tail, header.separator, notes)
     log.notes += notes
-    log.details = _metadata(tail, header.separator)
     if SCENE in log.names and key(plan.name(SCENE)) == "events":
         log.names[SCENE] = _scenes(log.names[SCENE])
     if (first_ms := log.columns["frame_ms"][0]) > _BOOT_MS and log.columns["frame_ms"].size > 1:
@@ -67,15 +69,19 @@ def _frames_in(notes: list[Note], block: Block) -> Block:
     return block._replace(data=data)
 
 
-def _metadata(tail: str, separator: str) -> dict[str, str]:
+def _metadata(tail: str, separator: str, notes: list[Note]) -> dict[str, str]:
     """The `[key],value` pairs. Only those that are asked for by name reach an output."""
     row = "".join(re.findall(_METADATA, tail)[-1:]).replace('"', "")
-    row = re.split(r"(?i)\[commandline\]", row)[0]  # it is last, and may hold anything
-    cells = [cell.strip() for cell in row.split(separator)]
-    found = {key(name): value for name, value in pairwise(cells) if name.startswith("[")}
-    # On Android, `cpu` is maker|model|GPU.
-    if len(parts := found.get("cpu", "").split("|")) == 3:
-        found |= {"model": parts[1], "chip": parts[2]}
+    own = re.split(r"(?i)\[commandline\]", row)[0]  # it is last, and may hold anything
+    pairs = pairwise(cell.strip() for cell in own.split(separator))
+    found = {key(name): value for name, value in pairs if name.startswith("[")}
+    # A spreadsheet moves these cells with the columns, which parts the keys from their values.
+    if row and (not re.match(r"\s*\[", own) or any(x.startswith("[") for x in found.values())):
+        said = "its columns were moved, so its target and build are lost. Give --target-fps"
+        notes.append(warning("cut-off", said))
+        found, own = {}, row
+    if phone := re.search(_PHONE, own):
+        found |= phone.groupdict()
     return found
 
 

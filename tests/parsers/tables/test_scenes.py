@@ -7,6 +7,7 @@ from pytest import approx
 
 import framecast
 from support import refusal, rows, run
+from synthetic import realtime
 
 # A scene's name, its seconds, and its frames' whole time and GPU time.
 LOADING, TOWN, BOSS = ("Loading", 4, 200, 2), ("Town", 15, 16.67, 8), ("Boss", 12, 16.67, 12)
@@ -172,6 +173,14 @@ def test_a_checked_run_is_scored_scene_by_scene(log, tmp_path):
     sheet.write_text("workload,device,file\ngame,Adreno 740,known.csv\ngame,Adreno 750,b.csv\n")
     table = framecast.validate(sheet).filter(quantity="time_ms", model="units")
     assert dict(table["scene", "measured"].rows()) == approx({"Boss": 8, "Town": 12}, rel=0.01)
+
+
+def test_a_joined_file_is_read_for_the_chosen_scene(log, tmp_path):
+    clocks = np.repeat([2e8, 5e8], [60, 48])
+    joined = f"{log('a.csv', TOWN, SLOW_BOSS)};{realtime(tmp_path, {'Clocks / Second': clocks})}"
+    for options in ({"scene": "Boss"}, {"skip": "Town"}):
+        table = framecast.analyze(joined, **options).filter(quantity="cycles_per_frame")
+        assert table["value"].to_list() == approx([5e8 / 40], rel=0.01)
 
 
 def test_a_skip_that_names_no_scene_is_not_dropped_in_silence(log):

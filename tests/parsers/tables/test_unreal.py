@@ -110,3 +110,11 @@ def test_a_target_that_the_game_runs_above_is_no_cap(saved, figures):
 def test_events_start_scenes(saved, by_scene, events, seconds):
     found = by_scene(saved(capture(events)), "duration_s")
     assert found == approx(seconds or {"Town": 5, "Boss": 5})
+
+
+def test_moved_columns_keep_the_device_and_say_what_is_lost(saved, figures, caplog):
+    lines = [line.split(",") for line in capture().replace("Inc ", "").splitlines()]
+    moved = (",".join((cells + [""] * 24)[:24][::-1]) for cells in [lines[-2], *lines[1:]])
+    found = figures(saved("\n".join(moved).encode()))
+    assert "S23 Ultra" in found["device"] or "SM-S918" in found["device"]
+    assert "--target-fps" in caplog.text and "SECRET" not in str(found)
