@@ -1,21 +1,21 @@
 """`check`: whether measurements, or else predictions, keep to a budget."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
 
-from framecast.api.gates import games, load_for_gate, unreached
+from framecast.api.gates import WHY, games, load_for_gate, unreached
 from framecast.api.load import Loaded, setting_of
 from framecast.api.options import Capture
 from framecast.api.results import Result, public
-from framecast.models.compare import check as judged
-from framecast.models.compare.budget import RULES, Limit, Rule, limits_of
-from framecast.models.compare.check import MIN_FPS, PREDICTED, Forecast, Outcome
+from framecast.models.compare import budget as judged
+from framecast.models.compare.budget import MIN_FPS, Forecast, Limit, Outcome, Rule, limits_of
 from framecast.models.compare.figures import figures_of, joined, lacks_mean
 from framecast.models.compare.matching import SAME_CLOCK
 from framecast.models.compare.outcomes import EXIT_CODES, MISSING, shown
@@ -26,15 +26,7 @@ from framecast.models.measure.windows import matching
 from framecast.models.notes import Note, warnings_in
 from framecast.models.runs import Conditions
 from framecast.models.schemas import RUNS, Schema
-from framecast.models.tables import (
-    IS_WHOLE,
-    WHOLE,
-    Row,
-    Tables,
-    clock_mhz,
-    for_prediction,
-    run_name,
-)
+from framecast.models.tables import IS_WHOLE, WHOLE, Row, Tables, clock_mhz, for_prediction
 from framecast.models.text import as_text, listed
 from framecast.models.verdict import INFERRED, judge
 from framecast.parsers.io.inputs import Input
@@ -51,7 +43,8 @@ CHECK: Schema = {
 
 # A workload on a device.
 Case = tuple[str | None, str | None]
-_Judged = Iterator[tuple[Case, Rule, Outcome]]
+_case = itemgetter("workload", "device")
+_Judged = Iterable[tuple[Case, Rule, Outcome]]
 
 
 def run(
@@ -104,34 +97,30 @@ def _outcomes(limit: Limit, loaded: Loaded, catalogue: Catalogue, said: list[Not
     tables = games(loaded.tables)
     limit = limit._replace(devices=_devices(limit, loaded, catalogue))
     lost = [file for file in loaded.unread if _may_cover(limit, file, catalogue)]
-    where, chosen = listed(limit.devices) or None, [] if limit.scenes else [None]
-    short = list(unreached(tables.rows)) if limit.scenes else []
+    short = [run for run in unreached(tables.rows) if _may_cover(limit, run, catalogue)]
+    found: list[tuple[Case, Rule, Outcome]] = []
 
-    def absent(case: Case, why: str, file: str | None = None) -> _Judged:
-        return ((case, rule, Outcome(MISSING, why, file=file)) for rule in limit.thresholds)
+    def absent(case: Case, why: str, file: str | None = None) -> None:
+        found.extend((case, rule, Outcome(MISSING, why, file=file)) for rule in limit.thresholds)
 
-    def named(column: str, patterns: list[str], among: Tables, found: list[Any]) -> _Judged:
+    def named(column: str, patterns: list[str], among: Tables) -> list[str]:
         had = among.runs[column].drop_nulls().unique(maintain_order=True).to_list()
         why = f"no run of this {column}; there are runs of {listed(had) or 'none'}"
-        for pattern in patterns:
-            found += (names := _matching(pattern, had))
-            yield from () if names else absent((pattern, where), why)
+        for pattern in (each for each in patterns if not _matching(each, had)):
+            absent((pattern, listed(limit.devices) or None), why)
+        return list(dict.fromkeys(name for each in patterns for name in _matching(each, had)))
 
-    yield from named("scene", limit.scenes, tables, chosen)
-    for scene in dict.fromkeys(chosen):
-        of_scene = tables.where(IS_WHOLE if scene is None else pl.col("scene") == scene)
-        workloads: list[str] = []
-        yield from named("workload", limit.workloads, of_scene, workloads)
-        gone = [run for run in short if run["scene"] == scene and _may_cover(limit, run, catalogue)]
-        if workloads or not limit.workloads:
-            own = limit._replace(workloads=workloads)
-            yield from _of_runs(own, of_scene, [*lost, *gone], catalogue, said)
+    for scene in named("scene", limit.scenes, tables) if limit.scenes else [None]:
+        own = tables.where(IS_WHOLE if scene is None else pl.col("scene") == scene)
+        names = named("workload", limit.workloads, own) if limit.workloads else own.runs["workload"]
+        gone = [run for run in short if run["scene"] == scene]
+        asked = limit._replace(workloads=list(names))
+        found += _of_runs(asked, own, [*lost, *gone], catalogue, said)
         for run in gone:
-            why = f"{run_name(run)} has no scene {scene}"
-            yield from absent((run["workload"], run["device"]), why, run["file"])
+            absent(_case(run), run[WHY], run["file"])
     for file in lost:
-        why = f"fleet could not read {file['file']}"
-        yield from absent((file["workload"], file["device"]), why, file["file"])
+        absent(_case(file), f"fleet could not read {file['file']}", file["file"])
+    return found
 
 
 def _may_cover(limit: Limit, file: Row, catalogue: Catalogue) -> bool:
@@ -151,21 +140,22 @@ def _of_runs(
     workloads: dict[str | None, list[Row]] = {}
     for run in tables.rows:
         workloads.setdefault(run["workload"], []).append(run)
-    cases = {
+    asked = set(limit.workloads)
+    cases: dict[Case, list[Row]] = {
         (workload, device): _runs_on(device, runs, limit, catalogue)
         for workload, runs in workloads.items()
-        if workload in limit.workloads or not limit.workloads
+        if workload in asked
         for device in limit.devices or dict.fromkeys(run["device"] for run in runs)
     }
     # No prediction takes the place of a capture that failed.
-    failed = {(file["workload"], file["device"]) for file in lost}
+    failed = set(map(_case, lost))
     cases = {c: runs for c, runs in cases.items() if runs or failed.isdisjoint([c, (None, c[1])])}
     unmeasured = [case for case, runs in cases.items() if not runs]
     forecasts, reason = _forecasts(limit, unmeasured, tables, catalogue, said)
     for case, runs in cases.items():
         thresholds = dict(limit.thresholds)
         if min_fps and any(map(lacks_mean, runs)):  # a median alone cannot show a pass
-            thresholds.setdefault(RULES["min_fps_mean"], min_fps)
+            thresholds.setdefault(judged.RULES["min_fps_mean"], min_fps)
         for rule, threshold in thresholds.items():
             # A scope that never has the quantity, such as a counter log's, is left out.
             scopes = {run["scope"] for run in runs if judged.figure_for(rule, figures[run["run"]])}
@@ -188,7 +178,7 @@ def _row(case: Case, rule: Rule, found: Outcome, source: str) -> dict[str, Any]:
         row[name] = value and value / rule.scale
     if run := found.run:
         row |= {name: run[name] for name in ("width", "height", "scene")}
-    if run and found.evidence != PREDICTED:
+    if run and found.evidence != judged.PREDICTED:
         row |= {"take": run.get("take"), "file": found.file or as_text(source)}
         if run["device"] != case[1] and found.evidence:
             row["basis"] = joined([found.basis, f"measured on {run['device']}, the same hardware"])

@@ -41,9 +41,8 @@ def run(path: Input, **options: Unpack[TableFiles]) -> Conversion:
         for capture in joined_paths(cell, Path(name).parent):
             note_input(capture, whole=True)
     warnings = [each.about(name) for each in warnings_in(parsed.notes)]
-    return Conversion(
-        table=with_facts(parsed), notes=[*warnings, *remarks_in(parsed.notes)], parsed=parsed
-    )
+    notes = [*warnings, *remarks_in(parsed.notes)]
+    return Conversion(table=with_facts(parsed), notes=notes, parsed=parsed)
 
 
 convert = public("convert", run)

@@ -1,5 +1,6 @@
 """The runs that a gate judges, from a capture, a results file, a run sheet or a fleet output."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
@@ -25,6 +26,7 @@ from framecast.parsers.fleet_output import WARNING, is_fleet_output, read_output
 from framecast.parsers.io.inputs import Input, is_path
 
 _Group = TypeVar("_Group", bound=Comparison, covariant=True)
+WHY = "(why)"
 _OWN_RATE = basis("hitch_ms_per_s", "against the run's own rate, as the earlier one was off target")
 
 
@@ -92,8 +94,8 @@ def _fleet(path: Path | str, conditions: Conditions) -> Loaded:
         notes.append(warning(code, alike["message"][0]).about(f"{path}: {alike['file'][0]}{more}"))
     tables = judge(output.tables, conditions.target_fps)
     if conditions.process:
-        tables = tables.where(pl.any_horizontal(pl.col("app", "process") == conditions.process))
-        tables = replace(tables, runs=tables.runs.with_columns(main=True))
+        is_asked = pl.any_horizontal(pl.col("app", "process") == conditions.process)
+        tables = tables.where(is_asked).with_columns(main=True)
     unread = [] if output.unread is None else output.unread.to_dicts()
     return Loaded(str(path), "fleet", tables, notes, unread=unread)
 
@@ -107,10 +109,8 @@ def games(tables: Tables, apps: Collection[str | None] = ()) -> Tables:
     # A joined file that saw a lower frame rate is judged too.
     least_fps = (1 - MISS) * pl.col("fps_mean").filter(is_chosen).first().over(take)
     is_joined = pl.col("file") != pl.col("file").first().over(take)
-    is_slower = (
-        is_joined & pl.col("file").is_first_distinct().over(take) & (pl.col("fps_mean") < least_fps)
-    )
-    chosen = tables.runs.filter(IS_WHOLE).filter(is_chosen | is_slower)
+    is_slower = pl.col("file").is_first_distinct().over(take) & (pl.col("fps_mean") < least_fps)
+    chosen = tables.runs.filter(IS_WHOLE).filter(is_chosen | (is_joined & is_slower))
     return tables.where(pl.coalesce("parent", "run").is_in(chosen["run"].implode()))
 
 
@@ -121,15 +121,16 @@ def has_scenes(tables: Tables) -> pl.Expr:
 
 def unreached(runs: Sequence[Row]) -> Iterator[Row]:
     """A capture, with a scene that it never came to: another has that, and all its own too."""
-    scenes: dict[int, set[str]] = {run["run"]: set() for run in runs}
-    for run in (run for run in runs if run["parent"] is not None):
+    scenes = defaultdict[int, set[str]](set)
+    for run in runs:
         scenes[run["parent"]].add(run["scene"])
     captures = [r for r in runs if r["file"] and r["parent"] is None and not r["scene"]]
     routes = {(run["workload"], frozenset(scenes[run["run"]])) for run in captures}
     for run in captures:
         own = scenes[run["run"]]
         longer = (route for name, route in routes if name == run["workload"] and own < route)
-        yield from ({**run, "scene": each} for each in sorted(own.union(*longer) - own))
+        for scene in sorted(own.union(*longer) - own):
+            yield {**run, "scene": scene, WHY: f"{run_name(run)} has no scene {scene}"}
 
 
 def newly_unreached(before: Sequence[Row], after: Sequence[Row]) -> list[Row]:
@@ -155,7 +156,7 @@ def at_earlier_targets(tables: Tables, sets: Iterable[tuple[list[Row], list[Row]
         tables = judge(tables, RUN.replace_strict(targets, default=None))
     if rates:
         hitches = judge(tables, RUN.replace_strict(rates, default=None)).runs["hitch_ms_per_s"]
-        tables = replace(tables, runs=tables.runs.with_columns(hitches))
+        tables = tables.with_columns(hitches)
     return tables.noting((run, _OWN_RATE) for run in rates)
 
 
@@ -167,7 +168,6 @@ def note_gaps(groups: Sequence[Comparison], unread: Iterable[Row]) -> list[Note]
     for run in unread:
         own = [g for g in groups if all(run.get(n) in (None, v) for n, v in g.labels.items())]
         for group in own or groups:
-            why = f"has no scene {run['scene']}" if run.get("scene") else "could not be judged"
-            group.gaps.append(f"{run_name(run)} {why}")
+            group.gaps.append(run.get(WHY) or f"{run_name(run)} could not be judged")
     ungated = [g for g in groups if g.max_pct is None and g.before and g.after]
     return [warning("not-seen", each) for group in ungated for each in group.gaps]

@@ -23,7 +23,7 @@ import polars as pl
 import framecast
 from framecast.models.compare.changes import estimate
 from framecast.models.compare.figures import CYCLES, Figure
-from framecast.models.compare.pairing import pair
+from framecast.models.compare.matching import pair
 from framecast.models.runs import median
 
 NOISE, GATE_PCT, WINDOW = 0.05, 5, {"start": 120, "end": 540}

@@ -13,10 +13,11 @@ from framecast.models.errors import InputError
 from framecast.models.notes import Note, note, warning
 from framecast.models.units import SHARE_PCT
 from framecast.parsers import format_data
-from framecast.parsers.io.data_tables import column_names
+from framecast.parsers.io.cells import total_rows
 from framecast.parsers.io.delimited import (
     TITLE_LINES,
     Table,
+    column_names,
     find_header,
     header_of,
     key,
@@ -26,7 +27,6 @@ from framecast.parsers.io.inputs import Input, source_of
 from framecast.parsers.io.numbers import settled
 from framecast.parsers.io.source import Source
 from framecast.parsers.io.text import located
-from framecast.parsers.io.totals import total_rows
 
 _HEADERS = format_data("headers")["device_list"]
 _IDENTIFYING = ("name", "chip", "gpu")

@@ -16,7 +16,7 @@ from framecast.parsers.io.source import STDIN, STDIN_NAME, Parsed, live_blocks
 from framecast.parsers.io.text import Block, located
 from framecast.parsers.samples import NO_ROWS, Stream, from_streams
 from framecast.parsers.snapdragon import snapshot
-from framecast.parsers.tables.columns import UNIT_S, columns_of
+from framecast.parsers.tables.reader import UNIT_S, columns_of
 from framecast.parsers.tables.records import RECORDS, SCENE, TIME, fits, plan_for
 
 _SDPCLI = "sdpcli"

@@ -13,7 +13,7 @@ import polars as pl
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, log_warnings, note
 from framecast.parsers import format_data
-from framecast.parsers.io.data_tables import column_names
+from framecast.parsers.io.delimited import column_names
 from framecast.parsers.io.inputs import Input, source_of
 from framecast.parsers.io.limits import MIB
 from framecast.parsers.io.source import Format, Parsed, Source

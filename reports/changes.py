@@ -107,21 +107,17 @@ def report(
     notes: list[str],
 ) -> Report:
     """`names` are the command's and its inputs'. `opening` gives a group's first sentences."""
-    groups, parts = ranked(found.groups), list[Part]()
-    is_stopped = found.max_regression is not None and any(
-        outcomes.EXIT_CODES[g.gate] for g in groups
-    )
+    groups, has_gate = ranked(found.groups), found.max_regression is not None
+    is_stopped = has_gate and any(outcomes.EXIT_CODES[g.gate] for g in groups)
     worst = FAIL if is_stopped else groups[0].lead_verdict
     if groups[1:]:
         many = f"{len(groups)} {'series' if found.newest else 'groups'}"
         counts = _tally(group.lead_verdict for group in groups)
-        parts.append(
-            Headline(f"{capitalized(found.newest or 'the change')} in {many}: {counts}.", (), worst)
-        )
+        headline, *more = [f"{capitalized(found.newest or 'the change')} in {many}: {counts}."]
     else:
         headline, *more = dict.fromkeys(opening(groups[0]))
-        parts += [Headline(headline, (), worst), *map(Paragraph, more)]
-    if found.max_regression is not None:
+    parts: list[Part] = [Headline(headline, (), worst), *map(Paragraph, more)]
+    if has_gate:
         gate = f"The {found.max_regression:g}% gate{found.newest and f' on {found.newest}'}"
         counts = _tally(outcomes.shown(group.gate) for group in groups)
         text = f"{gate}: {counts}." if groups[1:] else f"{gate} {_GATE_SAYS[groups[0].gate]}."
@@ -131,7 +127,6 @@ def report(
         notes = [*notes, "More runs narrow the interval, as does one long, steady window for all."]
     parts += [Notes(why, brief=5), *body, *noted(found.notes, *notes)]
     cases = (Case(g.name, "change", _AS_GATE[g.lead_verdict], " ".join(opening(g))) for g in groups)
-    has_gate = found.max_regression is not None
     return Report(names[0], parts, names[1], gate_cases(found) if has_gate else cases)
 
 

@@ -16,9 +16,7 @@ Source = str | pl.Expr | pl.Series
 GOOD, BAD, DOUBT, MUTED = "good", "bad", "doubt", "muted"
 TONES: dict[str | None, str] = {
     **dict.fromkeys(("pass", "yes", "holds", "better", "smooth"), GOOD),
-    **dict.fromkeys(
-        ("fail", "no", "does not hold", "worse", "missing", "misses", "throttled"), BAD
-    ),
+    **dict.fromkeys(("fail", "no", "does not hold", "worse", "missing", "misses"), BAD),
     **dict.fromkeys(("undecided", "uneven"), DOUBT),
 }
 # More rows than this make a chart too tall to read.
@@ -143,11 +141,7 @@ class Marks(Struct, frozen=True):
         figures = [x for each in marks["value", "low", "high", "ring"] for x in each.drop_nulls()]
         log = has_dots and max(figures, default=0) > _LINEAR_SPAN * min(figures, default=0) > 0
         drawn = [each for each in series if pl.Series(each.x).count()]
-        cut = (
-            f" The first {MOST_MARKS} are drawn."
-            if marks.height == MOST_MARKS < rows.height
-            else ""
-        )
+        cut = f" The first {MOST_MARKS} are drawn." * (marks.height == MOST_MARKS < rows.height)
         return Plot(
             title,
             [Panel("", drawn, rows=marks["name"].fill_null("-").to_list())],

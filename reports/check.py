@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from framecast.api.results import Result
-from framecast.models.compare.budget import MIN
-from framecast.models.compare.check import MEASURED, PREDICTED
+from framecast.models.compare.budget import MEASURED, MIN, PREDICTED
 from framecast.models.compare.outcomes import FAIL, MISSING, PASS, UNDECIDED, UNSETTLED
 from framecast.models.tables import Row
 from framecast.models.text import listed
@@ -24,6 +23,7 @@ _COUNTED = {FAIL: "failed", MISSING: "not evaluated", UNDECIDED: "undecided", PA
 def build(result: Result) -> Report:
     table = _told_apart(result.table)
     ordered = table.sort(pl.col("verdict").cast(pl.Enum(list(_COUNTED))), maintain_order=True)
+    ordered = ordered.with_columns(row=pl.struct(pl.all()))
     columns: Columns = {
         **{"verdict": "verdict", "workload": "workload", "device": "where"},
         **{"limit": (_labelled_limit, "row"), "found": (lambda row: _found(row) or None, "row")},
@@ -35,9 +35,7 @@ def build(result: Result) -> Report:
     tally = ", ".join(f"{counts[each]} {word}" for each, word in _COUNTED.items() if counts[each])
     # Only passes are ever left out.
     brief, split_by = max(MOST_ROWS, table.height - counts[PASS]), ("name", "workload")
-    rows = Table(
-        ordered.with_columns(row=pl.struct(pl.all())), columns, brief=brief, split_by=split_by
-    )
+    rows = Table(ordered, columns, brief=brief, split_by=split_by)
     headline = Headline(f"{lead}: {tally}.", verdict=ordered["verdict"][0])
     parts = [headline, rows, *noted(result.notes, *_remarks(ordered))]
     return Report("check", parts, cases=gate_cases(result))

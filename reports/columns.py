@@ -89,7 +89,7 @@ _WORDED: dict[str, Callable[..., object]] = {
 def _usual(column: pl.Series) -> Callable[..., object]:
     """How a column is shown where its declaration does not say."""
     if not column.dtype.is_numeric():
-        return _WORDED.get(column.name, plain)
+        return _WORDED.get(column.name.rstrip(), plain)
     if column.name.endswith("_pct"):
         return percent
     return share if column.name in ("share", "load", "utilization") else plain

@@ -126,16 +126,13 @@ def _one_group(found: Diff, group: Group) -> tuple[list[Part], list[str]]:
         elif key[0] not in _REPEATS:  # more of a counter need not be worse
             tables["counter"].append(row)
     named = lambda name, id_: Cell(name, short=id_), "name", "id"
-    every = [_table(found, rows, {of: named}, of) for of, rows in tables.items()]
+    every = [_table(found, rows, {of: named}, of) for of, rows in tables.items() if rows]
     # A page has every row. Elsewhere, those that are the same are only named.
     same = [key for key in group.changes if key not in group.gated and group.verdict(key) == SAME]
     ids = [_SHORT.get(key, key)[0] for key in same if key[0] not in _REPEATS]
-    brief = [
-        replace(t, rows=t.rows.remove(pl.col("id").is_in(ids))) for t in every if t.rows.height
-    ]
-    parts: list[Part] = [
-        Details(every, instead=[*brief, *[Paragraph(f"The same: {', '.join(ids)}.")] * bool(ids)])
-    ]
+    brief = [replace(each, rows=each.rows.remove(pl.col("id").is_in(ids))) for each in every]
+    rest = [Paragraph(f"The same: {', '.join(ids)}.")] if ids else []
+    parts: list[Part] = [Details(every, instead=[*brief, *rest])]
     # A capture with no process name goes by its file's, which the next line gives.
     lines = [] if found.before.endswith(group.name) else [f"Compared: {group.name}."]
     sides = found.before, found.after
@@ -166,9 +163,8 @@ def _groups(found: Diff, groups: list[Group]) -> tuple[list[Part], list[str]]:
 def _remarks(group: Group) -> Iterator[str]:
     yield from (each.text for each in remarks_in(group.notes))
     changes = group.changes.items() if group.before and group.after else ()
-    for names, said in shared(
-        {label(key[0]): c.basis.split("; ") for key, c in changes if c.basis}
-    ):
+    bases = {label(key[0]): each.basis.split("; ") for key, each in changes if each.basis}
+    for names, said in shared(bases):
         is_all = len(names) == len(group.changes) > 1
         yield f"{'Every quantity' if is_all else listed(names)}: {'; '.join(said)}."
 
@@ -179,16 +175,14 @@ def _overlays(found: Diff, groups: list[Group]) -> Iterator[Plot]:
         was, now = group.before[0], group.after[0]
         if None in (was.get("start_s"), now.get("start_s")) or was["timed"] != now["timed"]:
             continue
-        lag_s = group.pairings[0].lag_s if group.pairings else 0.0
+        lag_s = next(iter(group.lags_s), 0.0)
         sides = {
             name: run_charts.series_of(found.tables, run, -run["start_s"] - late_s)
             for name, run, late_s in zip(found.names, (was, now), (0, lag_s), strict=True)
         }
         panels, levels = [], run_charts.levels_of(was)
-        shared = (
-            n for ids in run_charts.PANELS for n in ids if all(n in s for s in sides.values())
-        )
-        for id_ in (each for each in shared if each != "jank"):
+        ids = (id_ for panel in run_charts.PANELS for id_ in panel if id_ != "jank")
+        for id_ in (each for each in ids if all(each in side for side in sides.values())):
             lines = [replace(s[id_], label=f"{s[id_].label}, {n}") for n, s in sides.items()]
             panels.append(Panel("", [*map(thinned, lines)], levels.get(id_)))
         caption = "Each side's first run, from its own start."

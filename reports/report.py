@@ -97,11 +97,7 @@ class Report(Struct, frozen=True):
     @property
     def brief(self) -> list[Part]:
         """The parts for any format but a page."""
-        return [
-            p
-            for each in self.parts
-            for p in (each.instead if isinstance(each, Details) else [each])
-        ]
+        return [p for x in self.parts for p in (x.instead if isinstance(x, Details) else [x])]
 
     def left_out(self, table: Table, most: int | None) -> str:
         """What to say under the first rows of a table."""

@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import polars as pl
 from msgspec.structs import replace
 
 from framecast.api.trend import Trend
 from framecast.models.compare.changes import log_of
 from framecast.models.compare.figures import Key
-from framecast.models.compare.history import LEAST_HISTORY, Point
 from framecast.models.compare.outcomes import BETTER, FAIL, WORSE
-from framecast.models.compare.trend import Series
+from framecast.models.compare.trend import LEAST_HISTORY, Point, Series
 from framecast.models.text import counted
 from framecast.reports import changes as words
 from framecast.reports import charts
 from framecast.reports.changes import as_row, size, title
 from framecast.reports.changes import gate_cases as gate_cases
-from framecast.reports.columns import Columns, Table, linked, records, verdict
+from framecast.reports.columns import Columns, Table, linked, records
 from framecast.reports.formatting import capitalized, label
 from framecast.reports.report import Details, Notes, Part, Report
 
@@ -52,10 +52,8 @@ def _steps(found: Trend, series: Series) -> Iterator[str]:
     for key in series.gated:
         if series.verdict(key) in (WORSE, BETTER):
             yield _sentence(found, series, key)
-    others = {
-        label(key[0]): each[-1] for key, each in series.points.items() if key not in series.gated
-    }
-    if worse := [f"{name} since {p.step}" for name, p in others.items() if p.verdict == WORSE]:
+    others = (k for k in series.points if k not in series.gated and series.verdict(k) == WORSE)
+    if worse := [f"{label(key[0])} since {series.points[key][-1].step}" for key in others]:
         yield f"Also worse: {', '.join(worse)}."
     for key in series.gated:
         points = series.points[key]
@@ -73,29 +71,20 @@ def _steps(found: Trend, series: Series) -> Iterator[str]:
 def _builds(found: Trend, series: Series) -> Table:
     """There is room for two quantities."""
     keys = list(dict.fromkeys([*series.gated[:1], series.leading, *series.gated]))[:2]
-    rows = [dict[str, object](build=build) for build in series.runs]
-    columns: dict[str, Any] = {found.label: "build"}
+    cells: dict[str, list[Any]] = {found.label: list(series.runs)}
     for at, key in enumerate(keys, 1):
-        for row, p in zip(rows, series.points[key], strict=True):
-            row |= {
-                f"value{at}": p.change.after,
-                f"size{at}": size(p.change),
-                f"word{at}": p.verdict,
-            }
-        gap = " " * at
-        columns |= {title(key) + gap: f"value{at}", f"change{gap}": f"size{at}"}
-        columns[f"verdict{gap}"] = verdict, f"word{at}"
-    last = f", the last {_MOST_BUILDS} of {len(rows)}" if rows[_MOST_BUILDS:] else ""
-    return Table(records(rows[-_MOST_BUILDS:]), columns, series.name + last)
+        shown = ((p.change.after, size(p.change), p.verdict) for p in series.points[key])
+        headers = (header + " " * at for header in (title(key), "change", "verdict"))
+        cells |= zip(headers, map(list, zip(*shown, strict=True)), strict=True)
+    rows = pl.DataFrame(cells, strict=False)
+    last = f", the last {_MOST_BUILDS} of {rows.height}" * (rows.height > _MOST_BUILDS)
+    return Table(rows.tail(_MOST_BUILDS), {name: name for name in cells}, series.name + last)
 
 
 def _newest(ranked: list[Series]) -> Table:
     rows = []
     for at, series in enumerate(ranked):
-        point, link = (
-            series.points[series.leading][-1],
-            f"series-{at}" if at < _MOST_CHARTED else "",
-        )
+        point, link = series.points[series.leading][-1], f"series-{at}" * (at < _MOST_CHARTED)
         facts = {"name": series.name, "link": link, "of": title(series.leading)}
         rows.append(as_row(point.change) | facts | {"verdict": point.verdict, "since": point.step})
     columns: Columns = {

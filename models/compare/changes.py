@@ -9,8 +9,8 @@ from statistics import fmean, geometric_mean, variance
 from framecast.models.compare import figures, intervals
 from framecast.models.compare.figures import WHOLE, Figure, Figures, Key, held, joined
 from framecast.models.compare.intervals import CHANCE, Error, narrowest, scatter, total, widest
+from framecast.models.compare.matching import Pairing
 from framecast.models.compare.outcomes import BETTER, MISSING, SAME, UNDECIDED, WORSE
-from framecast.models.compare.pairing import Pairing
 from framecast.models.runs import Floats, median
 from framecast.models.tables import Row, run_name
 

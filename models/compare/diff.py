@@ -1,25 +1,33 @@
-"""Compares two sets of runs, group by group, and gives the rows of `diff`."""
+"""Compares two sets of runs, group by group: each change, its cause, and the rows of `diff`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 import polars as pl
 
 from framecast.models.compare import figures, matching
-from framecast.models.compare.causes import EVIDENCE, Cause, cause_of
 from framecast.models.compare.changes import Change, average, estimate, of_worst, one_sided
-from framecast.models.compare.figures import CYCLES, TIME, WHOLE, Figures, Key, gated, held
+from framecast.models.compare.figures import CYCLES, MEMORY, TIME, WHOLE, Figures, Key, held
 from framecast.models.compare.gate import Comparison, gaps_in
-from framecast.models.compare.matching import SCOPE, Kind, differences, grouped, kinds_in, mean_of
-from framecast.models.compare.pairing import Pairing, pair_runs
+from framecast.models.compare.matching import SCOPE, Kind
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, assumption, note, warning
 from framecast.models.quantities import QUANTITIES
 from framecast.models.runs import Window
-from framecast.models.schemas import APP, UNIT_RATES, Schema
+from framecast.models.schemas import APP, SUSTAINED_BANDWIDTH_SHARE, UNIT_RATES, UNITS, Schema
 from framecast.models.tables import Row
 
+# A unit explains a change when its own time moved by at least this share of it.
+_EXPLAINING_SHARE = 0.5
+# Time cannot grow faster than the work behind it, but both are measured with some error.
+_KEEPING_UP = 0.8
+# Reads and writes share one port: either alone may grow a lot and cost little.
+_WORK = {name: QUANTITIES[name].gpu_unit for name in UNIT_RATES if not name.startswith(MEMORY)}
+_WORK[MEMORY] = MEMORY
+# What a cause rests on, beside the rows of `diff`.
+EVIDENCE = {figures.per_frame(MEMORY), *map(figures.unit_cycles, UNITS)}
 OWN_COLUMNS = ("device", "workload", "process", "scope", "file", "scene")
 DIFF: Schema = {
     **dict.fromkeys(("workload", "device", "quantity", "unit"), pl.String()),
@@ -34,23 +42,56 @@ _WHOLE_DEVICE |= {key for key in WHOLE if key[1] != "ms"}
 Changes = dict[Key, Change]
 
 
+class Cause(NamedTuple):
+    """`share` is the unit's change in time over the frame's. Without it, `unit` is only likely."""
+
+    unit: str | None = None
+    share: float | None = None
+
+
+def cause_of(changes: Mapping[Key, Change], tolerance_pct: float) -> Cause | None:
+    """None if GPU time is unchanged. A unit with a load is judged by it, any other by its work."""
+    time = changes.get(TIME) or changes.get(CYCLES)
+    if not (time and time.has_moved(tolerance_pct)):
+        return None
+
+    def keeps_up(change: Change) -> float:
+        """Its change over that of the time, in logarithms."""
+        return (change.log_ratio or 0) / (time.log_ratio or 1) if change.has_moved() else 0
+
+    shares, cycles = {}, changes.get(CYCLES)
+    for unit in UNITS:
+        if (own := changes.get(figures.unit_cycles(unit))) and cycles and cycles.rise:
+            sustained = SUSTAINED_BANDWIDTH_SHARE if unit == MEMORY else 1
+            shares[unit] = own.rise / sustained / cycles.rise if keeps_up(own) > 0 else 0
+    if max(shares.values(), default=0) >= _EXPLAINING_SHARE:
+        return Cause(*max(shares.items(), key=lambda each: each[1]))
+    paces = [
+        (keeps_up(changes[figures.per_frame(name)]), owner)
+        for name, owner in _WORK.items()
+        if owner and owner not in shares and figures.per_frame(name) in changes
+    ]
+    pace, likeliest = max(paces, default=(0, None))
+    return Cause(likeliest if pace >= _KEEPING_UP else None)
+
+
 @dataclass
 class Group(Comparison):
     """`kinds` holds its runs before and after, for each phone, size or workload within it."""
 
     kinds: dict[Kind, tuple[list[Row], list[Row]]] = field(default_factory=dict)
     cause: Cause | None = None
-    # How the samples of each pair of replays were lined up.
-    pairings: list[Pairing] = field(default_factory=list)
+    # How late the second replay of each pair runs.
+    lags_s: list[float] = field(default_factory=list)
 
 
 def groups_in(
     runs: Sequence[Row], is_after: Callable[[Row], bool], by: Sequence[str], max_pct: float | None
 ) -> Iterator[Group]:
     """Not yet compared. Runs with no like on the other side, as of a lost phone, stand alone."""
-    for labels, own in grouped(runs, by).items():
+    for labels, own in matching.grouped(runs, by).items():
         group, lone = Group(dict(labels), [], [], max_pct), []
-        for kind, alike in kinds_in(own, is_after).items():
+        for kind, alike in matching.kinds_in(own, is_after).items():
             before, after = [r for r in alike if not is_after(r)], [r for r in alike if is_after(r)]
             if before and after:
                 group.kinds[kind] = before, after
@@ -68,7 +109,7 @@ def compare(group: Group, by_run: Figures, *, paired: bool, window: Window) -> N
         for key in figures.reported(figures.keys_of(group.before + group.after, by_run)) or [TIME]:
             group.changes[key] = one_sided(key, *sides, by_run)
         return
-    group.notes += differences(*sides)
+    group.notes += matching.differences(*sides)
     # A workload that the user named on both sides pairs two apps.
     old, new = ({r[n] for r in side if r["app"] for n in ("app", "workload")} for side in sides)
     if old and new and old.isdisjoint(new) and not paired:
@@ -82,7 +123,7 @@ def compare(group: Group, by_run: Figures, *, paired: bool, window: Window) -> N
         if len(group.kinds) > 1:
             name = ", ".join(value or f"no {trait}" for trait, value in kind)
             known = [key for key, each in changes.items() if each.is_known]
-            group.parts[:0] = [replace(changes[key], part=name) for key in gated(known)]
+            group.parts[:0] = [replace(changes[key], part=name) for key in figures.gated(known)]
     # Scopes do not mix: a quantity comes from the app's own figures where both have it.
     parts = {kind: parts[kind] for kind in sorted(parts, key=lambda kind: (SCOPE, APP) not in kind)}
     parts = _joined(parts, [SCOPE], lambda changes: changes[0])
@@ -123,20 +164,20 @@ def _changes(
             if lone := [name for name, _ in figures.reported(keys) if name not in compared]:
                 text = f"Measured only {side}, so not compared: {', '.join(lone)}."
                 group.notes.append(note("one-sided", text))
-    pairs = pair_runs(before, after, by_run, group.notes) if paired else []
-    group.pairings += [pairing for _, _, pairing in pairs]
+    pairs = matching.pair_runs(before, after, by_run, group.notes) if paired else []
+    group.lags_s += [pairing.lag_s for _, _, pairing in pairs]
 
     changes = {key: one_sided(key, before, after, by_run) for key in (had ^ has) & {*WHOLE}}
     for key in (*figures.reported(both), *both & EVIDENCE):
         own = [(a[key], b[key], pairing) for a, b, pairing in pairs if key in a and key in b]
         changes[key] = estimate(key, held(key, before, by_run), held(key, after, by_run), own)
     if before[1:] or after[1:]:
-        group.parts += [of_worst(key, before, after, by_run) for key in gated(both)]
+        group.parts += [of_worst(key, before, after, by_run) for key in figures.gated(both)]
     return changes
 
 
 def _clock_notes(before: list[Row], after: list[Row], changes: Changes) -> Iterator[Note]:
-    was, now = mean_of(before, "gpu_mhz"), mean_of(after, "gpu_mhz")
+    was, now = matching.mean_of(before, "gpu_mhz"), matching.mean_of(after, "gpu_mhz")
     if len({run["device"] for run in (*before, *after)} - {None}) > 1:
         yield note("other-device", "The devices differ, so GPU time is compared as measured.")
     elif CYCLES in changes and was and now and abs(now / was - 1) > matching.SAME_CLOCK:

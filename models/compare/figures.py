@@ -9,7 +9,7 @@ import polars as pl
 
 from framecast.models.metrics import metrics
 from framecast.models.quantities import HIGHER, QUANTITIES, WHOLE_RUN
-from framecast.models.runs import Floats
+from framecast.models.runs import Floats, Mask
 from framecast.models.schemas import MEASURED, UNIT_RATES, UNITS
 from framecast.models.tables import Row, Tables, clock_mhz
 from framecast.models.verdict import CAP, CPU
@@ -145,7 +145,7 @@ def figures_of(tables: Tables, *, counters: bool = False) -> Figures:
     found: Figures = {}
     for run, (_, *row), first, end in zip(tables.rows, values.iter_rows(), *edges, strict=True):
         bases, own = tables.basis_of(run), found.setdefault(run["run"], {})
-        at_s = time_s[first:end]
+        at_s, is_drawing = time_s[first:end], arrays.get(FPS, time_s)[first:end] != 0
         for key, value in zip(formulas, row, strict=True):
             if value is None or not math.isfinite(value):
                 continue
@@ -153,7 +153,7 @@ def figures_of(tables: Tables, *, counters: bool = False) -> Figures:
             basis = bases.get(key[0], bases.get("time_ms") if is_bound else None)
             its = arrays.get(key, time_s[:0])[first:end]
             of_all = arrays.get(TIME, its[:0])[first:end] if key == _TAIL else its
-            if key not in RATES and (share := _logged_share(of_all, at_s)) < 0.5:
+            if key not in RATES and (share := _logged_share(of_all, at_s, is_drawing)) < 0.5:
                 is_bound, basis = True, joined([basis, f"logged for only {share:.0%} of the run"])
             own[key] = Figure(value, its, at_s, basis, is_bound)
         if run["scope"] is None:
@@ -161,12 +161,14 @@ def figures_of(tables: Tables, *, counters: bool = False) -> Figures:
     return found
 
 
-def _logged_share(samples: Floats, time_s: Floats) -> float:
+def _logged_share(samples: Floats, time_s: Floats, is_drawing: Mask) -> float:
     """By tenths of the run, since a timer may well skip frames. One that stops has seen little."""
     if not (is_read := ~np.isnan(samples)).any() or is_read.all():
         return 1
-    logged, every = (np.histogram(time_s, 10, weights=w)[0] for w in (1.0 * is_read, None))
-    return np.count_nonzero(logged) / np.count_nonzero(every)
+    logged, every = (
+        np.histogram(time_s, 10, weights=w)[0] for w in (1.0 * is_read, 1.0 * is_drawing)
+    )
+    return np.count_nonzero(logged) / np.count_nonzero(logged + every)
 
 
 def _add_typed(run: Row, own: dict[Key, Figure]) -> None:

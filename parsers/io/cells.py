@@ -6,14 +6,16 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
 from framecast.models.notes import Note, warning
+from framecast.models.runs import Floats
 from framecast.parsers.io.columns import runs_in
 from framecast.parsers.io.limits import KIB
+from framecast.parsers.io.numbers import MISSING
 from framecast.parsers.io.text import Block, count_of, located
 
 # A comment, or the fence around a pasted table. `#1 boss` beside other cells is a name.
@@ -24,7 +26,13 @@ _WORD = r"[^\W\deE_]"
 # Fewer rows than this much text holds may not show how the file writes its decimals.
 _SHORT_BYTES = 64 * KIB
 _BEYOND, _LINE = "beyond", "line"
-TOTAL_ROW, SUMS_UP = "total-row", "sums up the rows above it"
+# Totals are looked for in this many last rows, and compared with the look of this many.
+_FOOTER_ROWS, _SAMPLE_ROWS = 4, 24
+# A row that looks like any other must sum up this many: 10, 20 and 30 are no accident in data.
+_MANY_ROWS = 10
+# A spreadsheet saves its cells rounded as shown, but adds them up unrounded.
+_ROUNDING = 0.002
+_FIGURE, _LABEL = re.compile(r"[-+.,]?\d"), re.compile(r"[^#\d]*[^\W\d]")
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,9 @@ def cut_off(line: int) -> Note:
 def left_out(code: str, lines: pl.Series, why: str) -> list[Note]:
     more = f", with {len(lines) - 1:,} more like it" if len(lines) > 1 else ""
     return [warning(code, f"line {n} {why}, so it was left out{more}") for n in lines[:1]]
+
+
+totals_left_out = partial(left_out, "total-row", why="sums up the rows above it")
 
 
 def in_records(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -157,11 +168,7 @@ def _split(block: Block, layout: Layout, warnings: list[Note]) -> pl.DataFrame:
 
 def _trimmed(rows: pl.DataFrame, but: Collection[int] = ()) -> pl.DataFrame:
     """Text without padding, and null where it is empty."""
-    left = set(map(str, but))
-    names = [
-        column.name for column in rows if column.dtype == pl.String and column.name not in left
-    ]
-    if not names:
+    if not (names := [x.name for x in rows if x.dtype == pl.String and int(x.name) not in but]):
         return rows
     text = pl.col(names)
     return rows.with_columns(text.str.strip_chars()).with_columns(pl.when(text != "").then(text))
@@ -198,11 +205,81 @@ def _data_rows(rows: pl.DataFrame, layout: Layout, warnings: list[Note]) -> pl.D
         for index, cell in zip(layout.read, cells, strict=True)
     )
     suspects = rows.filter(start.str.contains(_other_start(layout)).fill_null(not layout.names[0]))
-    for code, found, why in (
-        (TOTAL_ROW, is_total, SUMS_UP),
-        ("comment-row", is_remark & ~is_alone, "starts like a comment"),
-    ):
-        warnings += left_out(code, suspects.filter(found)[_LINE], why)
+    remarks = suspects.filter(is_remark & ~is_alone)[_LINE]
+    warnings += totals_left_out(suspects.filter(is_total)[_LINE])
+    warnings += left_out("comment-row", remarks, "starts like a comment")
     is_comment = start.str.starts_with("#") & is_alone & ~start.str.contains(_ERROR_CELL)
     is_other = is_remark | is_total | is_header | is_comment
     return rows.filter(~pl.col(_LINE).is_in(suspects.filter(is_other)[_LINE].implode()))
+
+
+@np.errstate(all="ignore")
+def total_rows(
+    cells: pl.DataFrame,
+    earlier: Callable[[], Iterable[pl.DataFrame]] = tuple,
+    is_label: Callable[[str], bool] = lambda word: False,
+) -> list[int]:
+    """The positions of the totals among the last rows. `earlier` gives the rows before `cells`.
+
+    A total has one word at most. That is its label if it stands in a column of numbers, or beside
+    a cell that only this row leaves empty, or if `is_label` says so.
+    """
+    found: list[int] = []
+    for place in range(max(len(cells) - _FOOTER_ROWS, 2), len(cells)):
+        places = [n for n in range(max(place - _SAMPLE_ROWS, 0), place + 1) if n not in found]
+        sample = cells[places].cast(pl.String)
+        listed = sample.to_dict(as_series=False)
+        columns = [(name, above, cell) for name, (*above, cell) in listed.items()]
+        words = [(above, cell) for _, above, cell in columns if _is_word(cell)]
+        figures = [
+            name
+            for name, above, cell in columns
+            if _FIGURE.match(cell or "") and set(above) != {cell}
+        ]
+        if len(words) > 1 or not figures:
+            continue
+        has_hole = any(cell is None and all(above) for _, above, cell in columns)
+        is_labelled = any(
+            has_hole or is_label(cell) or all(_FIGURE.match(each or "0") for each in above)
+            for above, cell in words
+            if cell not in above
+        )
+        # A long file is read again only for a row that could be a total.
+        if is_labelled or all(_is_large(sample[name]) for name in figures):
+            parts = [*earlier(), cells[: places[0]], sample]
+            whole = (pl.concat(each[name].cast(pl.String) for each in parts) for name in figures)
+            readings = list(map(_readings, whole))
+            has_sum = any(_is_sum(x, is_labelled or has_hole) for both in readings for x in both)
+            if has_sum or (is_labelled and all(any(map(_is_mean, both)) for both in readings)):
+                found.append(place)
+    return found
+
+
+def _is_word(cell: str | None) -> bool:
+    return cell is not None and cell.lower() not in MISSING and bool(_LABEL.match(cell))
+
+
+def _readings(cells: pl.Series) -> list[Floats]:
+    """A column's numbers, as they are with a decimal point and with a decimal comma."""
+    bare = (cells.str.replace_all(rf"[{group}\s'%]", "").str.replace(",", ".") for group in ",.")
+    read = (each.cast(pl.Float64, strict=False).to_numpy() for each in bare)
+    return [each[np.isfinite(each)] for each in read if np.isfinite(each[-1])]
+
+
+def _is_large(cells: pl.Series) -> bool:
+    return any(each[-1] >= each[:-1].sum() / 2 for each in _readings(cells))
+
+
+def _is_sum(values: Floats, stands_out: bool) -> bool:
+    above = values[:-1][values[:-1] != 0]
+    # After equal frames, a freeze may well be as long as all of them.
+    is_no_accident = above.size > 1 if stands_out else above.size >= _MANY_ROWS and np.ptp(above)
+    return bool(is_no_accident) and _shows(values[-1], above.sum())
+
+
+def _is_mean(values: Floats) -> bool:
+    return values.size > 2 and _shows(values[-1], values[:-1].mean())
+
+
+def _shows(cell: float, exact: float) -> bool:
+    return any(abs(cell - round(exact, n)) <= _ROUNDING * abs(exact) for n in range(4))

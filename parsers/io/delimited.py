@@ -1,27 +1,28 @@
 """Tables as people save them: any separator, title rows, padding and empty rows.
 
-A data table, such as JSON rows or a data frame, has its header found and its rows read likewise.
+JSON, JSON Lines, Parquet, Arrow and data frames have their header found and rows read likewise.
 """
 
 import csv
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, islice, pairwise, takewhile
+from typing import Any
 
 import polars as pl
 
 from framecast.models.errors import InputError
 from framecast.models.notes import Note
-from framecast.parsers.io.cells import SUMS_UP, TOTAL_ROW, Layout, in_records, left_out, rows_in
+from framecast.parsers.io.cells import Layout, in_records, rows_in, total_rows, totals_left_out
 from framecast.parsers.io.columns import overlapped
-from framecast.parsers.io.data_tables import column_names, read_frame
 from framecast.parsers.io.numbers import NumberError, finite, looks_grouped, to_numbers
 from framecast.parsers.io.source import Format, Parsed, Source
 from framecast.parsers.io.text import Block, lines_of, located
-from framecast.parsers.io.totals import total_rows
 
 _SEPARATORS = ",;\t|"
 # A header is looked for in this many lines that hold something.
@@ -29,6 +30,10 @@ TITLE_LINES = 50
 _LOG_FIELDS = 8
 _LETTER = re.compile(r"[^\W\d]")
 _NOT_IN_KEY = re.compile(r"[\W_]+")
+_PATTERN = re.compile(r"^(\*|\^.*\$)$")
+_PARQUET, _ARROW_FILE, _ARROW_STREAM = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
+# A cell takes about this much memory, however well it was compressed.
+_CELL_BYTES = 8
 
 
 @lru_cache(maxsize=4096)
@@ -48,16 +53,16 @@ class Header:
     def has(self, *names: str) -> bool:
         return all(key(name) in self.keys for name in names)
 
+    def index(self, file: str, name: str) -> int | None:
+        if self.keys.count(key(name)) > 1:
+            raise located(file, f"two columns are named {name}. Rename or delete one", self.line)
+        return self.keys.index(key(name)) if self.has(name) else None
+
 
 def header_of(names: Iterable[str], line: int = 1, separator: str = ",") -> Header:
-    trimmed = tuple(_literal(" ".join(name.split())) for name in names)
+    # Polars would take `*` or `^...$` for a pattern rather than a column's name.
+    trimmed = tuple(_PATTERN.sub(r"(\1)", " ".join(name.split())) for name in names)
     return Header(line, separator, trimmed, tuple(map(key, trimmed)))
-
-
-def _literal(name: str) -> str:
-    """Polars would take `*` or `^...$` for a pattern rather than a column's name."""
-    is_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
-    return f"({name})" if is_pattern else name
 
 
 def headers_in(text: str, line: int) -> Iterator[Header]:
@@ -91,7 +96,11 @@ def find_header(
 ) -> Header | None:
     """The first line near the top that `accepts` takes for its header, or else a `lone` name."""
     if (names := column_names(source)) is not None:
-        return header_of(read_frame(source).columns) if accepts(header_of(names)) else None
+        if not accepts(header_of(names)):
+            return None
+        if source.frame is None:
+            source.frame = frame_of(source, _json_rows(source))
+        return header_of(source.frame.columns)
     lines = _worded_lines(source.head_text)
     found = [each for line, text in lines for each in headers_in(text, line)]
     # A lone column shows no separator, and may have decimal commas.
@@ -120,7 +129,7 @@ class Table:
         return located(f"{self.file}, {self.place} {self.lines[row]}", problem)
 
     def index(self, name: str) -> int | None:
-        return column_index(self.file, self.header, name)
+        return self.header.index(self.file, name)
 
     def text(self, column: str | int) -> pl.Series:
         """A column by name or position; all null where the file has none of that name."""
@@ -174,15 +183,8 @@ class Table:
         if not rows:
             return self
         kept = self.filter(~pl.int_range(len(self), eager=True).is_in(rows))
-        said = left_out(TOTAL_ROW, self.lines[rows], SUMS_UP)
+        said = totals_left_out(self.lines[rows])
         return replace(kept, warnings=(*self.warnings, *said))
-
-
-def column_index(file: str, header: Header, name: str) -> int | None:
-    wanted = key(name)
-    if header.keys.count(wanted) > 1:
-        raise located(file, f"two columns are named {name}. Rename or delete one", header.line)
-    return header.keys.index(wanted) if wanted in header.keys else None
 
 
 def table_format(
@@ -190,15 +192,12 @@ def table_format(
 ) -> Format:
     """A format that is known by its header."""
 
-    def read_below_header(source: Source) -> Parsed:
-        header = find_header(source, is_header)
-        if header is None:
+    def read_below(source: Source) -> Parsed:
+        if not (header := find_header(source, is_header)):
             raise source.error(f"no {name} header near the top. Is this the right file?")
         return read(source, header)
 
-    return Format(
-        name, lambda source: find_header(source, is_header) is not None, read_below_header
-    )
+    return Format(name, lambda source: bool(find_header(source, is_header)), read_below)
 
 
 def read_table(
@@ -215,7 +214,7 @@ def read_table(
 def places_of(
     source: Source, header: Header, names: Iterable[str], *, required: bool = False
 ) -> list[int]:
-    found = {name: column_index(source.name, header, name) for name in names}
+    found = {name: header.index(source.name, name) for name in names}
     for name in (name for name, index in found.items() if required and index is None):
         raise source.error(f"no column is named {name}. Add or rename one", header.line)
     return [index for index in found.values() if index is not None]
@@ -232,9 +231,8 @@ def read_parts(
         found = (block.below(header.line) for block in source.blocks())
         return in_records(map(layout.tidy, found) if layout.tidy else found)
 
-    def reduced(pair: tuple[Block | None, Block | None]) -> tuple[pl.DataFrame, tuple[Note, ...]]:
+    def reduced(pair: tuple[Any, Block | None]) -> tuple[pl.DataFrame, tuple[Note, ...]]:
         block, following = pair
-        assert block is not None
 
         def earlier() -> Iterator[pl.DataFrame]:
             before = takewhile(lambda each: each.first_line < block.first_line, blocks())
@@ -268,3 +266,59 @@ def _as_table(file: str, header: Header, frame: pl.DataFrame, layout: Layout) ->
     except pl.exceptions.PolarsError:
         raise located(file, "a column holds lists or objects. Give a flat table") from None
     return Table(file, header, found, pl.int_range(1, len(frame) + 1, eager=True), place="row")
+
+
+def column_names(source: Source) -> list[str] | None:
+    """None unless it is a data table. Of JSON rows only the first is looked at."""
+    if source.frame is None and source.start.startswith((_PARQUET, _ARROW_FILE, _ARROW_STREAM)):
+        source.frame = _binary(source)
+    if source.frame is not None:
+        return source.frame.columns
+    if (start := source.head_text.lstrip().removeprefix("[").lstrip()).startswith("{"):
+        with suppress(ValueError, RecursionError):
+            return list(json.JSONDecoder().raw_decode(start)[0])
+    return None
+
+
+def _binary(source: Source) -> pl.DataFrame:
+    # PyArrow checks damaged files where Polars would panic.
+    import pyarrow as pa
+
+    with source.stream() as stream:
+        data = pa.py_buffer(stream.read())
+    try:
+        if source.start.startswith(_PARQUET):
+            from pyarrow.parquet import ParquetFile
+
+            file = ParquetFile(pa.BufferReader(data))
+            size_bytes = file.metadata.num_rows * file.metadata.num_columns * _CELL_BYTES
+            source.check_size(size_bytes, source.limits.file_bytes, " once unpacked")
+            table = file.read()
+        else:
+            is_file = source.start.startswith(_ARROW_FILE)
+            table = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(data).read_all()
+        table.validate(full=True)
+        source.check_width(table.num_columns)
+        return pl.DataFrame(table.replace_schema_metadata())
+    except (pa.ArrowException, OSError, UnicodeError, pl.exceptions.PolarsError):
+        raise source.error("the table is damaged or cut off. Convert the export again") from None
+
+
+def frame_of(source: Source, rows: Sequence[Any]) -> pl.DataFrame:
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, dict) or any(isinstance(v, dict | list) for v in row.values()):
+            raise source.error(f"row {number} is no flat object. Give an array of flat rows")
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    source.check_width(len(names))
+    try:
+        texts = [{name: str(x) for name, x in row.items() if x is not None} for row in rows]
+        return pl.DataFrame(texts, dict.fromkeys(names, pl.String))
+    except UnicodeError:
+        raise source.error("a JSON text holds half a character. Convert it again") from None
+
+
+def _json_rows(source: Source) -> list[Any]:
+    if source.text.lstrip().startswith("["):
+        return list(source.json)
+    lines = enumerate(source.text.split("\n"), 1)
+    return [source.load_json(row, line) for line, row in lines if row.strip()]

@@ -24,9 +24,9 @@ class Limits:
     # OVR Metrics writes up to 134 columns.
     columns: int = 2_000
     # A day at 144 FPS is 12 million frames.
-    frames: int = 30_000_000
-    # Rows times the columns that are read, of a frame log.
-    readings: int = 60_000_000
+    frames: int = 15_000_000
+    # Rows times the columns that are read, of a frame log. `diff` on two such logs fits in 6 GB.
+    readings: int = 24_000_000
 
 
 LIMITS = Limits()

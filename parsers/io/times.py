@@ -97,9 +97,8 @@ def in_seconds(
 def usual_step(ticks: Floats) -> float:
     """From row to row, also where several rows share a stamp."""
     changes = np.flatnonzero(np.diff(ticks, prepend=np.nan))
-    return (
-        float(np.median(abs(np.diff(ticks[changes])) / np.diff(changes))) if changes[1:].size else 0
-    )
+    steps = abs(np.diff(ticks[changes])) / np.diff(changes)
+    return float(np.median(steps)) if steps.size else 0
 
 
 def _likely_unit(name: str, ticks: Floats, longest_step_s: float, notes: list[Note]) -> float:

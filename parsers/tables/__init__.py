@@ -1,20 +1,13 @@
 """Tables with a row for each frame or each second. `data/tables.toml` has their formats."""
 
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
 
+from framecast.models.metrics import metrics
 from framecast.parsers import sheet
-from framecast.parsers.io.delimited import Header, find_header
+from framecast.parsers.io.delimited import Header, find_header, key
 from framecast.parsers.io.source import Format, Parsed, Source
-from framecast.parsers.tables.records import (
-    RECORDS,
-    Plan,
-    Record,
-    fits,
-    hints,
-    known_keys,
-    plan_for,
-)
+from framecast.parsers.tables.records import RECORDS, Plan, Record, fits, hints, plan_for
 
 
 def _accepts(source: Source, record: Record, header: Header) -> bool:
@@ -26,8 +19,16 @@ def _accepts(source: Source, record: Record, header: Header) -> bool:
     return not sheet.is_header(header) and bool(header.names[1:] or source.columns)
 
 
+@lru_cache
+def _known_keys(*records: Record) -> set[str]:
+    """A header that fits a record has one of these, which rules out a log's lines at once."""
+    names = [(each.id, *each.names) for each in metrics().values()]
+    own = (x for each in records for x in (*each.known_by, *each.columns.values()))
+    return {key(name) for group in (*names, *own) for name in group}
+
+
 def find_plan(source: Source) -> Plan | None:
-    keys = known_keys(*RECORDS.values())
+    keys = _known_keys(*RECORDS.values())
     if not (source.columns or find_header(source, lambda h: bool(keys & {*h.keys}), lone=True)):
         return None
     for record in RECORDS.values():

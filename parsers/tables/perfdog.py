@@ -10,8 +10,7 @@ from framecast.models.notes import Note, warning
 from framecast.models.runs import Floats, Mask
 from framecast.models.text import as_text
 from framecast.parsers.android.surfaces import frozen_at_end
-from framecast.parsers.io.data_tables import frame_of
-from framecast.parsers.io.delimited import find_header, header_of, key
+from framecast.parsers.io.delimited import find_header, frame_of, header_of, key
 from framecast.parsers.io.source import Format, Parsed, Source
 from framecast.parsers.samples import Stream
 from framecast.parsers.tables import find_plan, reader

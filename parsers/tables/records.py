@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from itertools import chain
 from typing import NamedTuple
 
 from framecast.models.metrics import metric_id, metrics
@@ -82,14 +81,6 @@ class Plan:
 
 
 RECORDS = {each["name"]: Record(**each) for each in format_data("tables")["table"]}
-
-
-@lru_cache
-def known_keys(*records: Record) -> set[str]:
-    """A header that fits a record has one of these, which rules out a log's lines at once."""
-    names = [(each.id, *each.names) for each in metrics().values()]
-    own = (x for each in records for x in (*each.known_by, *each.columns.values()))
-    return set(map(key, chain(*names, *own)))
 
 
 def fits(record: Record, header: Header, given: Given = ()) -> bool:

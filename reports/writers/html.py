@@ -31,6 +31,8 @@ _NO_CHARTS = 'For the charts, run pip install ".[plot]" in framecast\'s folder, 
 _HINT = re.compile(r"(?<![^\s(])(--[a-z]{2}|-o [A-Z]|`framecast )")
 _CLAUSE = re.compile(r"(?<=[.;]) ")
 _SENTENCE = re.compile(r"(?<=\. )(?=[A-Z0-9])")
+# Only the page's own scripts may run, and nothing may be fetched. A saved image is a blob.
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src blob: data:; script-src"
 _DATA = files(__package__) / "data"
 _NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 
@@ -50,10 +52,8 @@ def write(report: Report, stream: IO[str]) -> None:
 
 def chart_library() -> Path | None:
     """Plotly's script, where the `plot` extra is installed."""
-    found = find_spec("plotly")
-    return (
-        Path(found.origin).parent / "package_data/plotly.min.js" if found and found.origin else None
-    )
+    origin = getattr(find_spec("plotly"), "origin", None)
+    return Path(origin).parent / "package_data/plotly.min.js" if origin else None
 
 
 def page(report: Report) -> bytes:
@@ -64,13 +64,8 @@ def page(report: Report) -> bytes:
         sources += [body.library, _DATA / "charts.js"]
     elif body.has_charts:
         main = main.replace("</header>", f"</header>{_tag('p', _NO_CHARTS, 'notice')}", 1)
-    read = (each.read_bytes().replace(b"\r", b"") for each in sources)
-    scripts = [each.decode("ascii", "javascript").encode() for each in read]
-    # Only these scripts may run, and nothing may be fetched. A saved image is a blob.
-    hashes = " ".join(f"'sha256-{_base64(hashlib.sha256(each).digest())}'" for each in scripts)
-    policy = (
-        f"default-src 'none'; style-src 'unsafe-inline'; img-src blob: data:; script-src {hashes}"
-    )
+    scripts, hashes = zip(*map(_script, sources), strict=True)
+    policy = " ".join([_POLICY, *hashes])
     name = f"framecast {report.command}"
     title = f"{name}: {shortened(report.subject, 80)}" if report.subject else name
     hints = "".join(_tag("li", each) for each in body.hints)
@@ -84,6 +79,13 @@ def page(report: Report) -> bytes:
     )
     tags = (piece for each in scripts for piece in (b"<script>", each, b"</script>\n"))
     return b"".join([text.encode("ascii", "xmlcharrefreplace"), *tags, b"</body></html>\n"])
+
+
+@lru_cache
+def _script(path: Path) -> tuple[bytes, str]:
+    """With its hash."""
+    text = path.read_bytes().replace(b"\r", b"").decode("ascii", "javascript").encode()
+    return text, f"'sha256-{_base64(hashlib.sha256(text).digest())}'"
 
 
 class _Body:
@@ -107,13 +109,13 @@ class _Body:
                     yield _tag("p", self._for_readers(text), "strong" if strong else "")
                 case Plot() if figure := self._figure(part):
                     kind = "wide" if part.timed else "chart"
-                    yield f"<section class={kind}>{_heading(part.title)}{figure}"
+                    yield f"<section class={kind}>{_tag('h2', part.title)}{figure}"
                     yield "<noscript>This chart needs scripts.</noscript></section>"
                 case Table() if part.rows.height:
                     title = part.heading or part.title
                     figure = self._figure(part.chart.plot(title, part.rows)) if part.chart else ""
                     yield "<section class=both>" if figure else "<section>"
-                    yield f"{_heading(title)}{figure}{self._table(part)}</section>"
+                    yield f"{_tag('h2', title)}{figure}{self._table(part)}</section>"
                 case Warnings(lines):
                     yield self._list(Notes(lines, "Warnings"), "notice")
                 case Notes():
@@ -146,7 +148,7 @@ class _Body:
     def _list(self, notes: Notes, kind: str) -> str:
         lines = (self._for_readers(n, may_go=kind == "notes") for n in notes.first(_MOST_NOTES))
         items = "".join(_tag("li", line) for line in lines)
-        title = _heading(notes.title or "Assumptions and notes")
+        title = _tag("h2", notes.title or "Assumptions and notes")
         return items and f"<section class={kind}>{title}<ul>{items}</ul></section>"
 
     def _figure(self, plot: Plot) -> str:
@@ -170,9 +172,7 @@ class _Body:
             f"<tr{' hidden' if at >= MOST_ROWS else ''}>{''.join(cells)}</tr>\n"
             for at, cells in enumerate(zip(*columns, strict=True))
         )
-        head = (
-            f"<thead><tr>{''.join(headers)}</tr></thead>" if "".join(table.columns).strip() else ""
-        )
+        head = f"<thead><tr>{''.join(headers)}</tr></thead>" * any(map(str.strip, table.columns))
         count = len(columns[0])
         shown = f"{MOST_ROWS} of {count:,} shown" if count > MOST_ROWS else ""
         rest = self._for_readers(self.report.left_out(table, _MOST_HELD_ROWS))
@@ -210,10 +210,6 @@ def _json(plot: Plot) -> str:
 
 def _base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
-
-
-def _heading(title: str) -> str:
-    return _tag("h2", title)
 
 
 @lru_cache(4096)

@@ -10,6 +10,7 @@ from framecast.models.text import printable
 from framecast.reports.report import Report
 
 _TAGS = {FAIL: "failure", MISSING: "error", UNSETTLED: "error", UNDECIDED: "skipped"}
+_COUNTS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
 # The characters that XML forbids and `printable` leaves. A file's name may hold a surrogate.
 _NOT_XML = {code: f"\\u{code:04x}" for code in (*range(0xD800, 0xE000), 0xFFFE, 0xFFFF)}
 
@@ -22,13 +23,8 @@ def write(report: Report, stream: IO[str]) -> None:
         )
     cases = list(report.cases)
     found = Counter(_TAGS.get(case.verdict) for case in cases)
-    counts = {
-        "name": f"framecast {report.command}",
-        "tests": str(len(cases)),
-        "failures": str(found["failure"]),
-        "errors": str(found["error"]),
-        "skipped": str(found["skipped"]),
-    }
+    counts = {"name": f"framecast {report.command}", "tests": str(len(cases))}
+    counts |= {name: str(found[tag]) for tag, name in _COUNTS.items()}
     root = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(root, "testsuite", counts)
     seen: Counter[tuple[str, str]] = Counter()

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 from rich import box
 from rich.console import Console
+from rich.table import Column as GridColumn
 from rich.table import Table as Grid
 from rich.text import Text
 
@@ -36,11 +37,7 @@ def console(file: IO[str]) -> Console:
 
 
 def write(report: Report, stream: IO[str]) -> None:
-    show(report, console(stream))
-
-
-def show(report: Report, out: Console) -> None:
-    keys: list[str] = []
+    out, keys = console(stream), list[str]()
     last = None
     for part in _shown(report, keys):
         if last and not (isinstance(part, Paragraph) and isinstance(last, Headline | Paragraph)):
@@ -92,17 +89,14 @@ def _key(cell: object) -> str:
 
 def _text(out: Console, text: str, style: str = "") -> Text:
     """What the console cannot show is spelled out before the layout, so columns stay in line."""
-    return Text(
-        printable(text).encode(out.encoding, "backslashreplace").decode(out.encoding), style
-    )
+    encoded = printable(text).encode(out.encoding, "backslashreplace")
+    return Text(encoded.decode(out.encoding), style)
 
 
 def _notes(out: Console, notes: Notes) -> None:
     if notes.title:
         out.print(_text(out, f"{notes.title}:"))
-    listed = Grid.grid(padding=(0, 1))
-    listed.add_column()
-    listed.add_column(overflow="fold")
+    listed = Grid.grid("", GridColumn(overflow="fold"), padding=(0, 1))
     for line in notes.first(notes.brief):
         listed.add_row("-", _text(out, line))
     out.print(listed)
@@ -145,10 +139,10 @@ def _grid(out: Console, columns: list[Column], rows: Sequence[int]) -> Grid:
     )
     headers, *lines = zip(*texts, strict=True)
     for each, header in zip(columns, headers, strict=True):
-        whole = needed <= out.width and not each.is_words
-        grid.add_column(
-            header, justify="left" if each.is_words else "right", overflow="fold", no_wrap=whole
-        )
+        if each.is_words:
+            grid.add_column(header, overflow="fold")
+        else:
+            grid.add_column(header, justify="right", overflow="fold", no_wrap=needed <= out.width)
     for line in lines:
         grid.add_row(*line)
     return grid

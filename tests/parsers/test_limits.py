@@ -83,8 +83,8 @@ def test_json_depth(refused, start):
 
 
 def test_a_long_frame_log_is_refused_unread(saved):
-    message, peak_bytes = refusal_and_peak_bytes(saved("frame_ms\n" + "16\n" * 30_000_001), LIMITS)
-    assert "30,000,000" in message and peak_bytes < 32 * MIB
+    message, peak_bytes = refusal_and_peak_bytes(saved("frame_ms\n" + "16\n" * 15_000_001), LIMITS)
+    assert "15,000,000" in message and peak_bytes < 32 * MIB
 
 
 @pytest.mark.parametrize("part", ["a.", '"a" . ', "'='."])

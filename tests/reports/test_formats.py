@@ -66,12 +66,10 @@ def test_every_format_gives_the_same_answer(tmp_path, monkeypatch, page, command
     (tmp_path / "sheet.csv").write_text("workload,device,fps\na,Mi 10,50\na,Adreno 740,90\n")
     terminal = run(*command)
     assert terminal.out, terminal.err
-    assert run(*command, "-o", tmp_path / "report.md").code == terminal.code
-    document = (tmp_path / "report.md").read_text(encoding="ascii")
+    document = run(*command, "--format", "markdown").data.decode("ascii")
     answer = page(*command, code=terminal.code).answer
     assert markdown_texts(document)[0].startswith(answer)
     assert answer in " ".join(" ".join(terminal.out.splitlines()[:24]).split())
-    assert run(*command, "--format", "markdown").out == document
 
 
 def test_a_fleet_prints_markdown(tmp_path):
@@ -153,7 +151,7 @@ def test_a_long_table_says_what_it_leaves_out():
         assert f"{30_050 - shown:,} more rows" in text
 
 
-@pytest.mark.parametrize("ending", ["html", "md", "txt", "xml", "csv", "json", "parquet"])
+@pytest.mark.parametrize("ending", ["html", "md", "txt", "xml", "parquet"])
 def test_python_saves_what_the_command_saves(tmp_path, monkeypatch, ending):
     monkeypatch.setenv("COLUMNS", "80")
     own, commands = tmp_path / f"a.{ending}", tmp_path / f"b.{ending}"

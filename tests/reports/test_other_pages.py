@@ -214,8 +214,9 @@ def test_a_fleet_gets_its_charts_once_the_extra_is_there(folder, page, without_p
 
 
 @pytest.mark.parametrize("command", ["analyze", "fleet"])
-@pytest.mark.parametrize("name", ["link", "runs", "source", "load", "charge_pct"])
-def test_a_label_may_have_any_name(tmp_path, page, command, name):
-    path = sheet(tmp_path, workload="a", device="Mi 10", fps=[20, 30], **{name: ["low", "high"]})
+def test_a_label_may_have_any_name(tmp_path, page, command):
+    names = "link", "runs", "source", "load", "charge_pct"
+    labels = {name: [f"{name}-{name == own}" for own in (None, *names)] for name in names}
+    path = sheet(tmp_path, workload="a", device="Mi 10", fps=20, **labels)
     found = page(command, path, "--target-fps", 25)
-    assert "low" in found.text and "high" in found.text
+    assert all(value in found.text for values in labels.values() for value in values)

@@ -1,6 +1,7 @@
 """Synthetic captures for the gates. They test the logic, never accuracy."""
 
 import functools
+import sys
 
 import numpy as np
 import pytest
@@ -50,6 +51,13 @@ def budget(write):
     return make
 
 
+@pytest.fixture(autouse=True)
+def _no_charts(request, monkeypatch):
+    """Every fleet writes a page, which is far quicker without them."""
+    if "charts" not in request.node.name:
+        monkeypatch.setitem(sys.modules, "plotly", None)
+
+
 @pytest.fixture
 def cases(shared):
     return shared / "cases/verdicts"
@@ -72,16 +80,19 @@ def fleet(tmp_path):
     return make
 
 
-@pytest.fixture(params=["capture", "sheet", "fleet"])
+@pytest.fixture
 def via(request, fleet, write):
-    """A capture as it is, or as the only run of a sheet or a fleet output."""
+    """A capture as the only run of a fleet output, where most could be lost. A test's parameter
+    may choose a sheet instead, or the capture as it is.
+    """
+    kind = getattr(request, "param", "fleet")
     names = (f"side{number}" for number in range(99))
 
     @functools.cache
     def route(path):
-        if request.param == "fleet":
+        if kind == "fleet":
             return fleet(next(names), {f"game{path.suffix}": path})
         sheet = write(f"{next(names)}.csv", f"workload,device,file\ngame,Quest 3,{path}\n")
-        return path if request.param == "capture" else sheet
+        return path if kind == "capture" else sheet
 
     return route

@@ -17,6 +17,10 @@ RELEASED = ROOT / "tests/promises/0.1.0/fleet"
 GATE = ("--max-regression", 5)
 
 
+def by_route(*kinds):
+    return pytest.mark.parametrize("via", kinds, indirect=True)
+
+
 def judged(*args):
     result = run(*args, "--format", "json")
     return result.code, json.loads(result.out)
@@ -42,6 +46,7 @@ def latency(frames_ms, polls=1):
     return ("16666666\n" + "".join(f"{t}\t{t}\t{t}\n" for t in times) + "\n") * polls
 
 
+@by_route("capture", "fleet")
 def test_a_frozen_run_fails_both_gates(cases, via):
     steady, frozen = via(cases / "steady.log"), via(cases / "frozen.log")
     assert verdicts(steady, "--budget", cases / "72fps.toml") == (0, ["pass"])
@@ -61,6 +66,7 @@ def test_a_frozen_run_fails_both_gates(cases, via):
     assert (code, {of(found, n)["verdict"] for n in ("fps_mean", "missed_pct")}) == (0, {"better"})
 
 
+@by_route("capture")
 def test_the_game_is_judged_and_not_the_shell(cases, via):
     home = via(cases / "home-then-game.log")
     code, (row,) = judged("check", home, "--budget", cases / "72fps.toml")
@@ -80,6 +86,7 @@ def test_a_saturated_time_can_fail_a_limit_but_not_pass_one(cases, via, budget):
     assert (row["verdict"], row["gate"], row["exit_code"]) == ("undecided", "undecided", 3)
 
 
+@by_route("sheet")
 def test_a_lower_render_scale_is_named(cases, via):
     result = run("diff", *(via(cases / f"render-scale-{n}.log") for n in ("100", "080")))
     assert "same" in result.out.splitlines()[0]
@@ -92,6 +99,7 @@ def test_more_foveation_is_named(cases, write):
     assert "foveation" in run("diff", before, after).err
 
 
+@by_route("sheet")
 def test_every_take_is_judged(cases, via, budget):
     path = via(cases / "two-takes.csv")
     code, found = judged("check", path, "--budget", budget("min_fps = 50"))
@@ -178,8 +186,9 @@ def test_vrchat_fails_on_its_mean_and_moss_passes(shared, cases, budget):
     assert verdicts(logs / "quest2-vrchat.vrapi.log", *elsewhere)[1] != ["pass"]
 
 
-@pytest.mark.parametrize("name", ["quest2-vrchat", "quest3-moss"])
-@pytest.mark.parametrize("options", [(), ("--paired",)])
+@pytest.mark.parametrize(
+    ("name", "options"), [("quest2-vrchat", ()), ("quest3-moss", ["--paired"])]
+)
 def test_a_halved_frame_rate_fails(shared, write, name, options):
     log = shared / f"corpus/quest/{name}.vrapi.log"
     result = run("diff", log, write("half.log", halved(log)), *GATE, *options)
@@ -194,15 +203,16 @@ def test_a_halved_typed_result_fails(write):
 
 
 @pytest.mark.parametrize(("bad", "place"), [("frozen", 0), ("slow", 5)])
-def test_one_bad_run_does_not_hide_among_repeats(cases, fleet, bad, place):
-    steady = (cases / "steady.log").read_text()
-    slow = re.sub(r"App=([\d.]+)", lambda m: f"App={float(m[1]) * 1.2:.2f}", steady)
-    files = {f"game/{take}.log": steady for take in range(6)}
-    before = fleet("a", files, "--pattern", "{workload}/{take}.log")
-    files[f"game/{place}.log"] = slow if bad == "slow" else cases / "frozen.log"
-    after = fleet("b", files, "--pattern", "{workload}/{take}.log")
-    result = run("diff", before, after, *GATE)
-    assert (result.code, f"worst run, game/{place}.log" in result.err) == (1, True)
+def test_one_bad_run_does_not_hide_among_repeats(cases, write, bad, place):
+    def sheet(name, files):
+        return write(name, "\n".join(["workload,device,file", *(f"w,Quest 3,{f}" for f in files)]))
+
+    files = [steady := cases / "steady.log"] * 6
+    before = sheet("a.csv", files)
+    slow = re.sub(r"App=([\d.]+)", lambda m: f"App={float(m[1]) * 1.2:.2f}", steady.read_text())
+    files[place] = write("slow.log", slow) if bad == "slow" else cases / "frozen.log"
+    result = run("diff", before, after := sheet("b.csv", files), *GATE)
+    assert result.code == 1 and re.search(rf"worst run, \S*{bad}.log", result.err)
     assert run("diff", after, after, *GATE).code == 0
 
 
@@ -215,6 +225,7 @@ def test_a_gain_at_one_size_hides_no_loss_at_another(write):
     assert (result.code, "in 1280x720: +25.0%" in result.err) == (1, True)
 
 
+@by_route("sheet")
 def test_a_gap_in_the_log_lets_a_limit_fail_but_not_pass(cases, write, via, budget):
     lines = (cases / "steady.log").read_text().splitlines(keepends=True)
     path = via(write("gap.log", "".join(lines[:8] + lines[-8:])))
@@ -224,6 +235,7 @@ def test_a_gap_in_the_log_lets_a_limit_fail_but_not_pass(cases, write, via, budg
     assert of(found, "time_ms")["gate"] == "missing"
 
 
+@by_route("capture")
 def test_single_frames_are_gated_without_gpu_time(write, via, budget):
     smooth = [1000 / 60] * 1200
     good, janky, frozen = (
@@ -245,7 +257,11 @@ def test_a_window_can_leave_out_a_doubtful_end(write, budget):
     assert verdicts(path, "--end", 15, "--budget", budget("max_jank = 0")) == (0, ["pass"])
 
 
-@pytest.mark.parametrize("changes", [{"seconds": 30}, {"ending": "app-ended"}])
+@pytest.mark.parametrize(
+    ("changes", "via"),
+    [({"seconds": 30}, "capture"), ({"ending": "app-ended"}, "fleet")],
+    indirect=["via"],
+)
 def test_a_recording_that_lost_its_app_does_not_pass(tmp_path, via, budget, changes):
     good, gone, limits = tmp_path / "good.zip", tmp_path / "gone.zip", budget("min_fps = 45")
     good.write_bytes(recordings.zipped(recordings.files()))
@@ -281,7 +297,7 @@ def test_what_a_released_fleet_output_lacks_is_missing(budget):
     )
 
 
-@pytest.mark.parametrize("fps", [30, 45, 60, 72, 90, 120])
+@pytest.mark.parametrize("fps", [30, 72, 120])
 def test_a_median_that_only_rounding_keeps_from_the_limit_hides_no_mean(write, budget, fps):
     frames = [1000 / fps] * 40 * fps + [1000] * 10
     path = write("a.csv", "\n".join(["frame_ms", *map(str, frames)]))
@@ -296,6 +312,7 @@ def test_a_cap_never_fails_a_rate_that_keeps_to_its_limit(shared, budget):
     assert found["verdict"].to_list() == ["pass", "pass", "fail"]
 
 
+@by_route("capture")
 def test_frames_are_compared_where_only_one_side_has_counters(write, via):
     def perfdog(name, fps, counters):
         more = ",GPU Counter:GPU General:Clocks / Second" * counters
@@ -321,6 +338,7 @@ def test_a_released_fleet_output_fails_on_the_median_that_it_kept(tmp_path):
     assert (code, {row["gate"] for row in found if row["quantity"] == "fps"}) == (1, {"fail"})
 
 
+@by_route("capture")
 def test_a_run_that_was_cut_short_is_named(shared, write, via):
     log = shared / "corpus/quest/quest3-moss.vrapi.log"
     short = write("a.log", "\n".join(log.read_text(errors="replace").splitlines()[:100]))

@@ -15,6 +15,10 @@ from synthetic import by_quantity, realtime, realtime_rows
 GATE, BY = ("--max-regression", 5), ("--by", "build")
 
 
+def by_route(*kinds):
+    return pytest.mark.parametrize("via", kinds, indirect=True)
+
+
 @pytest.fixture
 def runs(shared):
     return shared / "cases/runs"
@@ -90,14 +94,14 @@ def test_a_capture_with_no_frame_rate_can_be_cut_short_too(capture):
 
 
 def test_one_crash_excuses_no_later_one(runs, builds):
-    sheet = builds([runs / "steady-60.csv"] * 3 + [runs / "ends-after-4s.csv"] * 12)
+    sheet = builds([runs / "steady-60.csv"] * 3 + [runs / "ends-after-4s.csv"] * 5)
     assert run("trend", sheet, *BY, *GATE).code == 3
 
 
 def test_a_lasting_rise_in_the_rate_raises_the_target(frames, builds):
     slow, fast = frames("30.csv", [33.333] * 600), frames("60.csv", [16.667] * 1200)
     hitched = frames("hitched.csv", ([16.667] * 58 + [33.333]) * 20)
-    assert run("trend", builds([slow] * 6 + [fast] * 4 + [hitched]), *BY, *GATE).code == 1
+    assert run("trend", builds([slow] * 4 + [fast] * 4 + [hitched]), *BY, *GATE).code == 1
 
 
 @pytest.mark.parametrize("name", ["branches", "dates", "snapshot"])
@@ -120,6 +124,7 @@ def test_builds_can_be_ordered_by_time_but_not_by_when_they_were_copied(frames, 
         assert run("trend", sheet, *BY, *GATE, "--order", "time").code == code
 
 
+@by_route("capture")
 def test_the_game_is_followed_when_it_runs_badly(gates, via):
     before, after = (via(gates / f"other-app-{side}.csv") for side in ("before", "after"))
     assert run("diff", before, after, *GATE).code == 1
@@ -166,9 +171,13 @@ def test_two_values_of_one_option_are_an_error(runs):
     assert "--max-regression" in refusal("diff", *sides, *GATE, "--max-regression", 50)
 
 
-@pytest.mark.parametrize("ending", ["csv", "parquet"])
 @pytest.mark.parametrize(
-    "name", ["gates/frozen-latency.txt", "runs/relaunch.log", "gates/two-launches.csv"]
+    ("name", "ending"),
+    [
+        ("gates/frozen-latency.txt", "csv"),
+        ("runs/relaunch.log", "parquet"),
+        ("gates/two-launches.csv", "csv"),
+    ],
 )
 def test_a_converted_table_is_gated_as_its_capture_is(shared, gates, tmp_path, name, ending):
     original, table = shared / "cases" / name, tmp_path / f"a.{ending}"

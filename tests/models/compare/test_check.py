@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from framecast.api.check import check
 from framecast.api.predict import predict
-from support import SAMPLES, refusal, rows, run
+from support import SAMPLES, refusal, run
 
 PHONE = ("--device", "Snapdragon 865", "--gpu-mhz", 500)
 
@@ -34,11 +34,10 @@ def verdicts(*args):
     ],
 )
 def test_each_limit_against_a_measurement(capture, budget, key, value, loose, tight):
-    path = capture("a.csv")
-    (row,) = rows("check", path, *PHONE, "--budget", budget(f"{key} = {loose}"))
-    assert (row["verdict"], row["evidence"]) == ("pass", "measured")
-    assert row["value"] == pytest.approx(value, rel=0.01)
-    assert verdicts(path, *PHONE, "--budget", budget(f"{key} = {tight}")) == (1, ["fail"])
+    limits = budget(f"{key} = {loose}", f"{key} = {tight}")
+    table = check(capture("a.csv"), device="Snapdragon 865", gpu_mhz=500, budget=limits)
+    assert table["verdict", "evidence"].rows() == [("pass", "measured"), ("fail", "measured")]
+    assert table["value"][0] == pytest.approx(value, rel=0.01)
 
 
 def test_a_frame_rate_at_its_cap_counts_as_the_cap(capture, budget):
@@ -100,13 +99,13 @@ def test_what_no_run_measured_is_not_predicted(results, capture, budget):
 
 
 @pytest.mark.parametrize("pattern", ["{device}/{workload}.csv", "{device}/{take}.csv"])
-@pytest.mark.parametrize("device", ["", 'device = ["Quest 3", "Quest 2"]\n'])
-def test_no_prediction_passes_for_a_capture_that_failed(capture, budget, tmp_path, pattern, device):
+def test_no_prediction_passes_for_a_capture_that_failed(capture, budget, tmp_path, pattern):
     capture("in/Quest 3/city.csv")
     capture("in/Quest 2/city.csv").write_text("cut off")
     out = tmp_path / "out"
     assert run("fleet", tmp_path / "in", "-o", out, "--pattern", pattern, "--jobs", 1).code == 3
-    assert verdicts(out, "--budget", budget(f"{device}min_fps = 5")) == (3, ["pass", "missing"])
+    limits = budget("min_fps = 5", 'device = ["Quest 3", "Quest 2"]\nmin_fps = 5')
+    assert verdicts(out, "--budget", limits) == (3, ["pass", "missing"] * 2)
     assert verdicts(out, "--budget", budget('device = "Quest 3"\nmin_fps = 5')) == (0, ["pass"])
 
 
@@ -171,15 +170,9 @@ def test_junit_tells_failures_errors_and_doubt_apart(results, budget, tmp_path):
         assert (suite.get("tests"), suite.get("failures")) == ("4", str(1 + strict))
 
 
-@pytest.mark.parametrize(
-    ("name", "shown"),
-    [
-        *((each, each) for each in ("</script><b>x", "[bold]x", "=1+1", "a|b\\|c", "]]>&amp;")),
-        *((each, each) for each in ("![x](y) *a* _b_ `c` ~~d~~", "1. x", "- x", "# x", "游戏")),
-        ("a\x1b[2Jb", "a\\x1b[2Jb"),
-    ],
-)
-def test_names_stay_text(capture, budget, tmp_path, name, shown):
+def test_names_stay_text(capture, budget, tmp_path):
+    name = "=1+1 </script><b>x [bold]a|b\\|c ]]>&amp; ![x](y) *a* _b_ `c` ~~d~~ 游戏 a\x1b[2Jb"
+    shown = name.replace("\x1b", "\\x1b")
     command = ("check", capture("a.csv", process=name), "--budget", budget("max_time_ms = 9"))
     run(*command, "-o", tmp_path / "report.md")
     page = (tmp_path / "report.md").read_text(encoding="ascii")

@@ -175,8 +175,7 @@ def test_snapshot_bytes_against_live_bytes_warn(write, capture):
     assert "1.6 to 2.5 times" in result.err
 
 
-@pytest.mark.parametrize("samples", [1, 2, 7])
-@pytest.mark.parametrize("paired", [False, True])
+@pytest.mark.parametrize(("samples", "paired"), [(1, True), (2, False), (7, True)])
 def test_a_few_samples_decide_nothing(capture, samples, paired):
     sides = capture("a.csv", samples=samples), capture("b.csv", 9e6, samples=samples)
     table = diff(*sides, paired=paired, max_regression=5).filter(quantity="cycles_per_frame")

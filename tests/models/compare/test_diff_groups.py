@@ -10,16 +10,17 @@ from support import refusal, run
 
 @pytest.fixture
 def output(capture, tmp_path):
-    """A fleet output, from the cycles of each run of each `device/workload`. None has no FPS."""
+    """A run sheet, from the cycles of each run of each `device/workload`. None has no FPS."""
 
     def make(name, groups):
+        lines = ["device,workload,take,file"]
         for group, runs in groups.items():
             for take, cycles in enumerate(runs):
-                capture(f"{name}/{group}/{take}.csv", cycles or 5e6, fps=30.0 if cycles else None)
-        out, pattern = tmp_path / f"{name}.out", "{device}/{workload}/{take}.csv"
-        made = run("fleet", tmp_path / name, "-o", out, "--pattern", pattern, "--jobs", 1)
-        assert made.code == 0, made.err
-        return out
+                file = f"{name}/{group}/{take}.csv"
+                capture(file, cycles or 5e6, fps=30.0 if cycles else None)
+                lines.append(f"{group.replace('/', ',')},{take},{file}")
+        (sheet := tmp_path / f"{name}.csv").write_text("\n".join(lines))
+        return sheet
 
     return make
 
@@ -116,8 +117,9 @@ def test_a_group_without_gpu_time_does_not_pass(output):
     assert "vulkan" in result.err
 
 
-def test_groups_by_a_label_and_refusals(output, capture):
-    out = output("a", {"Quest 2/city": [5e6, 5e6]})
+def test_groups_by_a_label_and_refusals(fleet, capture):
+    files = {f"city/{take}.csv": capture("run.csv") for take in (0, 1)}
+    out = fleet("a", files, "--pattern", "{workload}/{take}.csv")
     assert set(diff(out, out, by=["take"])["take"]) == {"0", "1"}
     assert 'no column "build"' in refusal("diff", out, out, "--by", "build")
     assert "already measured" in refusal("diff", out, out, "--start", 3)

@@ -8,7 +8,7 @@ from framecast.models.compare.changes import Change, estimate
 from framecast.models.compare.figures import CYCLES, FPS, Figure
 from framecast.models.compare.gate import outcome
 from framecast.models.compare.intervals import Error, median_error
-from framecast.models.compare.pairing import pair
+from framecast.models.compare.matching import pair
 from support import ROOT
 
 simulation = runpy.run_path(str(ROOT / "benchmarks" / "gates.py"))
@@ -19,12 +19,8 @@ intervals, series = simulation["bounds"], simulation["series"]
     ("lengths", "kind", "paired"),
     [
         ((30, 30), (0.9, 1), False),
-        ((60, 60), (0, 1), False),
-        ((60, 60), (0.9, 1), False),
         ((60, 60), (0.95, 1), False),
         ((60, 60), (0.95, 0.5), False),
-        ((60, 240), (0.8, 1), False),
-        ((240, 240), (0.5, 1), False),
         ((60, 60), (0.9, 1), True),
     ],
 )

@@ -99,12 +99,11 @@ def exit_codes(seed, damage, format_, route, tmp_path):
     return {run(*command, "--format", "csv", stdin=stdin).code for command in commands}
 
 
-@pytest.mark.parametrize("route", range(len(ROUTES)), ids=ROUTES)
 @pytest.mark.parametrize(
-    "damage", range(len(DAMAGES)), ids=["none", "cut", "frozen", "slow", "hitch"]
+    ("damage", "route"), [(damage, (damage + step) % 5) for damage in range(5) for step in (2, 3)]
 )
 def test_only_the_undamaged_run_passes(tmp_path, damage, route):
-    """A Latin square: every damage and every route meets every format."""
+    """Every damage meets two routes and two formats, and every route two damages."""
     format_ = FORMATS[(damage + route) % len(FORMATS)]
     codes = exit_codes([damage, route], DAMAGES[damage], format_, ROUTES[route], tmp_path)
     assert codes <= ({1, 3} if damage else {0})

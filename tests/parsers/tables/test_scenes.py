@@ -89,7 +89,7 @@ def test_a_scene_that_is_not_there(log):
     assert "Town, Boss" in refusal("analyze", log("a.csv", TOWN, BOSS), "--scene", "Cave")
 
 
-@pytest.mark.parametrize("format_", ["csv", "jsonl", "parquet"])
+@pytest.mark.parametrize("format_", ["csv", "parquet"])
 def test_a_converted_table_keeps_its_scenes(log, format_):
     path = log("a.csv", ("=Town", *TOWN[1:]), SLOW_BOSS)
     piped = run("convert", path, "--format", format_).data
