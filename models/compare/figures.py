@@ -136,7 +136,7 @@ def figures_of(tables: Tables, *, counters: bool = False) -> Figures:
     if derived := [pl.col(str(key)) for key, each in sampled.items() if not each.meta.is_column()]:
         medians = series.group_by("run").agg(c.filter(c.is_finite()).median() for c in derived)
         values = values.update(medians, "run", maintain_order="left")
-    arrays = {key: series[str(key)].to_numpy() for key in sampled if key not in WHOLE}
+    arrays = {key: series[str(key)].to_numpy() for key in sampled}
     if FPS in arrays:
         arrays[MEAN_FPS] = arrays[FPS]
     time_s = samples["time_s"].to_numpy()
@@ -151,8 +151,8 @@ def figures_of(tables: Tables, *, counters: bool = False) -> Figures:
                 continue
             is_bound = (run["saturated_pct"] or 0) >= SATURATED_PCT.get(key[0], math.inf)
             basis = bases.get(key[0], bases.get("time_ms") if is_bound else None)
-            its = arrays.get(key, time_s[:0])[first:end]
-            of_all = arrays.get(TIME, its[:0])[first:end] if key == _TAIL else its
+            of_all = arrays.get(TIME if key == _TAIL else key, time_s[:0])[first:end]
+            its = of_all[:0] if key in WHOLE and key != MEAN_FPS else of_all
             if key not in RATES and (share := _logged_share(of_all, at_s, is_drawing)) < 0.5:
                 is_bound, basis = True, joined([basis, f"logged for only {share:.0%} of the run"])
             own[key] = Figure(value, its, at_s, basis, is_bound)

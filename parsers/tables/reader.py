@@ -16,6 +16,8 @@ from framecast.models.metrics import metrics
 from framecast.models.notes import Note, assumption, warning
 from framecast.models.runs import Floats, Series
 from framecast.models.schemas import APP, SYSTEM
+from framecast.models.verdict import MISS
+from framecast.parsers import samples
 from framecast.parsers.io import times
 from framecast.parsers.io.cells import Layout
 from framecast.parsers.io.columns import one_spelling
@@ -24,7 +26,7 @@ from framecast.parsers.io.logs import DAY_S, year_day
 from framecast.parsers.io.numbers import MISSING, check_units, settled_readings
 from framecast.parsers.io.source import Parsed, Source
 from framecast.parsers.io.text import Block
-from framecast.parsers.samples import NO_ROWS, TIMES, Stream, from_streams, holds_numbers, keyed
+from framecast.parsers.samples import TIMES, Stream, holds_numbers, mark
 from framecast.parsers.tables.frame_times import placed
 from framecast.parsers.tables.records import NUMBER, PROCESS, SCENE, TIME, Plan, column_notes
 
@@ -32,6 +34,8 @@ from framecast.parsers.tables.records import NUMBER, PROCESS, SCENE, TIME, Plan,
 _LONGEST_PERIOD_S = 10
 # With more names than this, a column holds remarks or readings.
 _MOST_SCENES = 200
+# A tool may write this many rows while it stops.
+_LATE_ROWS = 3
 NO_SCENE = "(no scene)"
 # Windows' compositor presents beside every game.
 _COMPOSITOR = "dwm.exe"
@@ -118,6 +122,7 @@ def streams_of(log: Log) -> list[Stream]:
     unit_s = float(np.nanmax(columns.pop(UNIT_S, 0)))
     for process, own in _by_process(columns, log.names.get(PROCESS)):
         notes = [] if found else log.notes  # the first is the one that is judged
+        is_read = own["frame_ms"] > 0 if plan.has_frames else own.get("fps", np.ones(1)) >= 0
         if plan.has_frames:
             time_s, own = placed(own, plan.name(TIME), unit_s, notes)
         elif TIME in own:
@@ -125,6 +130,9 @@ def streams_of(log: Log) -> list[Stream]:
         else:
             time_s = np.full(max(map(len, own.values())), plan.record.period_s, float).cumsum()
         found += in_streams(log, time_s, own, process)
+        # The log went on, and its frames did not.
+        if is_read[::-1].argmax() > max(MISS * is_read.size, _LATE_ROWS):
+            found.append(mark("ended_early", time_s[-1]))
     return found
 
 
@@ -170,8 +178,9 @@ def parsed(log: Log, streams: list[Stream], **facts: Any) -> Parsed:
         month, day, hour, minute, second = np.array(at.groups(), float)[:, None]
         named_s = year_day(month, day) * DAY_S + hour * 3600 + minute * 60 + second
         facts["started_s"] = float(named_s[0] + (columns[TIME] * columns[UNIT_S]).min())
-    table, own = (from_streams(streams), None) if source.whole else (NO_ROWS, keyed(streams))
-    facts |= {"labels": labels, "scenes": log.scenes, "streams": own}
+    table = samples.from_streams(streams) if source.whole else samples.NO_ROWS
+    facts["streams"] = None if source.whole else samples.keyed(streams)
+    facts |= {"labels": labels, "scenes": log.scenes}
     return Parsed("samples", record.name, table, tuple(dict.fromkeys(log.notes)), **facts)
 
 

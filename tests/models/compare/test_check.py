@@ -224,3 +224,8 @@ def test_an_inferred_cap_does_not_choose_the_runs_that_are_judged(capture, write
     files = [capture(f"{fps}.csv", fps=fps, more={"GPU % Utilization": 50}) for fps in (60, 22)]
     sheet = write("a.csv", "workload,device,file\n" + "".join(f"w,Mi 10,{f}\n" for f in files))
     assert set(check(sheet, budget=budget("fps_cap = 60\nmin_fps = 58"))["verdict"]) != {"pass"}
+
+
+def test_what_many_predictions_share_is_said_once(results, budget):
+    said = run("check", results, "--budget", budget('device = "Adreno 7*"\nmin_fps = 1')).prose
+    assert said.count("from Adreno 640") == 1

@@ -225,3 +225,9 @@ def test_the_report_fits_a_plain_console_and_keeps_names_as_text(capture):
     assert "worse" in result.out.splitlines()[0]
     assert "[bold]x\\x1b[2J" in result.out
     assert max(map(len, result.out.splitlines())) <= 80
+
+
+def test_the_first_screen_only_names_what_is_the_same(capture):
+    lines = run("diff", capture("a.csv"), capture("b.csv", 6e6)).out.splitlines()
+    assert not any(line.startswith("memory_read") or "+0.0 to +0.0" in line for line in lines)
+    assert "memory_read" in " ".join(lines) and any(line.startswith("cycles") for line in lines)

@@ -73,3 +73,22 @@ def test_a_timer_that_stopped_shows_no_pass(log, budget):
 def test_a_joined_file_that_saw_a_lower_rate_is_judged(log, budget):
     joined = f"{log(TOWN)};{log(('Town', 12, 33.3, 8))}"
     assert code(check(joined, budget=budget("min_fps = 55"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "usual", "lost"),
+    [("fps", 60, None), ("frame_ms", 16.667, None), ("frame_ms", 16.667, 0)],
+)
+def test_a_log_that_goes_on_without_frames_does_not_pass(budget, name, usual, lost):
+    step_s, values = (
+        1 if name == "fps" else 1 / 60,
+        pl.Series([usual] * 900 + [lost] * 300, dtype=float),
+    )
+    table = pl.DataFrame({name: values}).with_columns(time_s=pl.row_index() * step_s)
+    limit = budget("min_fps = 55")
+    assert [code(check(table.head(rows), budget=limit)) for rows in (902, 1200)] == [0, 3]
+
+
+def test_a_cpu_timer_that_stopped_shows_no_pass(budget):
+    table = pl.DataFrame({"frame_ms": 16.667, "cpu_ms": [5] * 90 + [None] * 900})
+    assert code(check(table, budget=budget("max_cpu_ms = 10"))) == 3
