@@ -170,12 +170,10 @@ def _of_runs(
 
 
 def _row(case: Case, rule: Rule, found: Outcome, source: str) -> dict[str, Any]:
-    row: dict[str, Any] = {"workload": case[0], "device": case[1], "evidence": found.evidence}
-    row |= {"quantity": rule.quantity, "unit": rule.unit, "bound": rule.bound}
+    row: dict[str, Any] = rule._asdict() | found._asdict()
+    row["workload"], row["device"] = case
     row |= {"verdict": shown(found.verdict), "exit_code": EXIT_CODES[found.verdict]}
-    row |= {"file": found.file, "basis": found.basis}
-    for name, value in (("value", found.value), ("low", found.low), ("high", found.high)):
-        row[name] = value and value / rule.scale
+    row |= {name: row[name] / rule.scale for name in ("value", "low", "high") if row[name]}
     if run := found.run:
         row |= {name: run[name] for name in ("width", "height", "scene")}
     if run and found.evidence != judged.PREDICTED:

@@ -15,7 +15,7 @@ from framecast.models.compare.matching import SCENE, common_names, differences
 from framecast.models.compare.trend import Series, follow_series, series_in, trend_table
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, warning, warnings_in
-from framecast.models.tables import IS_WHOLE, Tables
+from framecast.models.tables import IS_WHOLE, Row, Tables
 from framecast.models.text import counted
 from framecast.parsers.io.columns import one_spelling
 from framecast.parsers.io.inputs import Input
@@ -62,21 +62,10 @@ def run(
     except InputError as error:
         raise InputError(f"{loaded.name}: {label}: {error}") from None
     tables = gates.games(loaded.tables, runs.filter(pl.col(label) == builds[0])["app"].unique())
-    tables = _named_alike(tables.where(pl.col(label).is_in(builds)), label)
-    if tables.runs.is_empty():
+    if (tables := tables.where(pl.col(label).is_in(builds))).runs.is_empty():
         raise InputError(f"{loaded.name}: no capture from {label} {builds[0]} on could be read")
-    lost = [each for each in loaded.unread if each.get(label) in (None, builds[-1])]
-    if label != SCENE and tables.runs["parent"].count():
-        is_new = pl.col(label) == builds[-1]
-        earlier, new = tables.where(~is_new), tables.where(is_new)
-        lost += gates.newly_unreached(earlier.rows, new.rows)
-        # A new scene has no history. The whole run has, so it is followed too.
-        case = pl.struct("workload", "device")
-        novel = new.runs.join(earlier.runs, ["workload", "device", SCENE], "anti", nulls_equal=True)
-        keeps_whole = case.is_in(novel.select(case).to_series().implode())
-        tables = tables.where(keeps_whole | ~gates.has_scenes(tables))
-    else:
-        tables = tables.where(IS_WHOLE)
+    tables, lost = _followed(tables, label, builds[-1])
+    lost += [each for each in loaded.unread if each.get(label) in (None, builds[-1])]
     newest = f"{label} {builds[-1]}"
     groups = sorted(series_in(tables.rows, label, builds, max_regression), key=lambda s: s.name)
     tables = gates.at_earlier_targets(tables, ((each.before, each.every_run) for each in groups))
@@ -114,9 +103,17 @@ def _label(by: str, loaded: Loaded) -> str:
     raise InputError(f'--by: {name} has no label "{by}". {has}')
 
 
-def _named_alike(tables: Tables, label: str) -> Tables:
+def _followed(tables: Tables, label: str, newest: str) -> tuple[Tables, list[Row]]:
+    """Each scene in place of its whole run; and the scenes that the newest build did not reach."""
     workload = pl.col("workload").replace(common_names(tables.runs, label))
-    return tables.with_columns(workload, one_spelling(tables.runs[SCENE]))
+    tables = tables.with_columns(workload, one_spelling(tables.runs[SCENE]))
+    if label == SCENE or not tables.runs["parent"].count():
+        return tables.where(IS_WHOLE), []
+    is_new, case = pl.col(label) == newest, ["workload", "device"]
+    lost = gates.newly_unreached(tables.where(~is_new).rows, tables.where(is_new).rows)
+    # A new scene has no history. The whole run has, so it is followed too.
+    has_new_scene = is_new.all().over(*case, SCENE).any().over(case)
+    return tables.where(has_new_scene | ~gates.has_scenes(tables)), lost
 
 
 def _changed_settings(series: Series, label: str) -> list[Note]:

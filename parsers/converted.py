@@ -35,11 +35,8 @@ def _read(source: Source, header: Header) -> Parsed:
     table = read_table(source, header, SAMPLES if is_samples else (), _NUMBERS * is_samples)
     if source.frame is None:
         names = pl.select(from_spreadsheet(pl.lit(pl.Series(header.names)))).to_series()
-        table = replace(
-            table,
-            header=header_of(names, header.line, header.separator),
-            cells=table.cells.with_columns(from_spreadsheet(pl.col(pl.String))),
-        )
+        cells = table.cells.with_columns(from_spreadsheet(pl.col(pl.String)))
+        table = replace(table, header=header_of(names, header.line, header.separator), cells=cells)
     if is_sheet:
         return sheet.sheet_of(table)
     if is_samples:

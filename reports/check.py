@@ -72,8 +72,6 @@ def _remarks(table: pl.DataFrame) -> Iterator[str]:
     for row in table.drop_nulls("basis").to_dicts():
         bases.setdefault(_case(row), []).extend(row["basis"].split("; "))
     yield from (f"{listed(who, most=2)}: {'; '.join(said)}." for who, said in shared(bases))
-    if PREDICTED in table["evidence"]:
-        yield "A prediction passes or fails only if all of its 90% range does."
 
 
 def _case(row: Row) -> str:

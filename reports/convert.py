@@ -37,9 +37,5 @@ def _metrics(table: pl.DataFrame) -> Table:
     )
     units = {metric.id: metric.unit for metric in metrics().values()}
     names = {name: name for name in ("scope", "metric", "readings", "median")}
-    whose = _whose, "process", "context"
+    whose = lambda name, id_: f"{name or ''}[{id_}]" if id_ else name, "process", "context"
     return Table(summary, {"process": whose, **names, "unit": (units.get, "metric")}, brief=None)
-
-
-def _whose(process: str | None, context: str | None) -> str | None:
-    return f"{process or ''}[{context}]" if context else process

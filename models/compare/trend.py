@@ -55,8 +55,8 @@ class Point:
     pooled: Change | None = None
 
 
-def follow(key: Key, values: Mapping[str, Figure | None], tolerance_pct: float) -> list[Point]:
-    """`values` are by build, oldest first.
+def follow(key: Key, values: Mapping[str, list[Figure]], tolerance_pct: float) -> list[Point]:
+    """`values` are those of each build's runs, oldest first.
 
     Builds that stand apart are kept out of the baseline and pooled, until their mean is shown to
     be a step or a build falls back. A step for the better becomes the baseline. One within the
@@ -65,16 +65,16 @@ def follow(key: Key, values: Mapping[str, Figure | None], tolerance_pct: float) 
     points: list[Point] = []
     history: list[float] = []
     apart: list[Point] = []
-    for build, reading in values.items():
+    for build, runs in values.items():
         usual = _usual(key, history)
-        change = _against(key, usual, [reading.value] if reading else [])
-        if reading:
-            basis = joined([None if change.error else _TOO_SHORT, reading.basis])
-            change = replace(change, basis=basis, may_be_worse=reading.may_be_worse)
+        own = [middle(key, [each.value for each in runs])] if runs else []
+        change = _against(key, usual, own)
+        basis = joined([_TOO_SHORT * bool(runs and not change.error), *(x.basis for x in runs)])
+        change = replace(change, basis=basis, may_be_worse=any(x.may_be_worse for x in runs))
         points.append(point := Point(build, change, UNDECIDED, len(usual)))
-        if change.error or not reading:
+        if change.error or not runs:
             point.verdict = _verdict(change, tolerance_pct)
-        if reading is None:
+        if not runs:
             continue
         if apart and not _stays_with(apart, point):
             history += [] if apart[0].step else _values(apart)
@@ -84,7 +84,7 @@ def follow(key: Key, values: Mapping[str, Figure | None], tolerance_pct: float) 
             if _pool(apart, usual, tolerance_pct) == BETTER and len(apart) >= LEAST_HISTORY:
                 history, apart = _values(apart), []
         else:
-            history.append(reading.value)
+            history += own
     return points
 
 
@@ -193,7 +193,7 @@ def follow_series(series: Series, by_run: Figures, label: str) -> None:
     """Fills in `series` from its runs."""
 
     def history(key: Key, values: Figures, builds: dict[str, list[Row]]) -> list[Point]:
-        found = {build: _together(key, held(key, own, values)) for build, own in builds.items()}
+        found = {build: held(key, own, values) for build, own in builds.items()}
         return follow(key, found, series.tolerance_pct)
 
     runs = series.every_run
@@ -246,13 +246,6 @@ def _shared_seconds(key: Key, runs: Sequence[Row], by_run: Figures) -> tuple[str
         ratio = median(np.interp(first_s[kept], *each) / first[kept])
         ratios[run["run"]] = {key: Figure(ratio)} if ratio > 0 else {}
     return f"the first {min(lengths_s):.0f} s, which all runs cover", ratios
-
-
-def _together(key: Key, runs: Sequence[Figure]) -> Figure | None:
-    if not runs:
-        return None
-    value, basis = middle(key, [each.value for each in runs]), joined(each.basis for each in runs)
-    return Figure(value, basis=basis, may_be_worse=any(each.may_be_worse for each in runs))
 
 
 def trend_table(found: Sequence[Series], label: str) -> pl.DataFrame:

@@ -80,12 +80,9 @@ def _worksheet(
     cells = _as_shown(sheet.to_polars(), xml, _percent_styles(archive))
     text_bytes = sum(cells.select(pl.all().str.len_bytes().cast(pl.Int64).sum()).row(0))
     source.check_size(text_bytes, source.limits.document_bytes, _WRITTEN_OUT)
-    cells.select(pl.all().str.replace_all(r"[\r\n]+", " ")).write_csv(
-        data := io.BytesIO(), include_header=False
-    )
-    found = Source(f"{source.name} [{name}]", source.limits, data=data.getvalue())
-    found.whole, found.columns = source.whole, source.columns
-    found.book = source
+    text = cells.select(pl.all().str.replace_all(r"[\r\n]+", " ")).write_csv(include_header=False)
+    found = Source(f"{source.name} [{name}]", source.limits, data=text.encode())
+    found.whole, found.columns, found.book = source.whole, source.columns, source
     return found
 
 
@@ -146,9 +143,7 @@ def _tags(xml: pl.Series) -> pl.DataFrame:
     """Each filled cell's `row` and `column` from 0, and a number's `style`."""
     tag = pl.col("tag")
     is_row = tag.str.contains(r"^<(?:\w+:)?row")
-    tags: pl.DataFrame = xml.str.extract_all(r"<(?:\w+:)?(?:row|c)(?: [^<>]*)?/?>")[0].to_frame(
-        "tag"
-    )
+    tags = pl.DataFrame({"tag": xml.str.extract_all(r"<(?:\w+:)?(?:row|c)(?: [^<>]*)?/?>")[0]})
     tags = tags.with_columns(nth_row=is_row.cum_sum(), letters=tag.str.extract(r' r="([A-Z]+)'))
     numbers = {each: _column(each) for each in tags["letters"].drop_nulls().unique()}
     # Addresses are optional.
@@ -175,22 +170,15 @@ def _elements(archive: ZipFile, file: str, path: str) -> list[Element]:
 
 
 def _sheet_part(archive: ZipFile, sheet: str) -> bytes:
-    ids = [
-        value
-        for each in _elements(archive, "workbook.xml", "{*}sheets/{*}sheet")
-        for name, value in each.items()
-        if each.get("name") == sheet and name.endswith("}id")
-    ]
+    named = (x for x in _elements(archive, "workbook.xml", ".//{*}sheet") if x.get("name") == sheet)
+    ids = [value for each in named for name, value in each.items() if name.endswith("}id")]
     links = _elements(archive, "workbook.xml.rels", "{*}Relationship")
     files = (basename(link.get("Target", "")) for link in links if link.get("Id") in ids)
     return _part(archive, next(files, "none"))
 
 
 def _percent_styles(archive: ZipFile) -> list[str]:
-    own = [
-        each.get("numFmtId")
-        for each in _elements(archive, "styles.xml", "{*}numFmts/{*}numFmt")
-        if "%" in _LITERAL.sub("", each.get("formatCode", ""))
-    ]
+    forms = _elements(archive, "styles.xml", "{*}numFmts/{*}numFmt")
+    own = [x.get("numFmtId") for x in forms if "%" in _LITERAL.sub("", x.get("formatCode", ""))]
     styles = _elements(archive, "styles.xml", "{*}cellXfs/{*}xf")
     return [str(n) for n, xf in enumerate(styles) if xf.get("numFmtId") in (*_PERCENT_IDS, *own)]
