@@ -1,19 +1,21 @@
 """`check`: whether measurements, or else predictions, keep to a budget."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
 
-from framecast.api.gates import games, load_for_gate
+from framecast.api.gates import WHY, games, load_for_gate, unreached
 from framecast.api.load import Loaded, setting_of
 from framecast.api.options import Capture
 from framecast.api.results import Result, public
-from framecast.models.compare import check as judged
-from framecast.models.compare.budget import RULES, Limit, Rule, limits_of
-from framecast.models.compare.check import MIN_FPS, PREDICTED, Forecast, Outcome
+from framecast.models.compare import budget as judged
+from framecast.models.compare.budget import MIN_FPS, Forecast, Limit, Outcome, Rule, limits_of
 from framecast.models.compare.figures import figures_of, joined, lacks_mean
 from framecast.models.compare.matching import SAME_CLOCK
 from framecast.models.compare.outcomes import EXIT_CODES, MISSING, shown
@@ -22,8 +24,9 @@ from framecast.models.errors import InputError
 from framecast.models.gfxbench import canonical_test
 from framecast.models.measure.windows import matching
 from framecast.models.notes import Note, warnings_in
+from framecast.models.runs import Conditions
 from framecast.models.schemas import RUNS, Schema
-from framecast.models.tables import IS_WHOLE, Row, Tables, clock_mhz, for_prediction
+from framecast.models.tables import IS_WHOLE, WHOLE, Row, Tables, clock_mhz, for_prediction
 from framecast.models.text import as_text, listed
 from framecast.models.verdict import INFERRED, judge
 from framecast.parsers.io.inputs import Input
@@ -40,7 +43,8 @@ CHECK: Schema = {
 
 # A workload on a device.
 Case = tuple[str | None, str | None]
-_Judged = Iterator[tuple[Case, Rule, Outcome]]
+_case = itemgetter("workload", "device")
+_Judged = Iterable[tuple[Case, Rule, Outcome]]
 
 
 def run(
@@ -60,7 +64,7 @@ def run(
     if not limits:
         raise InputError("give a budget file")
     conditions, catalogue = setting_of(options, target_fps)
-    loaded = load_for_gate(file, conditions, catalogue)
+    loaded = _held_to_windows(load_for_gate(file, conditions, catalogue), conditions)
     rows: list[dict[str, Any]] = []
     said = list(loaded.own_notes)
     for path, limit in limits:
@@ -78,26 +82,45 @@ def run(
 check = public("check", run)
 
 
+def _held_to_windows(loaded: Loaded, conditions: Conditions) -> Loaded:
+    """A run that stops in the first half of a chosen stretch has ended early."""
+    windows = [*conditions.windows, (conditions.start_s, conditions.end_s)]
+    middles = [(max(a, 0) + b) / 2 for a, b in windows if a is not None and b and b < math.inf]
+    if not middles or conditions.scenes or conditions.skips:
+        return loaded
+    is_short = pl.col("end_s").first().over(WHOLE) < max(middles)
+    return replace(loaded, tables=loaded.tables.with_columns(pl.col("ended_early") | is_short))
+
+
 def _outcomes(limit: Limit, loaded: Loaded, catalogue: Catalogue, said: list[Note]) -> _Judged:
     """What the limit names and no run has, then each run or prediction, then the unread files."""
     tables = games(loaded.tables)
     limit = limit._replace(devices=_devices(limit, loaded, catalogue))
     lost = [file for file in loaded.unread if _may_cover(limit, file, catalogue)]
-    named: dict[str, list[str]] = {"workload": [], "scene": []}
-    for column, patterns in (("workload", limit.workloads), ("scene", limit.scenes)):
-        had = tables.runs[column].drop_nulls().unique(maintain_order=True).to_list()
+    short = [run for run in unreached(tables.rows) if _may_cover(limit, run, catalogue)]
+    found: list[tuple[Case, Rule, Outcome]] = []
+
+    def absent(case: Case, why: str, file: str | None = None) -> None:
+        found.extend((case, rule, Outcome(MISSING, why, file=file)) for rule in limit.thresholds)
+
+    def named(column: str, patterns: list[str], among: Tables) -> list[str]:
+        had = among.runs[column].drop_nulls().unique(maintain_order=True).to_list()
         why = f"no run of this {column}; there are runs of {listed(had) or 'none'}"
-        for pattern in patterns:
-            names, case = _matching(pattern, had), (pattern, listed(limit.devices) or None)
-            named[column] += names or [pattern]
-            yield from ((case, r, Outcome(MISSING, why)) for r in limit.thresholds if not names)
-    limit = limit._replace(workloads=named["workload"])
-    for scene in dict.fromkeys(named["scene"]) or [None]:
-        of_scene = tables.where(IS_WHOLE if scene is None else pl.col("scene") == scene)
-        yield from _of_runs(limit, of_scene, lost, catalogue, said)
+        for pattern in (each for each in patterns if not _matching(each, had)):
+            absent((pattern, listed(limit.devices) or None), why)
+        return list(dict.fromkeys(name for each in patterns for name in _matching(each, had)))
+
+    for scene in named("scene", limit.scenes, tables) if limit.scenes else [None]:
+        own = tables.where(IS_WHOLE if scene is None else pl.col("scene") == scene)
+        names = named("workload", limit.workloads, own) if limit.workloads else own.runs["workload"]
+        gone = [run for run in short if run["scene"] == scene]
+        asked = limit._replace(workloads=list(names))
+        found += _of_runs(asked, own, [*lost, *gone], catalogue, said)
+        for run in gone:
+            absent(_case(run), run[WHY], run["file"])
     for file in lost:
-        unread = Outcome(MISSING, f"fleet could not read {file['file']}", file=file["file"])
-        yield from (((file["workload"], file["device"]), rule, unread) for rule in limit.thresholds)
+        absent(_case(file), f"fleet could not read {file['file']}", file["file"])
+    return found
 
 
 def _may_cover(limit: Limit, file: Row, catalogue: Catalogue) -> bool:
@@ -117,21 +140,22 @@ def _of_runs(
     workloads: dict[str | None, list[Row]] = {}
     for run in tables.rows:
         workloads.setdefault(run["workload"], []).append(run)
-    cases = {
+    asked = set(limit.workloads)
+    cases: dict[Case, list[Row]] = {
         (workload, device): _runs_on(device, runs, limit, catalogue)
         for workload, runs in workloads.items()
-        if workload in limit.workloads or not limit.workloads
+        if workload in asked
         for device in limit.devices or dict.fromkeys(run["device"] for run in runs)
     }
     # No prediction takes the place of a capture that failed.
-    failed = {(file["workload"], file["device"]) for file in lost}
+    failed = set(map(_case, lost))
     cases = {c: runs for c, runs in cases.items() if runs or failed.isdisjoint([c, (None, c[1])])}
     unmeasured = [case for case, runs in cases.items() if not runs]
     forecasts, reason = _forecasts(limit, unmeasured, tables, catalogue, said)
     for case, runs in cases.items():
         thresholds = dict(limit.thresholds)
         if min_fps and any(map(lacks_mean, runs)):  # a median alone cannot show a pass
-            thresholds.setdefault(RULES["min_fps_mean"], min_fps)
+            thresholds.setdefault(judged.RULES["min_fps_mean"], min_fps)
         for rule, threshold in thresholds.items():
             # A scope that never has the quantity, such as a counter log's, is left out.
             scopes = {run["scope"] for run in runs if judged.figure_for(rule, figures[run["run"]])}
@@ -146,15 +170,13 @@ def _of_runs(
 
 
 def _row(case: Case, rule: Rule, found: Outcome, source: str) -> dict[str, Any]:
-    row: dict[str, Any] = {"workload": case[0], "device": case[1], "evidence": found.evidence}
-    row |= {"quantity": rule.quantity, "unit": rule.unit, "bound": rule.bound}
+    row: dict[str, Any] = rule._asdict() | found._asdict()
+    row["workload"], row["device"] = case
     row |= {"verdict": shown(found.verdict), "exit_code": EXIT_CODES[found.verdict]}
-    row |= {"file": found.file, "basis": found.basis}
-    for name, value in (("value", found.value), ("low", found.low), ("high", found.high)):
-        row[name] = value and value / rule.scale
+    row |= {name: row[name] / rule.scale for name in ("value", "low", "high") if row[name]}
     if run := found.run:
         row |= {name: run[name] for name in ("width", "height", "scene")}
-    if run and found.evidence != PREDICTED:
+    if run and found.evidence != judged.PREDICTED:
         row |= {"take": run.get("take"), "file": found.file or as_text(source)}
         if run["device"] != case[1] and found.evidence:
             row["basis"] = joined([found.basis, f"measured on {run['device']}, the same hardware"])

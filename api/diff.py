@@ -1,25 +1,31 @@
-"""`diff`: whether one build runs worse than another."""
+"""`diff`: whether one build runs worse than another, by its captures or its compute traces."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Unpack
 
 import polars as pl
 
 from framecast.api import gates
-from framecast.api.diff_traces import compare_traces, traces_in
 from framecast.api.load import SNAPSHOT_BYTES, Loaded, mixes_snapshots, setting_of, window_of
 from framecast.api.options import Capture
 from framecast.api.results import public
+from framecast.api.timeline import is_timeline, load_trace
+from framecast.models.compare.changes import estimate
 from framecast.models.compare.diff import OWN_COLUMNS, Group, compare, diff_table, groups_in
-from framecast.models.compare.figures import Figures, figures_of
+from framecast.models.compare.figures import Figure, Key, figures_of
 from framecast.models.compare.matching import SCENE
+from framecast.models.compute.summary import totals
 from framecast.models.errors import InputError
-from framecast.models.notes import Note, warning, warnings_in
+from framecast.models.notes import Note, note, warning, warnings_in
 from framecast.models.runs import Conditions
-from framecast.models.tables import Tables, concat
-from framecast.parsers.io.inputs import Input, name_of
+from framecast.models.tables import IS_WHOLE, Tables, concat
+from framecast.models.text import as_text
+from framecast.parsers.fleet_output import is_fleet_output
+from framecast.parsers.io.columns import one_spelling
+from framecast.parsers.io.inputs import Input, is_path, name_of
 from framecast.parsers.io.source import STDIN
 
 SIDES = ("before", "after")
@@ -34,7 +40,6 @@ class Diff(gates.Compared[Group]):
     # What a report calls them.
     names: Sequence[str] = SIDES
     tables: Tables
-    figures: Figures
 
 
 def run(
@@ -69,26 +74,28 @@ def run(
         if paired or by or asked != [Conditions(encoding=conditions.encoding)] * 2:
             raise InputError("compute traces take no --paired, --by, window or capture option")
         groups = [compare_traces(before, after, max_regression, notes, conditions.encoding)]
-        tables, figures = Tables(), Figures()
+        tables = Tables()
     else:
         old = gates.load_for_gate(before, asked[0], catalogue)
         new = gates.load_for_gate(after, asked[1], catalogue)
+        was = gates.games(old.tables)
+        now = gates.games(new.tables, was.runs["app"].unique())
+        old, new = replace(old, tables=was), replace(new, tables=now)
         tables, groups = _groups(old, new, by, max_regression)
-        sets = ((was, was + now) for group in groups for was, now in group.kinds.values())
+        sets = ((a, a + b) for group in groups for a, b in group.kinds.values())
         tables = gates.at_earlier_targets(tables, sets)
         figures = figures_of(tables, counters=True)
         notes += warnings_in([*old.own_notes, *new.own_notes])
-        asked_s = _asked_s(before_window, after_window)
         for group in groups:
             named = f"{group.name}: " if groups[1:] else ""
             try:
-                compare(group, figures, paired=paired, asked_s=asked_s)
+                compare(group, figures, paired=paired, window=window_of(after_window or ":"))
             except InputError as error:
                 raise InputError(f"{named}{error}") from None
             if not group.kinds:
                 group.gaps.append(f"no run in {new.name if group.before else old.name}")
             notes += [replace(each, text=named + each.text) for each in warnings_in(group.notes)]
-        notes += gates.note_gaps(groups, new.unread)
+        notes += gates.note_gaps(groups, [*new.unread, *gates.newly_unreached(was.rows, now.rows)])
         if mixes_snapshots(tables.runs.with_columns(workload=pl.lit(""))):
             notes.append(SNAPSHOT_BYTES)
         if not any(group.kinds for group in groups):
@@ -103,7 +110,6 @@ def run(
         after=name_of(after),
         names=names,
         tables=tables,
-        figures=figures,
     )
 
 
@@ -117,22 +123,13 @@ def _within(conditions: Conditions, window: Window | None) -> Conditions:
     return replace(conditions, start_s=None, end_s=None, windows=(window_of(window),))
 
 
-def _asked_s(before: Window | None, after: Window | None) -> float:
-    """Chosen windows may differ in length, but the new run must still fill its own."""
-    if not (before or after):
-        return math.inf
-    start_s, end_s = window_of(after or ":")
-    return 0 if end_s == math.inf else end_s - max(start_s, 0)
-
-
 def _groups(
     old: Loaded, new: Loaded, by: Sequence[str] | str | None, max_pct: float | None
 ) -> tuple[Tables, list[Group]]:
-    """The same game's runs on each side, together and in groups."""
-    before = gates.games(old.tables)
-    after = gates.games(new.tables, before.runs["app"].unique())
-    has_scenes = all(side.runs["parent"].count() for side in (before, after))
-    before, after = (gates.by_scene(side, has_scenes) for side in (before, after))
+    """The runs of both sides, together and in groups."""
+    sides = old.tables, new.tables
+    by_scene = all(side.runs["parent"].count() for side in sides)
+    before, after = (s.where(~gates.has_scenes(s) if by_scene else IS_WHOLE) for s in sides)
     columns = [SCENE] if before.runs[SCENE].count() and after.runs[SCENE].count() else []
     labels = {}
     if "capture" not in (old.kind, new.kind):
@@ -153,6 +150,7 @@ def _groups(
             columns.append("take")
     start = max(before.runs["run"]) + 1
     tables = concat([before, after.renumbered({run: start + run for run in after.runs["run"]})])
+    tables = tables.with_columns(one_spelling(tables.runs[SCENE]))
     groups = groups_in(tables.rows, lambda run: run["run"] >= start, columns, max_pct)
     return tables, [replace(group, labels=labels | group.labels) for group in groups]
 
@@ -165,3 +163,51 @@ def _columns(by: Sequence[str] | str, old: Loaded, new: Loaded) -> list[str]:
         had = ", ".join(known.values())
         raise InputError(f'--by: no column "{unknown[0]}" on both sides. They have {had}')
     return list(dict.fromkeys(known[name.casefold()] for name in asked))
+
+
+def traces_in(side: Input) -> list[Input]:
+    """None where the side is something else. A folder of gem5-gpu's output is one trace."""
+    if is_path(side) and is_fleet_output(side):
+        return []
+    if is_timeline(side):
+        return [side]
+    return [path for path in _entries(side) if is_timeline(path)]
+
+
+def compare_traces(
+    before: Input, after: Input, max_pct: float | None, notes: list[Note], encoding: str | None
+) -> Group:
+    """Each total that every trace gives. The scatter between repeats makes the interval."""
+    old, new = _repeats(before, notes, encoding), _repeats(after, notes, encoding)
+    labels = {"workload": as_text(Path(name_of(before)).name), "device": None}
+    group = Group(labels, [{}] * len(old), [{}] * len(new), max_pct)
+    for key in (key for key in old[0] if all(key in each for each in (*old, *new))):
+        change = estimate(key, [each[key] for each in old], [each[key] for each in new])
+        if change.before and change.after == 0:  # a rewrite may leave no copies or no idle time
+            change = replace(change, log_ratio=-math.inf, basis="no interval: it fell to zero")
+        group.changes[key] = change
+    if len(old) == len(new) == 1:
+        text = "One trace a side cannot tell a change from noise. Give folders of repeats."
+        group.notes.append(note("one-trace", text))
+    return group
+
+
+def _entries(side: Input) -> list[Path]:
+    return sorted(Path(side).glob("[!.]*")) if is_path(side) and Path(side).is_dir() else []
+
+
+def _repeats(side: Input, notes: list[Note], encoding: str | None) -> list[dict[Key, Figure]]:
+    traces = traces_in(side)
+    if not traces and is_path(side) and (Path(side).is_file() or Path(side).is_dir()):
+        raise InputError(f"{side} is no compute trace, and the other side is. Give two of a kind")
+    if traces and traces[0] is not side:
+        notes += [
+            warning("skipped-file", "left out, as it is no compute trace").about(path)
+            for path in _entries(side)
+            if path not in traces
+        ]
+    found = []
+    for trace in traces or [side]:
+        known = [r for r in totals(load_trace(trace, notes, encoding)[0]) if r.value is not None]
+        found.append({(r.quantity, r.unit or ""): Figure(r.value or 0.0) for r in known})
+    return found

@@ -1,7 +1,9 @@
 """The runs that a gate judges, from a capture, a results file, a run sheet or a fleet output."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from pathlib import Path
 from statistics import median_high
 from typing import Generic, TypeVar
@@ -13,6 +15,7 @@ from framecast.api.results import Result
 from framecast.models.compare.gate import Comparison
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
+from framecast.models.measure.windows import matching
 from framecast.models.notes import Note, basis, warning
 from framecast.models.packages import is_system
 from framecast.models.runs import Conditions
@@ -23,6 +26,7 @@ from framecast.parsers.fleet_output import WARNING, is_fleet_output, read_output
 from framecast.parsers.io.inputs import Input, is_path
 
 _Group = TypeVar("_Group", bound=Comparison, covariant=True)
+WHY = "(why)"
 _OWN_RATE = basis("hitch_ms_per_s", "against the run's own rate, as the earlier one was off target")
 
 
@@ -45,6 +49,9 @@ def load_for_gate(path: Input, conditions: Conditions, catalogue: Catalogue) -> 
     runs = loaded.tables.runs
     if runs.is_empty():
         raise InputError(f"{loaded.name}: it holds no runs")
+    scenes = runs["scene"].drop_nulls().unique().to_list()
+    for glob in (glob for glob in conditions.scenes if not matching(glob, scenes)):
+        raise InputError(f"{loaded.name}: no scene is named {glob}")
     typed = {*runs["device"], *(each["device"] for each in loaded.unread)}
     spelled = {name: device.name for name in typed if name and (device := catalogue.find(name))}
     file = pl.lit(as_text(Path(loaded.name).name)) if loaded.kind == "capture" else "file"
@@ -87,8 +94,8 @@ def _fleet(path: Path | str, conditions: Conditions) -> Loaded:
         notes.append(warning(code, alike["message"][0]).about(f"{path}: {alike['file'][0]}{more}"))
     tables = judge(output.tables, conditions.target_fps)
     if conditions.process:
-        tables = tables.where(pl.any_horizontal(pl.col("app", "process") == conditions.process))
-        tables = replace(tables, runs=tables.runs.with_columns(main=True))
+        is_asked = pl.any_horizontal(pl.col("app", "process") == conditions.process)
+        tables = tables.where(is_asked).with_columns(main=True)
     unread = [] if output.unread is None else output.unread.to_dicts()
     return Loaded(str(path), "fleet", tables, notes, unread=unread)
 
@@ -99,14 +106,37 @@ def games(tables: Tables, apps: Collection[str | None] = ()) -> Tables:
     is_known = pl.col("app").is_in([app for app in apps if app]).fill_null(False)
     is_first = is_known & (is_known.cum_sum().over(take) == 1)
     is_chosen = pl.when(is_known.any().over(take)).then(is_first).otherwise("main")
-    chosen = tables.runs.filter(IS_WHOLE).filter(is_chosen)
+    # A joined file that saw a lower frame rate is judged too.
+    least_fps = (1 - MISS) * pl.col("fps_mean").filter(is_chosen).first().over(take)
+    is_joined = pl.col("file") != pl.col("file").first().over(take)
+    is_slower = pl.col("file").is_first_distinct().over(take) & (pl.col("fps_mean") < least_fps)
+    chosen = tables.runs.filter(IS_WHOLE).filter(is_chosen | (is_joined & is_slower))
     return tables.where(pl.coalesce("parent", "run").is_in(chosen["run"].implode()))
 
 
-def by_scene(tables: Tables, is_wanted: bool) -> Tables:
-    """Each scene in place of its whole run, or else only the whole runs."""
-    parents = tables.runs["parent"].drop_nulls().implode()
-    return tables.where(~RUN.is_in(parents) if is_wanted else IS_WHOLE)
+def has_scenes(tables: Tables) -> pl.Expr:
+    """True of the runs that their scenes can stand for."""
+    return RUN.is_in(tables.runs["parent"].drop_nulls().implode())
+
+
+def unreached(runs: Sequence[Row]) -> Iterator[Row]:
+    """A capture, with a scene that it never came to: another has that, and all its own too."""
+    scenes = defaultdict[int, set[str]](set)
+    for run in runs:
+        scenes[run["parent"]].add(run["scene"])
+    captures = [r for r in runs if r["file"] and r["parent"] is None and not r["scene"]]
+    routes = {(run["workload"], frozenset(scenes[run["run"]])) for run in captures}
+    for run in captures:
+        own = scenes[run["run"]]
+        longer = (route for name, route in routes if name == run["workload"] and own < route)
+        for scene in sorted(own.union(*longer) - own):
+            yield {**run, "scene": scene, WHY: f"{run_name(run)} has no scene {scene}"}
+
+
+def newly_unreached(before: Sequence[Row], after: Sequence[Row]) -> list[Row]:
+    case = itemgetter("workload", "device", "scene")
+    usual = set(map(case, unreached(before)))
+    return [run for run in unreached(after) if case(run) not in usual]
 
 
 def at_earlier_targets(tables: Tables, sets: Iterable[tuple[list[Row], list[Row]]]) -> Tables:
@@ -126,7 +156,7 @@ def at_earlier_targets(tables: Tables, sets: Iterable[tuple[list[Row], list[Row]
         tables = judge(tables, RUN.replace_strict(targets, default=None))
     if rates:
         hitches = judge(tables, RUN.replace_strict(rates, default=None)).runs["hitch_ms_per_s"]
-        tables = replace(tables, runs=tables.runs.with_columns(hitches))
+        tables = tables.with_columns(hitches)
     return tables.noting((run, _OWN_RATE) for run in rates)
 
 
@@ -138,6 +168,6 @@ def note_gaps(groups: Sequence[Comparison], unread: Iterable[Row]) -> list[Note]
     for run in unread:
         own = [g for g in groups if all(run.get(n) in (None, v) for n, v in g.labels.items())]
         for group in own or groups:
-            group.gaps.append(f"{run_name(run)} could not be judged")
+            group.gaps.append(run.get(WHY) or f"{run_name(run)} could not be judged")
     ungated = [g for g in groups if g.max_pct is None and g.before and g.after]
     return [warning("not-seen", each) for group in ungated for each in group.gaps]

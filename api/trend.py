@@ -1,7 +1,6 @@
 """`trend`: builds over time, each judged against the earlier ones."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Unpack
 
 import polars as pl
@@ -16,8 +15,9 @@ from framecast.models.compare.matching import SCENE, common_names, differences
 from framecast.models.compare.trend import Series, follow_series, series_in, trend_table
 from framecast.models.errors import InputError
 from framecast.models.notes import Note, warning, warnings_in
-from framecast.models.tables import Tables
+from framecast.models.tables import IS_WHOLE, Row, Tables
 from framecast.models.text import counted
+from framecast.parsers.io.columns import one_spelling
 from framecast.parsers.io.inputs import Input
 
 
@@ -61,7 +61,11 @@ def run(
         builds = in_order(dated, label, order, None if since is None else str(since).strip())
     except InputError as error:
         raise InputError(f"{loaded.name}: {label}: {error}") from None
-    tables = _games(loaded, runs, label, builds)
+    tables = gates.games(loaded.tables, runs.filter(pl.col(label) == builds[0])["app"].unique())
+    if (tables := tables.where(pl.col(label).is_in(builds))).runs.is_empty():
+        raise InputError(f"{loaded.name}: no capture from {label} {builds[0]} on could be read")
+    tables, lost = _followed(tables, label, builds[-1])
+    lost += [each for each in loaded.unread if each.get(label) in (None, builds[-1])]
     newest = f"{label} {builds[-1]}"
     groups = sorted(series_in(tables.rows, label, builds, max_regression), key=lambda s: s.name)
     tables = gates.at_earlier_targets(tables, ((each.before, each.every_run) for each in groups))
@@ -70,7 +74,6 @@ def run(
         follow_series(series, figures, label)
         series.gaps += [] if series.after else [f"no run of {newest}"]
         notes += _changed_settings(series, label)
-    lost = [each for each in loaded.unread if each.get(label) in (None, builds[-1])]
     notes += gates.note_gaps(groups, [*unnamed.to_dicts(), *lost])
     return Trend(
         table=trend_table(groups, label),
@@ -100,14 +103,17 @@ def _label(by: str, loaded: Loaded) -> str:
     raise InputError(f'--by: {name} has no label "{by}". {has}')
 
 
-def _games(loaded: Loaded, mains: pl.DataFrame, label: str, builds: Sequence[str]) -> Tables:
-    """The builds' runs, of the apps that were judged in the first."""
-    tables = gates.games(loaded.tables, mains.filter(pl.col(label) == builds[0])["app"].unique())
-    tables = gates.by_scene(tables.where(pl.col(label).is_in(builds)), label != SCENE)
-    if tables.runs.is_empty():
-        raise InputError(f"{loaded.name}: no capture from {label} {builds[0]} on could be read")
+def _followed(tables: Tables, label: str, newest: str) -> tuple[Tables, list[Row]]:
+    """Each scene in place of its whole run; and the scenes that the newest build did not reach."""
     workload = pl.col("workload").replace(common_names(tables.runs, label))
-    return replace(tables, runs=tables.runs.with_columns(workload))
+    tables = tables.with_columns(workload, one_spelling(tables.runs[SCENE]))
+    if label == SCENE or not tables.runs["parent"].count():
+        return tables.where(IS_WHOLE), []
+    is_new, case = pl.col(label) == newest, ["workload", "device"]
+    lost = gates.newly_unreached(tables.where(~is_new).rows, tables.where(is_new).rows)
+    # A new scene has no history. The whole run has, so it is followed too.
+    has_new_scene = is_new.all().over(*case, SCENE).any().over(case)
+    return tables.where(has_new_scene | ~gates.has_scenes(tables)), lost
 
 
 def _changed_settings(series: Series, label: str) -> list[Note]:

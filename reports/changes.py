@@ -58,14 +58,13 @@ def size(change: Change) -> str:
 
 
 def interval(change: Change) -> str | None:
-    if change.interval_pct is None:
+    """None also where its ends would read the same."""
+    scale = 1 if is_relative(change) else (change.before or 0) / 100
+    low, high = (each * scale for each in change.interval_pct or (0, 0))
+    if round(low, 1) == round(high, 1):
         return None
-    low, high = change.interval_pct
-    if change.before and not is_relative(change):
-        return f"{low * change.before / 100:+z.1f} to {high * change.before / 100:+z.1f}"
-    if high >= _ENDLESS_PCT:
-        return f"from {low:+z.1f}%"
-    return f"{low:+z.1f} to {high:+z.1f}%"
+    span = f"from {low:+z.1f}" if high >= _ENDLESS_PCT else f"{low:+z.1f} to {high:+z.1f}"
+    return span + "%" * is_relative(change)
 
 
 def as_row(change: Change) -> dict[str, object]:
@@ -79,10 +78,8 @@ def as_row(change: Change) -> dict[str, object]:
 def _amount(change: Change) -> str:
     if change.log_ratio is None or not is_relative(change):
         return f"{number(change.before)} to {number(change.after)} {change.key[1]}"
-    if change.error and not change.error.variance:
-        return size(change)
-    doubt = f"{INTERVAL} {interval(change)}" if change.interval_pct else "no interval"
-    return f"{size(change)} ({doubt})"
+    doubt = f" ({INTERVAL} {span})" if (span := interval(change)) else ""
+    return size(change) + (doubt if change.error else " (no interval)")
 
 
 def sentence(group: Comparison, change: Change, where: str = "") -> str:
@@ -110,21 +107,17 @@ def report(
     notes: list[str],
 ) -> Report:
     """`names` are the command's and its inputs'. `opening` gives a group's first sentences."""
-    groups, parts = ranked(found.groups), list[Part]()
-    is_stopped = found.max_regression is not None and any(
-        outcomes.EXIT_CODES[g.gate] for g in groups
-    )
+    groups, has_gate = ranked(found.groups), found.max_regression is not None
+    is_stopped = has_gate and any(outcomes.EXIT_CODES[g.gate] for g in groups)
     worst = FAIL if is_stopped else groups[0].lead_verdict
     if groups[1:]:
         many = f"{len(groups)} {'series' if found.newest else 'groups'}"
         counts = _tally(group.lead_verdict for group in groups)
-        parts.append(
-            Headline(f"{capitalized(found.newest or 'the change')} in {many}: {counts}.", (), worst)
-        )
+        headline, *more = [f"{capitalized(found.newest or 'the change')} in {many}: {counts}."]
     else:
         headline, *more = dict.fromkeys(opening(groups[0]))
-        parts += [Headline(headline, (), worst), *map(Paragraph, more)]
-    if found.max_regression is not None:
+    parts: list[Part] = [Headline(headline, (), worst), *map(Paragraph, more)]
+    if has_gate:
         gate = f"The {found.max_regression:g}% gate{found.newest and f' on {found.newest}'}"
         counts = _tally(outcomes.shown(group.gate) for group in groups)
         text = f"{gate}: {counts}." if groups[1:] else f"{gate} {_GATE_SAYS[groups[0].gate]}."
@@ -134,7 +127,6 @@ def report(
         notes = [*notes, "More runs narrow the interval, as does one long, steady window for all."]
     parts += [Notes(why, brief=5), *body, *noted(found.notes, *notes)]
     cases = (Case(g.name, "change", _AS_GATE[g.lead_verdict], " ".join(opening(g))) for g in groups)
-    has_gate = found.max_regression is not None
     return Report(names[0], parts, names[1], gate_cases(found) if has_gate else cases)
 
 
@@ -166,7 +158,7 @@ def _message(group: Comparison) -> str:
     if group.gate == MISSING:
         return listed(list(dict.fromkeys(group.gaps)), "; ", most=3) or _NOTHING
     gravest = (each for each in group.findings.values() if each[0] == group.gate)
-    return "; ".join(_clause(*each, group.limit_pct) for each in gravest)
+    return "; ".join(dict.fromkeys(_clause(*each, group.limit_pct) for each in gravest))
 
 
 def _clause(verdict: str, change: Change, limit_pct: float) -> str:

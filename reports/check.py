@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from framecast.api.results import Result
-from framecast.models.compare.budget import MIN
-from framecast.models.compare.check import MEASURED, PREDICTED
+from framecast.models.compare.budget import MEASURED, MIN, PREDICTED
 from framecast.models.compare.outcomes import FAIL, MISSING, PASS, UNDECIDED, UNSETTLED
 from framecast.models.tables import Row
+from framecast.models.text import listed
 from framecast.reports.columns import MOST_ROWS, Cell, Columns, Table
-from framecast.reports.formatting import label
+from framecast.reports.formatting import label, shared
 from framecast.reports.formatting import number as rounded
 from framecast.reports.report import Case, Headline, Report, noted
 
@@ -23,6 +23,7 @@ _COUNTED = {FAIL: "failed", MISSING: "not evaluated", UNDECIDED: "undecided", PA
 def build(result: Result) -> Report:
     table = _told_apart(result.table)
     ordered = table.sort(pl.col("verdict").cast(pl.Enum(list(_COUNTED))), maintain_order=True)
+    ordered = ordered.with_columns(row=pl.struct(pl.all()))
     columns: Columns = {
         **{"verdict": "verdict", "workload": "workload", "device": "where"},
         **{"limit": (_labelled_limit, "row"), "found": (lambda row: _found(row) or None, "row")},
@@ -34,9 +35,7 @@ def build(result: Result) -> Report:
     tally = ", ".join(f"{counts[each]} {word}" for each, word in _COUNTED.items() if counts[each])
     # Only passes are ever left out.
     brief, split_by = max(MOST_ROWS, table.height - counts[PASS]), ("name", "workload")
-    rows = Table(
-        ordered.with_columns(row=pl.struct(pl.all())), columns, brief=brief, split_by=split_by
-    )
+    rows = Table(ordered, columns, brief=brief, split_by=split_by)
     headline = Headline(f"{lead}: {tally}.", verdict=ordered["verdict"][0])
     parts = [headline, rows, *noted(result.notes, *_remarks(ordered))]
     return Report("check", parts, cases=gate_cases(result))
@@ -69,9 +68,10 @@ def _remarks(table: pl.DataFrame) -> Iterator[str]:
     """Which runs failed, what the figures rest on, and why there is none."""
     named = table.filter(pl.col("which").is_not_null(), pl.col("verdict") != PASS)
     yield from (f"{_sentence(row)}." for row in named.to_dicts())
-    yield from (f"{_case(row)}: {row['basis']}." for row in table.drop_nulls("basis").to_dicts())
-    if PREDICTED in table["evidence"]:
-        yield "A prediction passes or fails only if all of its 90% range does."
+    bases: dict[str, list[str]] = {}
+    for row in table.drop_nulls("basis").to_dicts():
+        bases.setdefault(_case(row), []).extend(row["basis"].split("; "))
+    yield from (f"{listed(who, most=2)}: {'; '.join(said)}." for who, said in shared(bases))
 
 
 def _case(row: Row) -> str:

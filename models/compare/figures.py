@@ -9,7 +9,7 @@ import polars as pl
 
 from framecast.models.metrics import metrics
 from framecast.models.quantities import HIGHER, QUANTITIES, WHOLE_RUN
-from framecast.models.runs import Floats
+from framecast.models.runs import Floats, Mask
 from framecast.models.schemas import MEASURED, UNIT_RATES, UNITS
 from framecast.models.tables import Row, Tables, clock_mhz
 from framecast.models.verdict import CAP, CPU
@@ -136,7 +136,7 @@ def figures_of(tables: Tables, *, counters: bool = False) -> Figures:
     if derived := [pl.col(str(key)) for key, each in sampled.items() if not each.meta.is_column()]:
         medians = series.group_by("run").agg(c.filter(c.is_finite()).median() for c in derived)
         values = values.update(medians, "run", maintain_order="left")
-    arrays = {key: series[str(key)].to_numpy() for key in sampled if key not in WHOLE}
+    arrays = {key: series[str(key)].to_numpy() for key in sampled}
     if FPS in arrays:
         arrays[MEAN_FPS] = arrays[FPS]
     time_s = samples["time_s"].to_numpy()
@@ -145,16 +145,30 @@ def figures_of(tables: Tables, *, counters: bool = False) -> Figures:
     found: Figures = {}
     for run, (_, *row), first, end in zip(tables.rows, values.iter_rows(), *edges, strict=True):
         bases, own = tables.basis_of(run), found.setdefault(run["run"], {})
+        at_s, is_drawing = time_s[first:end], arrays.get(FPS, time_s)[first:end] != 0
         for key, value in zip(formulas, row, strict=True):
             if value is None or not math.isfinite(value):
                 continue
             is_bound = (run["saturated_pct"] or 0) >= SATURATED_PCT.get(key[0], math.inf)
             basis = bases.get(key[0], bases.get("time_ms") if is_bound else None)
-            its = arrays.get(key, time_s[:0])[first:end]
-            own[key] = Figure(value, its, time_s[first:end], basis, is_bound)
+            of_all = arrays.get(TIME if key == _TAIL else key, time_s[:0])[first:end]
+            its = of_all[:0] if key in WHOLE and key != MEAN_FPS else of_all
+            if key not in RATES and (share := _logged_share(of_all, at_s, is_drawing)) < 0.5:
+                is_bound, basis = True, joined([basis, f"logged for only {share:.0%} of the run"])
+            own[key] = Figure(value, its, at_s, basis, is_bound)
         if run["scope"] is None:
             _add_typed(run, own)
     return found
+
+
+def _logged_share(samples: Floats, time_s: Floats, is_drawing: Mask) -> float:
+    """By tenths of the run, since a timer may well skip frames. One that stops has seen little."""
+    if not (is_read := ~np.isnan(samples)).any() or is_read.all():
+        return 1
+    logged, every = (
+        np.histogram(time_s, 10, weights=w)[0] for w in (1.0 * is_read, 1.0 * is_drawing)
+    )
+    return np.count_nonzero(logged) / np.count_nonzero(logged + every)
 
 
 def _add_typed(run: Row, own: dict[Key, Figure]) -> None:

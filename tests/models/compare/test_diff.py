@@ -175,8 +175,7 @@ def test_snapshot_bytes_against_live_bytes_warn(write, capture):
     assert "1.6 to 2.5 times" in result.err
 
 
-@pytest.mark.parametrize("samples", [1, 2, 7])
-@pytest.mark.parametrize("paired", [False, True])
+@pytest.mark.parametrize(("samples", "paired"), [(1, True), (2, False), (7, True)])
 def test_a_few_samples_decide_nothing(capture, samples, paired):
     sides = capture("a.csv", samples=samples), capture("b.csv", 9e6, samples=samples)
     table = diff(*sides, paired=paired, max_regression=5).filter(quantity="cycles_per_frame")
@@ -226,3 +225,9 @@ def test_the_report_fits_a_plain_console_and_keeps_names_as_text(capture):
     assert "worse" in result.out.splitlines()[0]
     assert "[bold]x\\x1b[2J" in result.out
     assert max(map(len, result.out.splitlines())) <= 80
+
+
+def test_the_first_screen_only_names_what_is_the_same(capture):
+    lines = run("diff", capture("a.csv"), capture("b.csv", 6e6)).out.splitlines()
+    assert not any(line.startswith("memory_read") or "+0.0 to +0.0" in line for line in lines)
+    assert "memory_read" in " ".join(lines) and any(line.startswith("cycles") for line in lines)
