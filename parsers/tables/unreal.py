@@ -18,6 +18,7 @@ from framecast.parsers.io.delimited import header_of, key
 from framecast.parsers.io.limits import MIB
 from framecast.parsers.io.source import Parsed, Source
 from framecast.parsers.io.text import Block
+from framecast.parsers.samples import mark
 from framecast.parsers.tables.reader import NO_SCENE, Log, parsed, read_log, streams_of
 from framecast.parsers.tables.records import SCENE, Plan, plan_for
 
@@ -51,7 +52,10 @@ def read(source: Source, plan: Plan) -> Parsed:
         log.notes.append(assumption("start-up", said))
     target_fps = _with_settings(log)
     facts = {"target_fps": target_fps, "captured_s": _number(log, "starttimestamp")}
-    return parsed(log, streams_of(log), **facts)
+    streams = streams_of(log)
+    if not tail.endswith("\n") and not re.search(_KEY, tail):  # the game died, or the copy did
+        streams.append(mark("ended_early", streams[0].time_s[-1]))
+    return parsed(log, streams, **facts)
 
 
 def _frames_in(notes: list[Note], block: Block) -> Block:

@@ -63,7 +63,7 @@ class Trace:
         end_ns = (
             self._stopped_ns if abs(self._stopped_ns - span.last_ns) < SILENCE_NS else span.last_ns
         )
-        lacks_end = damage.cut_off or damage.is_hopeless or self._is_full
+        self.lacks_end = lacks_end = damage.cut_off or damage.is_hopeless or self._is_full
         self.surfaces = list(frames.surfaces(presents, span, np.nan if lacks_end else end_ns))
         self.span, self.seconds = span, (end_ns - span.first_ns) / 1e9
         # What these clocks read at time 0.
@@ -121,6 +121,7 @@ def read_trace(source: Source) -> Parsed:
     streams = [each.frames(each.name) for each in layers]
     for game in layers[:1]:
         streams += [mark("recorded_s", trace.seconds, trace.seconds)]
+        streams += [mark("ended_early", trace.seconds)] if trace.lacks_end else []
         streams += doubts(game, trace.surfaces, notes)
         if not game.is_app:
             said = f"it seems to lack the app's frames, so those of {game.name} are taken. Record"

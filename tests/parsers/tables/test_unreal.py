@@ -81,6 +81,12 @@ def test_a_capture_that_was_cut_off(saved, figures, caplog, end):
     assert "line 402 is cut off" in caplog.text
 
 
+@pytest.mark.parametrize(("end", "code"), [("", 0), (",1,2", 3)])
+def test_a_gate_does_not_pass_one_that_was_cut_off(saved, tmp_path, end, code):
+    (budget := tmp_path / "budget.toml").write_text("version = 1\n[[limit]]\nmin_fps = 30\n")
+    assert run("check", saved(f"{FIRST}\n{rows()}{end}"), "--budget", budget).code == code
+
+
 def test_the_first_frame_of_a_boot_is_start_up(saved, figures):
     booted = capture().replace("\n,1,25,", "\n,1,4200,", 1)
     assert figures(saved(booted))["frame_ms_max"] == 25
