@@ -1,6 +1,7 @@
 """Makes the command line from the table of commands."""
 
 import sys
+from functools import partial
 from typing import Any
 
 import typer
@@ -11,24 +12,34 @@ from framecast.cli.options import callback
 from framecast.cli.wildcards import expanded
 
 
-class _PlainHelp:
-    """Typer's help names the Python type of whatever has no metavar, as in `<bool>`."""
+class _Plain:
+    """Typer's help names the Python type of whatever has no metavar, as in `<bool>`.
+
+    And it would load pydantic, a tenth of a short command's time, to check that text is text.
+    """
 
     def get_params(self, ctx: Any) -> list[Any]:
         params: list[Any] = super().get_params(ctx)  # type: ignore[misc]
         for param in params:
             vars(param)["display_type"] = lambda ctx: ""
+            vars(param)["process_value"] = partial(_as_typed, param)
         return params
 
 
-class _Command(_PlainHelp, TyperCommand):
+def _as_typed(param: Any, ctx: Any, value: Any) -> Any:
+    """Typer still acts on its own flags, such as `--help`, and names what is missing."""
+    is_typers = param.callback if value else param.required
+    return type(param).process_value(param, ctx, value) if is_typers else value
+
+
+class _Command(_Plain, TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if sys.platform == "win32":
             args = list(expanded(args, COMMANDS[str(self.name)]))
         return super().parse_args(ctx, args)
 
 
-class _Group(_PlainHelp, TyperGroup):
+class _Group(_Plain, TyperGroup):
     pass
 
 

@@ -73,18 +73,24 @@ def _with_loads(runs: pl.DataFrame) -> pl.DataFrame:
     """`duty` is the share of what the GPU allows that a run gets, and `cpu_fps` its CPU's rate."""
     allowed = gpu_fps(*(floats(runs, name) for name in ("frame_ms", "overhead_ms", "refresh_hz")))
     fps, limit = pl.col("fps"), pl.col("limited_by").fill_null(GPU)
-    share = pl.when(timing=TIMED).then(fps / pl.col("allowed"))
-    ug = pl.max_horizontal(share, "system_share", "gpu_load")
-    uc = pl.coalesce(pl.col("cpu_ms") * fps / 1000, pl.col("cpu_load").replace(0, None))
-    # Even one after the other, the two do not fill the frame, so a cap may hold it unseen.
-    waits = (limit == ELSEWHERE) & (uc + ug < BOUND_SHARE).fill_null(True)
+    share, ug, uc, waits, k = map(pl.col, ("share", "ug", "uc", "waits", "k"))
     explained = (limit == GPU) | (uc.is_not_null() & ~AT_CAP & ~waits)
-    k, outside = pl.when(explained).then(pl.max_horizontal(uc, ug)), pl.when(OUTSIDE_GPU).then(fps)
-    return runs.with_columns(allowed=nulled(allowed)).with_columns(
-        duty=(k * share / ug).fill_null(1).median().over("group", "dev"),
-        cpu_fps=pl.coalesce(k.fill_null(1) * fps / uc, 1000 / pl.col("cpu_ms"), outside),
-        bare_fps=pl.when("is_bare").then(fps),
-        waits_at=pl.when(waits).then(fps).max().over("group", "dev"),
+    outside = pl.when(OUTSIDE_GPU).then(fps)
+    return (
+        runs.with_columns(
+            share=pl.when(timing=TIMED).then(fps / nulled(allowed)),
+            uc=pl.coalesce(pl.col("cpu_ms") * fps / 1000, pl.col("cpu_load").replace(0, None)),
+        )
+        .with_columns(ug=pl.max_horizontal(share, "system_share", "gpu_load"))
+        # Even one after the other, the two do not fill the frame, so a cap may hold it unseen.
+        .with_columns(waits=(limit == ELSEWHERE) & (uc + ug < BOUND_SHARE).fill_null(True))
+        .with_columns(k=pl.when(explained).then(pl.max_horizontal(uc, ug)))
+        .with_columns(
+            duty=(k * share / ug).fill_null(1).median().over("group", "dev"),
+            cpu_fps=pl.coalesce(k.fill_null(1) * fps / uc, 1000 / pl.col("cpu_ms"), outside),
+            bare_fps=pl.when("is_bare").then(fps),
+            waits_at=pl.when(waits).then(fps).max().over("group", "dev"),
+        )
     )
 
 

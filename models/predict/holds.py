@@ -48,7 +48,7 @@ def _tails(runs: pl.DataFrame) -> pl.DataFrame:
     # Without a GPU time, a run's frame rates give its tail.
     only_fps = pl.when(pl.col("time_ms").is_null(), timing=TIMED)
     from_rates = only_fps.then(pl.col("fps") / rates.list.reverse())
-    missed_pct = _below_pct(rates, (1 - MISS) * goal)
+    missed_pct = pl.col("below_pct")
     full_pct = 100 - _below_pct(shape, BOUND_SHARE * pl.col("budget") / pl.col("frame_ms"))
     # A run may miss a target above its cap, and yet keep to that cap.
     missed = MISSES & ((goal == pl.col("target_fps")) | (missed_pct >= TAIL_PCT))
@@ -61,6 +61,7 @@ def _tails(runs: pl.DataFrame) -> pl.DataFrame:
     return (
         runs.with_columns(
             budget=pl.Series(budget_ms(*each), nan_to_null=True),
+            below_pct=_below_pct(rates, (1 - MISS) * goal),
             shape=pl.coalesce("time_ms_quantiles", from_rates),
         )
         .with_columns(
