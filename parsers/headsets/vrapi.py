@@ -96,16 +96,10 @@ def _statistics(messages: pl.DataFrame, notes: list[Note]) -> tuple[str, pl.Data
 def _streams(runtime: str, rows: pl.DataFrame) -> Iterator[Stream]:
     scopes = {metric: scope for metric, (scope, _, _) in _FIELDS[runtime].items()}
     scopes["spacewarp_fps"] = APP
-    codes = rows["process"].cast(pl.Categorical).to_physical().fill_null(2**32 - 1).to_numpy()
-    _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
-    # The processes in the order in which they first log.
-    order = np.argsort(firsts[which], kind="stable")
-    columns = rows["time_s", *scopes].to_numpy().T.take(order, axis=1)
-    edges = [*firsts[which][order].searchsorted(np.sort(firsts)), order.size]
-    for process, (first, end) in zip(
-        rows["process"][np.sort(firsts)], pairwise(edges), strict=True
+    for (process,), own in (
+        rows["process", "time_s", *scopes].partition_by("process", as_dict=True).items()
     ):
-        time_s, *values = columns[:, first:end]
+        time_s, *values = own.drop("process").to_numpy().T
         for (metric, scope), value in zip(scopes.items(), values, strict=True):
             yield Stream(process, scope, metric, time_s, value)
 

@@ -67,11 +67,11 @@ class Block(NamedTuple):
 
     def lines(self) -> pl.DataFrame:
         """`line`, `text` and `is_whole`. Other programs write to a log too, so bad bytes pass."""
-        try:  # through Python's own text, it takes nine times as long
-            whole = pl.Series([self.data.replace(b"\r", b"")]).cast(pl.String)
+        # Polars would unpack data that happens to start like an archive, so a blank line leads.
+        try:  # through Python's own text, it takes ten times as long
+            texts = pl.read_lines(b"\n" + self.data.replace(b"\r", b"")).to_series()[1:]
         except pl.exceptions.ComputeError:
-            whole = pl.Series([self.text("replace")])
-        texts = whole.str.strip_suffix("\n").str.split("\n")[0]
+            return self._replace(data=self.text("replace").encode()).lines()
         index = np.arange(len(texts))
         return pl.DataFrame(
             {"line": index + self.first_line, "text": texts, "is_whole": index < self.line_ends}

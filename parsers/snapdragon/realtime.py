@@ -5,7 +5,8 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, starmap
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,7 @@ from framecast.parsers.io.cells import Layout
 from framecast.parsers.io.columns import looked_up, runs_in
 from framecast.parsers.io.delimited import Header, Table, places_of, read_parts, table_format
 from framecast.parsers.io.source import Parsed, Source
+from framecast.parsers.io.text import count_of
 
 NAME = "Snapdragon Profiler Realtime"
 # TimestampRaw is not read: it adds nothing, and Excel rounds it.
@@ -25,8 +27,7 @@ _COLUMNS = (*_NAMES, *_NUMBERS)
 _SYSTEM_PROCESSES = {"global": "Global", "system": "System"}
 _FIRST_LINE = b"Process,Metric,Timestamp,TimestampRaw,Value"
 _AS_EXPORTED = {"p": pl.String, "m": pl.String, "t": pl.Int64, "raw": pl.String, "v": pl.Float64}
-# Parts one file's rows from the next one's.
-_BETWEEN = b"#,#,0,0,0"
+_AS_EXPORTED["beyond"] = pl.String
 
 
 def _is_header(header: Header) -> bool:
@@ -49,39 +50,26 @@ def is_untouched(data: bytes) -> bool:
 
 def read_together(files: Mapping[str, bytes]) -> list[Parsed]:
     """Nothing, unless each metric of each file is one block of plain rows."""
-    bodies = (memoryview(data)[len(_FIRST_LINE) :] for data in files.values())
-    data = b"".join(part for body in bodies for part in (_BETWEEN, body))
-    schema = _AS_EXPORTED | {"beyond": pl.String}
-    scan = pl.scan_csv(
-        data, has_header=False, schema=schema, quote_char=None, missing_columns="insert"
-    )
+    how: dict[str, Any] = {"has_header": False, "skip_lines": 1, "quote_char": None}
+    scan = pl.scan_csv(list(files.values()), schema=_AS_EXPORTED, missing_columns="insert", **how)
     rows = scan.drop("raw").collect(engine="in-memory")
-    if (
-        any(rows.null_count().row(0)[:-1])
-        or rows["beyond"].count()
-        or not math.isfinite(rows["v"].sum())
-    ):
+    ends = np.cumsum([0, *(count_of(b"\n", data) - 1 for data in files.values())])
+    is_full = rows.height == ends[-1] and not any(rows.drop("beyond").null_count().row(0))
+    if not is_full or rows["beyond"].count() or not math.isfinite(rows["v"].sum()):
         return []
-    starts = np.union1d(runs_in(rows["m"])[0], runs_in(rows["p"])[0])
-    names, edges = rows["p", "m"][starts].rows(), [*starts.tolist(), rows.height]
-    firsts = [at for at, (process, _) in enumerate(names) if process == "#"]
-    if len(firsts) != len(files) or any(
-        re.search(r'^\W|"', "".join(n)) for n in set(names) - {("#", "#")}
-    ):
+    edges = np.unique(np.concatenate([runs_in(rows["m"])[0], runs_in(rows["p"])[0], ends]))
+    names, blocks = rows["p", "m"][edges[:-1]].rows(), list(starmap(slice, pairwise(edges)))
+    if any(re.search(r'^\W|"', "".join(each)) for each in set(names)):
         return []
-    ticks, value, found = rows["t"].to_numpy().astype(np.float64), rows["v"].to_numpy(), []
-    for first, end in pairwise([*firsts, len(names)]):
-        time_s = ticks[edges[first + 1] : edges[end]]
-        time_s -= time_s.min(initial=np.inf)
-        time_s /= samples.MICROSECONDS_PER_S
-        streams = {
-            _key(*names[at]): Stream(
-                ticks[edges[at] : edges[at + 1]], value[edges[at] : edges[at + 1]]
-            )
-            for at in range(first + 1, end)
-        }
+    time_s, value, found = rows["t"].to_numpy().astype(np.float64), rows["v"].to_numpy(), []
+    for first, end in pairwise(edges.searchsorted(ends)):
+        ticks = time_s[edges[first] : edges[end]]
+        ticks -= ticks.min(initial=np.inf)
+        ticks /= samples.MICROSECONDS_PER_S
+        own = zip(names[first:end], blocks[first:end], strict=True)
+        streams = {_key(*name): Stream(time_s[block], value[block]) for name, block in own}
         has_times = any(key[3] in samples.TIMES for key in streams)  # whose unit needs a check
-        if has_times or not 0 < len(streams) == end - first - 1:
+        if has_times or not 0 < len(streams) == end - first:
             return []
         found.append(Parsed("samples", NAME, samples.NO_ROWS, streams=streams))
     return found
