@@ -2,22 +2,24 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from importlib import import_module
-from itertools import groupby
+from itertools import accumulate, groupby
+from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.runs import Conditions
-from framecast.parsers.io.limits import MIB
+from framecast.parsers.io.limits import KIB, MIB
 
 # Enough to hide a batch's fixed cost, and little to lose to an interruption.
-_BATCH_BYTES, _BATCH_FILES = 64 * MIB, 512
-# With few files, each worker still gets this many batches, so that all finish together.
-_BATCHES_PER_WORKER = 4
+_BATCH_BYTES = 96 * MIB
+# Even the smallest file costs as much time as reading this many bytes.
+_FILE_BYTES = 100 * KIB
 
 
 class Job(NamedTuple):
@@ -67,21 +69,15 @@ def by_file(jobs: Sequence[Job], indexes: Iterable[int]) -> list[list[int]]:
     return [list(rows) for _, rows in groupby(order, lambda index: jobs[index].file)]
 
 
-def batches(jobs: Sequence[Job], workers: int, least_bytes: int = 0) -> Iterator[list[int]]:
-    """Indexes of jobs, in batches that shrink towards the end."""
+def batches(jobs: Sequence[Job], workers: int, rounds: int = 4) -> list[list[int]]:
+    """Indexes of jobs, in batches of one size. Each worker gets as many: `rounds` or more."""
     files = by_file(jobs, range(len(jobs)))
-    left_bytes = sum(jobs[rows[0]].size_bytes for rows in files)
-    batch, size_bytes = list[int](), 0
-    for rows in files:
-        share = max(left_bytes // (workers * _BATCHES_PER_WORKER), least_bytes)
-        own_bytes = jobs[rows[0]].size_bytes
-        if batch and (
-            size_bytes + own_bytes > min(share, _BATCH_BYTES) or len(batch) >= _BATCH_FILES
-        ):
-            yield batch
-            batch, size_bytes, left_bytes = [], 0, left_bytes - size_bytes
-        batch, size_bytes = batch + rows, size_bytes + own_bytes
-    yield batch
+    costs = [jobs[rows[0]].size_bytes + _FILE_BYTES for rows in files]
+    share = sum(costs) / workers / max(ceil(sum(costs) / workers / _BATCH_BYTES), rounds)
+    found = defaultdict[float, list[int]](list)
+    for rows, before in zip(files, accumulate(costs, initial=0), strict=False):
+        found[before // share] += rows
+    return list(found.values())
 
 
 def digest(*values: object) -> str:

@@ -25,7 +25,7 @@ from framecast.parsers.io.limits import MIB
 # -P keeps the current folder's files from being imported.
 WORKER_COMMAND = (sys.executable, "-P", "-m", "framecast.fleet.worker")
 # Below this, starting workers takes longer than they save. More threads would only wait for Python.
-_SMALL_FLEET_BYTES, _LEAST_BATCH_BYTES, _MOST_THREADS = 640 * MIB, 32 * MIB, 4
+_SMALL_FLEET_BYTES, _MOST_THREADS = 640 * MIB, 4
 # A worker may be killed for another's use of memory, so a file, or a start, gets a second chance.
 _TRIES = 2
 # On Windows, only a wait with a timeout notices Ctrl-C.
@@ -97,7 +97,7 @@ def _in_threads(jobs: Sequence[Job], setting: Setting, threads: int) -> Iterator
 
     pool = ThreadPoolExecutor(threads)
     try:
-        yield from pool.map(work, batches(jobs, threads, _LEAST_BATCH_BYTES))
+        yield from pool.map(work, batches(jobs, threads, rounds=1))
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -103,9 +103,8 @@ def medians(
 
     found = {}
     if {"gpu_mhz", "cycles_per_frame"} <= {*had}:
-        found["time_ms"] = (pl.col("cycles_per_frame") / pl.col("gpu_mhz") / 1e3).fill_null(
-            pl.col("time_ms")
-        )
+        cycles_per_ms = pl.col("gpu_mhz") * 1e3
+        found["time_ms"] = pl.coalesce(pl.col("cycles_per_frame") / cycles_per_ms, "time_ms")
     if "working_fps" in runs.columns:  # idle samples at a higher rate do not raise it
         found["fps"] = pl.min_horizontal("fps", "working_fps")
     runs = runs.with_columns(**found)

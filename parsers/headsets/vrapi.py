@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
+from operator import itemgetter
 
 import numpy as np
 import polars as pl
@@ -70,8 +71,8 @@ def _columns(runtime: str) -> list[pl.Expr]:
     return [*columns, shown_fps.alias("spacewarp_fps"), package.alias("process")]
 
 
-def _fields(messages: pl.DataFrame, runtime: str) -> pl.DataFrame:
-    return messages.lazy().with_columns(_columns(runtime)).collect(engine="in-memory")
+def _fields(messages: pl.DataFrame, runtime: str, *unused: str) -> pl.DataFrame:
+    return messages.lazy().with_columns(_columns(runtime)).drop(unused).collect(engine="in-memory")
 
 
 def _statistics(messages: pl.DataFrame, notes: list[Note]) -> tuple[str, pl.DataFrame]:
@@ -94,12 +95,16 @@ def _statistics(messages: pl.DataFrame, notes: list[Note]) -> tuple[str, pl.Data
 
 
 def _streams(runtime: str, rows: pl.DataFrame) -> Iterator[Stream]:
-    scopes = {metric: scope for metric, (scope, _, _) in _FIELDS[runtime].items()}
+    """Those of each process, in the order in which they first log."""
+    scopes = {name: field[0] for name, field in _FIELDS[runtime].items() if name in rows.columns}
     scopes["spacewarp_fps"] = APP
-    for (process,), own in (
-        rows["process", "time_s", *scopes].partition_by("process", as_dict=True).items()
-    ):
-        time_s, *values = own.drop("process").to_numpy().T
+    columns = np.array([rows[name].to_numpy() for name in ("time_s", *scopes)])
+    codes = rows["process"].cast(pl.Categorical).to_physical().to_numpy()
+    codes = np.nan_to_num(codes, nan=-1)
+    order = codes.argsort(kind="stable")
+    each = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if order.size else []
+    for own in sorted(each, key=itemgetter(0)):
+        process, (time_s, *values) = rows["process"][int(own[0])], columns.take(own, axis=1)
         for (metric, scope), value in zip(scopes.items(), values, strict=True):
             yield Stream(process, scope, metric, time_s, value)
 
@@ -151,7 +156,7 @@ def is_untouched(data: bytes) -> bool:
 def read_together(files: Mapping[str, bytes]) -> list[Parsed]:
     blocks = [each for name, data in files.items() for each in blocks_of(name, [data], LIMITS)]
     lines = logcat.lines_with(joined(blocks).lines(), _MESSAGES)
-    messages = _fields(logcat.messages(lines), NAME)
+    messages = _fields(logcat.messages(lines), NAME, "memory_hz", "cpu_utilization")
     firsts = np.cumsum([1, *(block.line_ends for block in blocks)])
     edges = pairwise(messages["line"].search_sorted(firsts))
     return [

@@ -41,7 +41,7 @@ def test_only_new_and_changed_files_are_read(lab, monkeypatch):
     lab.add("d.csv", fps=70, **{"Vertices Shaded / Second": 1e6})
     (lab.folder / "c.csv").unlink()
     with monkeypatch.context() as patch:
-        patch.setattr(jobs, "_BATCH_FILES", 1)
+        patch.setattr(jobs, "_BATCH_BYTES", 1)
         assert "Read 3 files and reused 1." in lab.fleet().prose
     assert fps(lab) == {"a.csv": 50, "b.csv": 60, "bad.csv": 20, "d.csv": 70}
     with closing(sqlite3.connect(lab.out / CACHE_FILE)) as cache:
