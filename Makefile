@@ -25,7 +25,7 @@ demo: .venv/installed
 	$(BIN)/framecast validate samples/gfxbench-trex.csv --split leave-one-out
 
 test: .venv/installed-dev
-	$(TEST_ENV) $(BIN)/pytest -n auto
+	$(TEST_ENV) $(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -41,8 +41,8 @@ def test_the_lookup_gives_each_listed_phone_its_rows_preset(player, tmp_path):
     table = rows("tiers", SAMPLES / "presets.csv", *given)
     decided = {row["name"]: row["preset"] for row in table if row["preset"] in ("medium", "high")}
     assert len(decided) > 2
-    # A listed name is a model or a renderer string.
-    assert {name: player("look", lookup, name, "", name) for name in decided} == decided
+    # A listed name is a model, a renderer string, or a chip, which a phone gives without its maker.
+    assert {n: player("look", lookup, n, n.split()[-1], n) for n in decided} == decided
 
 
 @pytest.mark.parametrize(
