@@ -4,6 +4,8 @@ BIN := .venv/bin
 SOURCES := $(shell find api cli fleet models parsers public record reports -type f -not -name '*.pyc')
 INSTALL := $(BIN)/pip install --quiet --config-settings editable_mode=strict --editable
 
+# Some tests mostly wait, for a stand-in phone or a browser, so there is one process over.
+TEST_PROCESSES = $(shell $(PYTHON) -c "import os; print(min(os.cpu_count(), 8) + 1)")
 # Each core has a test process already, and their child processes should not compile the source anew.
 TEST_ENV := POLARS_MAX_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=
 
@@ -25,7 +27,7 @@ demo: .venv/installed
 	$(BIN)/framecast validate samples/gfxbench-trex.csv --split leave-one-out
 
 test: .venv/installed-dev
-	$(TEST_ENV) $(BIN)/pytest -n auto --dist worksteal
+	$(TEST_ENV) $(BIN)/pytest -n $(TEST_PROCESSES) --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
