@@ -4,6 +4,7 @@ The axis is made of a capture's own sample times, so a gap of any length costs n
 """
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from framecast.models.runs import Floats, Stream, Streams
 
 # A reading stands for a time this many sample periods away, at most.
 _REACH_PERIODS = 0.75
+_LONG_SAMPLES = 100_000
 # For these a zero is a placeholder, as in a headset's start-up rows.
 _NEVER_ZERO = (
     *("fps_cap", "refresh_hz", "gpu_hz", "cpu_hz", "gpu_time_ms", "cpu_ms", "timewarp_ms"),
@@ -28,10 +30,15 @@ def align(runs: Mapping[int, Streams]) -> pl.DataFrame:
     axes = [_axis(streams) for streams in runs.values()]
     samples = stack(list(runs), {"time_s": axes})
     periods_s = list(map(period_of, axes))
-    for name in names:
-        value = on_axes([each[name] for each in runs.values()], axes, periods_s, name in SETTINGS)
-        samples.insert_column(samples.width, readings(name, value))
-    return samples
+
+    @np.errstate(all="ignore")
+    def column(name: str) -> pl.Series:
+        streams = [each[name] for each in runs.values()]
+        return readings(name, on_axes(streams, axes, periods_s, name in SETTINGS))
+
+    with ThreadPoolExecutor(2) as pool:  # NumPy lets go of Python's lock only over long arrays
+        mapped = pool.map if samples.height > _LONG_SAMPLES * len(runs) else map
+        return samples.hstack(list(mapped(column, names)))
 
 
 def readings(name: str, value: Floats) -> pl.Series:
