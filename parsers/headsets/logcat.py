@@ -44,20 +44,21 @@ def lines_with(lines: pl.DataFrame, pattern: str) -> pl.DataFrame:
 
 def messages(lines: pl.DataFrame) -> pl.DataFrame:
     """`line`, `is_whole`, `process`, the parts of the stamp, and `text` from `start` on."""
-    start, data = pl.col("start"), pl.col("text").cast(pl.Binary)  # `start` counts bytes
-    prefix = data.bin.head(start).cast(pl.String)
+    start, text = pl.col("start"), pl.col("text")
+    prefix = text.str.head(start)
     if lines["start"].has_nulls():
         has_heading = start.shift(1, fill_value=0).is_null() & (start <= _LONGEST_COLOUR)
-        prefix = pl.when(has_heading).then(pl.col("text").shift(1)).otherwise(prefix)
+        prefix = pl.when(has_heading).then(text.shift(1)).otherwise(prefix)
     found = lines.lazy().select(
         "line",
         "is_whole",
-        text=data.bin.slice(start).cast(pl.String),
+        text=text.str.slice(start),
         prefix=prefix.str.extract_groups(_PREFIX),
     )
     stamp = pl.col(_PARTS[:-1]).cast(pl.Float64), number(pl.col("second"))
     rows = found.drop_nulls("text").unnest("prefix").with_columns(stamp).collect(engine="in-memory")
-    pid = _PID_BEFORE_MESSAGE if len(rows) and _LAST_TAG.search(rows["text"][0]) else _PID
+    is_tag_last = len(rows) and _LAST_TAG.search(rows["text"][0]) and "(" in rows["rest"][0]
+    pid = _PID_BEFORE_MESSAGE if is_tag_last else _PID
     (process,) = looked_up(
         rows.drop_in_place("rest"), lambda rest: pid.findall(f"{rest} ")[:1] or [None], 1
     )

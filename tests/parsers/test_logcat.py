@@ -5,7 +5,7 @@ import json
 import pytest
 
 from framecast import analyze
-from framecast.parsers.registry import parse
+from framecast.parsers.registry import parse, parse_together
 
 VRAPI = (
     "FPS=71/72,Prd=43ms,Tear=0,Early=73,Stale=3,Stale2/5/10/max=1/0/0/2,VSnc=1,Lat=1,Fov=2D,"
@@ -214,3 +214,20 @@ def test_android_studios_saved_log(parsed):
 )
 def test_a_saved_log_with_nothing_to_read(refused, text, cause):
     assert cause in refused(text)
+
+
+@pytest.mark.parametrize("tag", ["游戏é".encode(), b"Vr\xff\xfe"])
+def test_any_text_may_stand_before_a_message(tmp_path, tag):
+    text = "".join(at(second, VRAPI) for second in range(3))
+    (tmp_path / "a.log").write_bytes(text.encode().replace(b"VrApi", tag))
+    assert parse(tmp_path / "a.log").table.filter(metric="fps")["value"].to_list() == [71] * 3
+
+
+def test_logs_read_together_are_as_read_alone(tmp_path):
+    text = "".join(at(second, VRAPI) for second in range(3))
+    texts = [text.replace("\n", "  (x)\n"), f"\ufeff{text}", text.replace("\n", "\r\n")]
+    for number, each in enumerate(texts):
+        (tmp_path / f"{number}.log").write_bytes(each.encode())
+    found = parse_together(sorted(map(str, tmp_path.iterdir()))).values()
+    times_s = [each.streams["4242", None, "app", "fps"].time_s.tolist() for each in found]
+    assert times_s == [[0, 1, 2]] * 3
