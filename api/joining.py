@@ -14,8 +14,8 @@ from framecast.models.notes import Note, assumption, note, warning, warnings_in
 from framecast.models.quantities import WHOLE_RUN
 from framecast.models.runs import Conditions, Stream
 from framecast.models.schemas import DRAWS
-from framecast.models.tables import Row, Tables, stacked
-from framecast.models.verdict import MISS
+from framecast.models.tables import RUN, Row, Tables, stacked
+from framecast.models.verdict import MISS, WORST_FIRST, judge
 from framecast.parsers.io.source import Parsed
 
 # The profilers' clocks differ, so medians pass, not samples.
@@ -128,26 +128,37 @@ def lent_conditions(number: int, mains: Sequence[Row]) -> tuple[dict[str, Any], 
 
 
 def with_verdicts_shared(tables: Tables) -> Tables:
-    """A file of counters went as well or as badly as the log of frames beside it."""
+    """A recording went as badly as the worst of its files shows.
+
+    A file of counters takes that file's frames, and so does a main run whose own look better.
+    """
     runs, rate = tables.runs, pl.col("fps_quantiles")
     if runs.n_unique(["capture", "file"]) == runs["capture"].n_unique():
         return tables
-    lenders = runs.filter(rate.is_not_null()).unique("capture", keep="first")
-    pairs = runs.join(lenders, "capture", suffix=" lent").remove(file=pl.col("file lent"))
+    take = pl.col("take") if "take" in runs.columns else pl.lit(None, pl.String)
+    judged = judge(tables).runs
+    own = runs.with_columns(take=take, rank=judged.select(WORST_FIRST[0]).to_series())
+    lenders = own.filter(rate.is_not_null()).unique(["capture", "file", "take"], keep="first")
+    pairs = own.join(lenders, "capture", suffix=" lent").sort("run", "rank lent", "run lent")
+    pairs = pairs.remove(file=pl.col("file lent")).remove(pl.col("take") != pl.col("take lent"))
     notes = []
-    for pair in pairs.drop_nulls("fps_quantiles").iter_rows(named=True):
-        own, first = (sum(pair[name]) / 101 for name in ("fps_quantiles", "fps_quantiles lent"))
-        if abs(own - first) > MISS * first:
-            text = f"it averages {first:.0f} FPS, but {Path(pair['file']).name} {own:.0f}"
+    for pair in pairs.filter(rate.is_not_null(), pl.col("run lent") < RUN).iter_rows(named=True):
+        mean, first = (sum(pair[name]) / 101 for name in ("fps_quantiles", "fps_quantiles lent"))
+        if abs(mean - first) > MISS * first:
+            text = f"it averages {first:.0f} FPS, but {Path(pair['file']).name} {mean:.0f}"
             notes.append((pair["run lent"], warning("not-one-run", f"{text}. Join only one run's")))
-    pairs = pairs.filter(rate.is_null())
-    own_first = (pl.coalesce(name, f"{name} lent") for name in _OF_THE_RUN)
-    shared = pairs.select("run", *own_first, cap_source="cap_source lent")
+    looks_better = pl.col("main") & (pl.col("rank") > pl.col("rank lent"))
+    pairs = pairs.filter(RUN.is_first_distinct(), rate.is_null() | looks_better)
+    shared = pairs.select(
+        "run",
+        *(pl.coalesce(pl.when(rate.is_null()).then(n), f"{n} lent", n) for n in _OF_THE_RUN),
+        cap_source=pl.when(rate.is_null()).then("cap_source lent"),
+    )
 
     def with_lent(rows: pl.DataFrame) -> pl.DataFrame:
         theirs = rows.rename({"run": "run lent"})
         lent = pairs["run", "run lent"].join(theirs, "run lent", maintain_order="left_right")
-        return stacked([rows, lent.drop("run lent")])
+        return stacked([rows.remove(RUN.is_in(pairs["run"].implode())), lent.drop("run lent")])
 
     runs = runs.update(shared, "run", maintain_order="left")
     seconds, frames = with_lent(tables.seconds), with_lent(tables.frames)

@@ -31,7 +31,7 @@ from framecast.models.schemas import DRAWS, MEASURED, RUNS, conform
 from framecast.models.tables import IS_WHOLE, RUN, WHOLE, Row, Tables, for_prediction, process_name
 from framecast.models.text import as_text, counted, listed
 from framecast.models.units import SPANS
-from framecast.models.verdict import MISS, MISSES, SMOOTH, judge
+from framecast.models.verdict import MISS, MISSES, UNEVEN, judge
 from framecast.parsers.io.inputs import Input, is_path, name_of
 from framecast.parsers.io.source import Parsed
 from framecast.parsers.io.text import encoding_named
@@ -67,7 +67,7 @@ class Loaded:
     def leading(self) -> Tables:
         """A run for each capture or row, which must not flatter the rest: its worst take."""
         verdict, rate = pl.col("verdict"), pl.col("fps_mean").round().fill_null(0)
-        order = verdict.ne_missing(MISSES), rate, verdict.eq_missing(SMOOTH), -pl.col("time_ms")
+        order = verdict.ne_missing(MISSES), verdict.ne_missing(UNEVEN), rate, -pl.col("time_ms")
         takes = self.tables.runs.filter("main", IS_WHOLE).sort(*order, "run", nulls_last=True)
         return self.tables.where(RUN.is_in(takes.unique("capture", keep="first")["run"].implode()))
 

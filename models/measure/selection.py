@@ -87,7 +87,10 @@ def select(
     takes, found = takes_in(streams, conditions.period_s), []
     for number, groups in enumerate(takes, 1):
         notes: list[Note] = []
-        chosen, cuts = _chosen(groups, conditions, notes)
+        try:
+            chosen, cuts = _chosen(groups, conditions, notes)
+        except InputError as error:
+            raise InputError(f"take {number}: {error}" if takes[1:] else str(error)) from None
         for group in chosen:
             facts = {"process": group.process, "context": group.context, "scope": group.scope}
             facts |= {"take": str(number)} if takes[1:] else {}

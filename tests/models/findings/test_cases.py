@@ -2,6 +2,7 @@
 
 import pytest
 
+from framecast import analyze
 from support import refusal, rows, run
 
 GOOD, FROZEN = {}, {"fps": 0, "app": 0, "gpu": 0.1}
@@ -213,3 +214,46 @@ def test_a_throttling_signal_needs_no_clock(tmp_path):
 def test_a_live_window_may_start_in_a_freeze(case):
     result = run("analyze", case("frozen.log"), "--follow", "--start", 20)
     assert result.code == 0 and result.out.count("missed_pct 100") == 40
+
+
+def two_takes(vrapi, first, second):
+    path = vrapi((1, 0, first), name="takes.log")
+    path.write_text(path.read_text() + vrapi((1, 0, second)).read_text())
+    return path
+
+
+def followed(path):
+    found = analyze(path, follow=True).to_dicts()
+    return [row["verdict"] for row in found if row["quantity"] == "fps"]
+
+
+def test_an_uneven_take_is_worse_than_a_slower_smooth_one(vrapi, tmp_path, judged):
+    path = two_takes(vrapi, [GOOD] * 12, [{"fps": 90, "hz": 90, "stale": 9}] * 12)
+    (tmp_path / "s.csv").write_text(f"workload,device,file\ngame,Quest 2,{path}\n")
+    assert judged(tmp_path / "s.csv")["verdict"] == "uneven"
+
+
+def test_a_followed_take_has_its_own_verdict(vrapi):
+    path = two_takes(vrapi, [GOOD] * 12, [{"fps": 50}] * 12)
+    assert followed(path) == ["smooth"] * 12 + ["misses"] * 12
+
+
+def test_a_followed_game_that_hangs_at_its_relaunch_is_not_smooth(vrapi):
+    assert followed(vrapi((1, 0, [GOOD] * 12), (2, 15, [FROZEN] * 12)))[-1] == "uneven"
+
+
+def test_a_take_that_never_drew_is_named(vrapi):
+    assert "take 2" in refusal("analyze", two_takes(vrapi, [GOOD] * 12, [FROZEN] * 12))
+
+
+def test_joined_counters_go_by_the_worst_take(vrapi, tmp_path, judged):
+    counters = realtime(tmp_path / "a.csv", clocks=[3e8] * 12)
+    path = two_takes(vrapi, [GOOD] * 12, [{"fps": 50}] * 12)
+    assert judged(counters, path, join=True)["verdict"] == "misses"
+
+
+def test_a_joined_frame_log_shows_hitches_that_a_rate_hides(tmp_path, judged):
+    capture = realtime(tmp_path / "a.csv", fps=[60] * 12, clocks=[3e8] * 12)
+    (tmp_path / "b.csv").write_text("frame_ms\n" + "8.333\n25\n" * 360)
+    found = judged(capture, tmp_path / "b.csv", join=True)
+    assert (found["verdict"], round(found["hitch_ms_per_s"])) == ("uneven", 250)
