@@ -73,7 +73,8 @@ def _worksheet(
         return None
     for what, pattern in _UNREAD.items():
         if at := xml.str.find(pattern)[0]:
-            tag = content[content.rfind(b"<", 0, at) : content.find(b">", at)].decode()
+            whole = xml[0]  # `at` counts characters
+            tag = whole[whole.rfind("<", 0, at) : whole.find(">", at)]
             cell = "".join(re.findall(r' r="(\w+)"', tag))
             text = f"in {name}, cell {cell} holds {what}. Such cells are read as empty"
             warnings.append(warning("error-cells", text))

@@ -271,6 +271,7 @@ def test_workbook_error_cell_is_not_passed_over_in_silence(parsed):
         page = book.add_worksheet()
         page.write_row("A1", ["workload", "device", "gpu_mhz"])
         page.write_row("A2", ["a", "X"])
+        page.write_formula("A2", "=Z1", None, "游戏" * 20)
         page.write_formula("C2", "=1/0", None, "#DIV/0!")
     assert "cell C2 holds an error" in warnings_of(parsed(data.getvalue()))[0]
 
