@@ -22,6 +22,7 @@ _SUBJECTS = {
     **{"span_ms": "the span", "kernel_ms": "kernel time"},
     **{"fps_mean": "the mean frame rate", "fps": "the frame rate"},
     **{"hitch_ms_per_s": "stutter", "missed_pct": "the time missed"},
+    "stale_pct": "the share of stale frames",
 }
 _ENDLESS_PCT = 1000
 _ABSOLUTE = {"%": " pts", "frames": "", "ms/s": " ms/s", "s": " s", "°C": " °C"}

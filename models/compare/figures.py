@@ -28,7 +28,8 @@ FILL_RATE = ("texture", "texels/s")
 # or its kernels' sum if it has no stamps. Typed results have no mean, and not all logs have frames.
 TIMES = (TIME, CYCLES, ("span_ms", "ms"), ("kernel_ms", "ms"))
 RATES = (MEAN_FPS, FPS)
-STUTTERS = (KEYS["hitch_ms_per_s"], KEYS["missed_pct"])
+_HITCHES, _MISSED, _STALE = KEYS["hitch_ms_per_s"], KEYS["missed_pct"], KEYS["stale_pct"]
+STUTTERS = (_HITCHES, _MISSED, _STALE)
 HIGHER_IS_BETTER = {KEYS[name] for name, each in QUANTITIES.items() if each.better == HIGHER}
 HIGHER_IS_BETTER |= {FILL_RATE, ("concurrent_ms", "ms")}
 # Reads and writes together.
@@ -86,8 +87,9 @@ def reported(found: Collection[Key]) -> list[Key]:
 
 
 def gated(found: Collection[Key]) -> list[Key]:
-    """One for each of GPU time, frame rate and stutter."""
-    return _first_of((TIMES, RATES, STUTTERS), found)
+    """GPU time, frame rate and stutter. With no single frames, stale ones are stutter too."""
+    stutters = [[_HITCHES]] if _HITCHES in found else [[_MISSED], [_STALE]]
+    return _first_of((TIMES, RATES, *stutters), found)
 
 
 def _first_of(choices: Iterable[Sequence[Key]], found: Collection[Key]) -> list[Key]:

@@ -257,3 +257,9 @@ def test_a_joined_frame_log_shows_hitches_that_a_rate_hides(tmp_path, judged):
     (tmp_path / "b.csv").write_text("frame_ms\n" + "8.333\n25\n" * 360)
     found = judged(capture, tmp_path / "b.csv", join=True)
     assert (found["verdict"], round(found["hitch_ms_per_s"])) == ("uneven", 250)
+
+
+def test_a_rise_in_stale_frames_fails_the_gate(vrapi):
+    before = vrapi((1, 0, [GOOD] * 20), name="before.log")
+    after = vrapi((1, 0, [{"stale": 10}] * 20))
+    assert run("diff", before, after, "--max-regression", 5).code == 1
