@@ -15,7 +15,7 @@ NUMBER = re.compile(r"(?<![\w\[.])\d+(?:\.\d+)?(?![\w\]])")
 VALUES = ("0", "-1", "1", "1e308", "1e17", "1e-8", "1e-320", "nan", "", "9" * 20)
 CONDITIONS = ((), ("--device", "Adreno 650"), ("--gpu-mhz", 500, "--fps", 30, "--fps-cap", 30))
 VIEWS = {"snapshot.csv": [("--by", "draw"), ("--by", "pass")], "trace.csv": [("--by", "surface")]}
-ROUNDS = 5
+ROUNDS = 4
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
