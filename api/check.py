@@ -1,6 +1,5 @@
 """`check`: whether measurements, or else predictions, keep to a budget."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
@@ -24,7 +23,6 @@ from framecast.models.errors import InputError
 from framecast.models.gfxbench import canonical_test
 from framecast.models.measure.windows import matching
 from framecast.models.notes import Note, warnings_in
-from framecast.models.runs import Conditions
 from framecast.models.schemas import RUNS, Schema
 from framecast.models.tables import IS_WHOLE, WHOLE, Row, Tables, clock_mhz, for_prediction
 from framecast.models.text import as_text, listed
@@ -64,7 +62,9 @@ def run(
     if not limits:
         raise InputError("give a budget file")
     conditions, catalogue = setting_of(options, target_fps)
-    loaded = _held_to_windows(load_for_gate(file, conditions, catalogue), conditions)
+    loaded = load_for_gate(file, conditions, catalogue)
+    is_short = (pl.col("end_s") < pl.col("due_s")).first().over(WHOLE)
+    loaded = replace(loaded, tables=loaded.tables.with_columns(pl.col("ended_early") | is_short))
     rows: list[dict[str, Any]] = []
     said = list(loaded.own_notes)
     for path, limit in limits:
@@ -80,16 +80,6 @@ def run(
 
 
 check = public("check", run)
-
-
-def _held_to_windows(loaded: Loaded, conditions: Conditions) -> Loaded:
-    """A run that stops in the first half of a chosen stretch has ended early."""
-    windows = [*conditions.windows, (conditions.start_s, conditions.end_s)]
-    middles = [(max(a, 0) + b) / 2 for a, b in windows if a is not None and b and b < math.inf]
-    if not middles or conditions.scenes or conditions.skips:
-        return loaded
-    is_short = pl.col("end_s").first().over(WHOLE) < max(middles)
-    return replace(loaded, tables=loaded.tables.with_columns(pl.col("ended_early") | is_short))
 
 
 def _outcomes(limit: Limit, loaded: Loaded, catalogue: Catalogue, said: list[Note]) -> _Judged:

@@ -50,6 +50,13 @@ class Conditions:
     columns: tuple[tuple[str, str], ...] = ()
 
     @property
+    def due_s(self) -> float | None:
+        """The middle of the last window with both ends. A run that stops sooner was cut short."""
+        windows = [*self.windows, (self.start_s, self.end_s)]
+        middles = [(max(a, 0) + b) / 2 for a, b in windows if a is not None and b and b < np.inf]
+        return None if self.scenes or self.skips else max(middles, default=None)
+
+    @property
     def is_windowed(self) -> bool:
         is_cut = self.start_s is not None or self.end_s is not None
         return bool(is_cut or self.windows or self.scenes or self.skips)

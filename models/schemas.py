@@ -100,6 +100,8 @@ MEASURED: Schema = {
     **_of(_FLAG, "main", "timed", "ended_early"),
     # `thread` is the busiest one, and `given_limit` what the user says limited the run.
     **_of(_TEXT, "app", "context", "format", "thread", "given_limit"),
+    # The time that a run must reach, where a window was chosen.
+    "due_s": _NUMBER,
     # The metrics that the capture holds.
     "metrics": pl.List(_TEXT),
     **_of(_COUNT, "samples", "dropped", "frames", "gaps", "clock_changes"),

@@ -61,6 +61,7 @@ class Selection:
     def __post_init__(self) -> None:
         target = self.conditions.target_fps
         said = {"device": self.conditions.device, "target_fps": target}
+        said["due_s"] = self.conditions.due_s
         self.facts = said | {"target_source": GIVEN if target else None} | self.facts
 
     def part(self, spans: Spans, **facts: Any) -> "Selection":

@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from framecast import InputError, check, diff, trend
+from framecast import InputError, check, diff, run_fleet, trend
 
 TOWN, BOSS = ("Town", 12, 16.667, 8), ("Boss", 12, 16.667, 8)
 
@@ -61,6 +61,15 @@ def test_a_window_excuses_no_crash(log, budget):
     assert [code(check(each, window="10:30", budget=limit)) for each in (long, short)] == [0, 3]
     assert code(diff(long, short, before_window="9:", after_window="9:", max_regression=5)) == 3
     assert code(diff(long, long, after_window="30:", max_regression=5)) == 0
+
+
+def test_nor_does_one_of_a_fleet_or_a_sheet(log, budget, tmp_path):
+    short, limit = log(TOWN), budget("min_fps = 55")
+    sheet = pl.DataFrame([{"workload": "a", "device": "Mi 10", "file": str(short)}])
+    run_fleet(sheet, tmp_path / "out", window="10:30")
+    for each in (tmp_path / "out", sheet.with_columns(start_s=10, end_s=30)):
+        assert code(check(each, budget=limit)) == 3
+    assert code(check(sheet, budget=limit)) == 0
 
 
 def test_a_timer_that_stopped_shows_no_pass(log, budget):
