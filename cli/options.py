@@ -78,8 +78,10 @@ def _checked(option: Option, text: str) -> str | float:
         with suppress(ValueError):
             if allows(number := float(text)):
                 return int(number) if option.takes == "count" else number
-    else:
+    elif text or option.takes not in ("input", "output"):
         return text
+    else:  # as from a shell's variable that is not set
+        expected = "a name"
     raise InputError(f'{option.flags[0]}: expected {expected}, got "{text}"')
 
 

@@ -58,7 +58,9 @@ def build(result: Prediction) -> Report:
         said += " The source's cap is below that; --to-fps-cap 0 lifts it."
     sources = pl.concat(table[name] for name in ("workload", "file", "source_device")).drop_nulls()
     subject = shortened(", ".join(sources.unique(maintain_order=True)), _SUBJECT_WIDTH)
-    flaws = (f"{capitalized(each.text)}. " for each in result.notes if each.code == BAD_SOURCE)
+    flaws = [f"{capitalized(each.text)}. " for each in result.notes if each.code == BAD_SOURCE]
+    if flaws and not _goal(rows):
+        said += " That is the median second. --target-fps says whether a rate holds."
     said = "".join([*flaws, said])
     parts = [Headline(said, verdict=holds), *parts, *noted(result.notes, *lines)]
     return Report("predict", parts, subject, cases(rows, targets) if _goal(rows) else None)
@@ -120,7 +122,7 @@ def _one_headline(row: Row, targets: Targets) -> str:
     # It may be the slowest seconds, and not the median, that stand in the way.
     over, tail = row["over_budget_pct"] or 0, ""
     if over >= TAIL_PCT and (row["fps"] or 0) >= row["target_fps"]:
-        tail = f": its GPU time is over budget for about {over:.0f}% of the run"
+        tail = f", and its GPU time is over budget for about {over:.0f}% of the run"
     if row["holds"] == UNDECIDED:
         settle = f"To settle it, {row['next_run']}."
         return f"{said} Whether it holds {goal} is undecided{tail}. {settle}"

@@ -77,3 +77,9 @@ def test_an_option_of_one_value_is_refused_two(command, tmp_path, monkeypatch):
 def test_one_value_may_be_given_twice():
     twice = ("--target-fps", 60, "--target-fps=60.0", "--format", "JSON")
     assert rows("analyze", LOG, *twice) == rows("analyze", LOG, "--target-fps", 60)
+
+
+def test_an_empty_name_is_not_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "--output" in run("fleet", ".", "-o", "").err
+    assert not list(tmp_path.iterdir())

@@ -133,3 +133,8 @@ def test_a_what_if_on_an_idle_unit_hardly_widens_the_range():
     runs = pl.DataFrame([{"workload": "game", "device": SOURCE, "time_ms": 20} | loads])
     saved = advise(runs, target_fps=60).filter(lever="geometry")
     assert saved["saved_high"].item() < 0.01 * 20
+
+
+def test_a_source_that_misses_is_not_predicted_as_if_it_held(shared):
+    log = shared / "corpus/quest/quest2-vrchat.vrapi.log"
+    assert "median second" in run("predict", log, "--device", "Quest 2", "--to", "Quest 3").prose
