@@ -14,7 +14,7 @@ from framecast.models.advice.plan import Plan
 from framecast.models.devices.catalogue import Catalogue
 from framecast.models.errors import InputError
 from framecast.models.metrics import metrics
-from framecast.models.tables import RUN, Tables, run_name
+from framecast.models.tables import RUN, WHOLE, Tables, run_name
 from framecast.models.verdict import WORST_FIRST
 from framecast.parsers.io.inputs import Input
 
@@ -45,7 +45,7 @@ def run(
     if conditions.device:
         catalogue.resolve(conditions.device)
     loaded = load([file], conditions, catalogue)
-    is_game = pl.coalesce("parent", "run").is_in(RUN.filter("main").implode())
+    is_game = WHOLE.is_in(RUN.filter("main").implode())
     advice = advice_on(loaded.tables.where(is_game), catalogue, to)
     return replace(advice, notes=[each for each in loaded.notes if each.code != "slowest-take"])
 

@@ -19,7 +19,7 @@ from framecast.models.measure.windows import matching
 from framecast.models.notes import Note, basis, warning
 from framecast.models.packages import is_system
 from framecast.models.runs import Conditions
-from framecast.models.tables import IS_WHOLE, RUN, Row, Tables, run_name
+from framecast.models.tables import IS_WHOLE, RUN, WHOLE, Row, Tables, run_name
 from framecast.models.text import as_text, counted
 from framecast.models.verdict import MISS, judge
 from framecast.parsers.fleet_output import WARNING, is_fleet_output, read_output
@@ -111,7 +111,7 @@ def games(tables: Tables, apps: Collection[str | None] = ()) -> Tables:
     is_joined = pl.col("file") != pl.col("file").first().over(take)
     is_slower = pl.col("file").is_first_distinct().over(take) & (pl.col("fps_mean") < least_fps)
     chosen = tables.runs.filter(IS_WHOLE).filter(is_chosen | (is_joined & is_slower))
-    return tables.where(pl.coalesce("parent", "run").is_in(chosen["run"].implode()))
+    return tables.where(WHOLE.is_in(chosen["run"].implode()))
 
 
 def has_scenes(tables: Tables) -> pl.Expr:

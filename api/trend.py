@@ -51,7 +51,7 @@ def run(
     loaded = gates.load_for_gate(source, *setting_of(options, target_fps))
     label, notes = _label(by, loaded), warnings_in(loaded.own_notes)
     runs = gates.games(loaded.tables).runs
-    unnamed = runs.filter(pl.col("main"), pl.col("parent").is_null(), pl.col(label).is_null())
+    unnamed = runs.filter(pl.col("main"), IS_WHOLE, pl.col(label).is_null())
     if unnamed.height:
         text = f"{loaded.name}: left out, with no {label}: {counted(unnamed.height, 'run')}"
         notes.append(warning("no-build", text))

@@ -11,6 +11,8 @@ Mask = NDArray[np.bool_]
 Series = dict[str, Floats]
 # Start and end in seconds. Either may be infinite.
 Window = tuple[float, float]
+# From a median absolute deviation to the standard deviation of normal scatter.
+MAD_TO_SIGMA = 1.4826
 
 
 class Stream(NamedTuple):

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 import polars as pl
 
 from framecast.models.devices.catalogue import Catalogue
+from framecast.models.runs import MAD_TO_SIGMA
 from framecast.models.schemas import RUNS, Schema
+from framecast.models.verdict import INFERRED
 
 # Labels that tell one phone from another, where the user names none.
 PHONE_LABELS = ("phone", "serial", "device_id", "unit_label")
@@ -14,7 +16,7 @@ FEWEST_PHONES = 3
 # Two sources for one test on one GPU differ by 2.9%, so less than this is no finding.
 LEAST_SLOWDOWN_PCT = 5.0
 # The usual limit for a score from the median and its absolute deviation (MAD).
-_LEAST_SIGMAS, _MAD_TO_SIGMA = 3.5, 1.4826
+_LEAST_SIGMAS = 3.5
 _SAME_WORK = (
     *("device", "workload", "process", "scope", "scene"),
     *("width", "height", "fps_cap", "mem_gbs", "set_mhz"),
@@ -55,7 +57,7 @@ def slow_phones(runs: pl.DataFrame, catalogue: Catalogue, phone: str | None) -> 
     runs = runs.with_columns(
         pl.col("device").replace(models) if models else "device",
         # A slow phone may be held to a lower rate, and must still meet its peers.
-        fps_cap=pl.when(pl.col("cap_source") != "inferred").then("fps_cap"),
+        fps_cap=pl.when(pl.col("cap_source") != INFERRED).then("fps_cap"),
         # A log knows a process only by its number, which is another at each launch.
         process=pl.when(~pl.col("process").str.contains(r"^\d+$")).then("process"),
     )
@@ -76,7 +78,7 @@ def slow_phones(runs: pl.DataFrame, catalogue: Catalogue, phone: str | None) -> 
         .group_by(*model, "phone")
         .agg(excess.median(), comparisons=pl.len())
         .with_columns(
-            sigma=_MAD_TO_SIGMA * excess.abs().median().over(model),
+            sigma=MAD_TO_SIGMA * excess.abs().median().over(model),
             phones=pl.len().over(model),
             named_by=pl.lit(phone),
             slower_pct=100 * (excess.exp() - 1),

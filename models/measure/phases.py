@@ -7,7 +7,7 @@ import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
 from framecast.models.notes import assumption
-from framecast.models.runs import Floats, Window, median
+from framecast.models.runs import MAD_TO_SIGMA, Floats, Window, median
 
 _SIGNALS = ("cycles_per_frame", "time_ms", "busy", "fps", "memory_read", "memory_write", "alu")
 _SHORTEST_SAMPLES, _SHORTEST_S = 5, 3.0
@@ -15,7 +15,6 @@ _SHORTEST_SAMPLES, _SHORTEST_S = 5, 3.0
 _LEAST_STEP, _LEAST_SCATTERS = 0.06, 3.0
 # A longer run is judged on this many block medians.
 _MOST_POINTS = 2000
-_MAD_TO_SIGMA = 1.4826
 
 
 def phase_windows(samples: pl.DataFrame, timed: bool) -> list[Window]:
@@ -41,7 +40,7 @@ def mixes_phases(samples: pl.DataFrame) -> bool:
         if count > 1:
             blocks = np.sort(levels[: levels.size // count * count].reshape(count, -1))
             centres = blocks[:, blocks.shape[1] // 2]
-            scatter = _MAD_TO_SIGMA * median(np.abs(blocks - centres[:, None]).ravel())
+            scatter = MAD_TO_SIGMA * median(np.abs(blocks - centres[:, None]).ravel())
             return bool(np.ptp(centres) > max(_LEAST_STEP, _LEAST_SCATTERS * scatter))
     return False
 
@@ -107,7 +106,7 @@ def _join(levels: Floats, edges: list[int]) -> list[int]:
         sides = levels[edges[index - 1] : edges[index]], levels[edges[index] : edges[index + 1]]
         centres = [np.median(side, axis=0) for side in sides]
         spread = np.concatenate([side - at for side, at in zip(sides, centres, strict=True)])
-        scatter = _MAD_TO_SIGMA * np.median(np.abs(spread), axis=0)
+        scatter = MAD_TO_SIGMA * np.median(np.abs(spread), axis=0)
         least = np.maximum(_LEAST_STEP, _LEAST_SCATTERS * scatter)
         return float((np.abs(centres[0] - centres[1]) / least).max())
 

@@ -13,7 +13,7 @@ from framecast.models.predict.hardware import CHIP
 from framecast.models.predict.targets import GFLOPS_MODEL, Targets
 from framecast.models.predict.training import AT_CAP, timed
 from framecast.models.runs import Floats, Mask
-from framecast.models.verdict import MISS
+from framecast.models.verdict import INFERRED, MISS
 
 # The `alu` rate counts a half-precision instruction as half a slot.
 HALF_SLOT = 0.5
@@ -93,7 +93,7 @@ class Query:
         An inferred cap may be vsync halving a game that wanted more. So a faster run lifts it, and
         so does a higher goal, unless the target is a device as it was measured.
         """
-        runs, inferred = self.design.runs, pl.col("cap_source") == "inferred"
+        runs, inferred = self.design.runs, pl.col("cap_source") == INFERRED
         caps = runs.group_by("group").agg(pl.col("fps_cap").filter(inferred).max(), pl.max("fps"))
         cap, fastest = self.matched(caps, "group").values()
         was_run = self.matched(runs.group_by("group", "dev").len(), "group", "dev")["len"] > 0

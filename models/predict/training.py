@@ -18,7 +18,7 @@ from framecast.models.predict.targets import Targets
 from framecast.models.schemas import CONDITIONS, LOADS, OUTCOMES, RUNS, SYSTEM, conform
 from framecast.models.text import listed
 from framecast.models.units import SPANS
-from framecast.models.verdict import CAP, CPU, ELSEWHERE, MISS
+from framecast.models.verdict import CAP, CPU, ELSEWHERE, INFERRED, MISS
 
 KNOWN, CHECK = "known", "check"
 BAD_SOURCE = "bad-source"
@@ -60,7 +60,7 @@ def prepare(runs: pl.DataFrame, index: DeviceIndex) -> pl.DataFrame:
     infinite for a run that is said to have no cap, and null for an inferred one, an outcome.
     `is_bare` marks an FPS of which nothing says whether the GPU or the CPU limited it.
     """
-    stated = pl.when(pl.col("cap_source").ne_missing("inferred")).then("fps_cap")
+    stated = pl.when(pl.col("cap_source").ne_missing(INFERRED)).then("fps_cap")
     runs = conform(runs, RUNS).select(*RUNS, stated_cap=stated.replace(0, np.inf))
     runs = runs.with_row_index("run")
     runs = runs.with_columns(
