@@ -6,6 +6,8 @@ MS, SECOND = 10**6, 10**9
 # BOOTTIME at the start of each trace, and how far MONOTONIC is behind.
 BOOT, ASLEEP = 2_000_000 * SECOND, 1_200_000 * SECOND
 GAME = "SurfaceView[com.example.game/com.example.game.Main](BLAST)"
+CLOCKS = "Clocks / Second"
+DROPPED = {"previous_packet_dropped": True}
 
 
 def trace(*packets):

@@ -1,3 +1,5 @@
+"""A Perfetto trace as a whole: its schema, clocks, packets and the system's readings."""
+
 import subprocess
 import sys
 import zlib
@@ -17,22 +19,19 @@ from reading import Read
 from traces import (
     ASLEEP,
     BOOT,
+    CLOCKS,
+    DROPPED,
     GAME,
     MS,
     SECOND,
     described,
-    descriptor,
     fences,
     kernel,
     packet,
     sample,
     snapshot,
-    timeline,
     trace,
 )
-
-CLOCKS = "Clocks / Second"
-APP = "com.example.app/com.example.app.Main"
 
 
 def test_our_fields_are_the_makers():
@@ -90,181 +89,6 @@ def test_protobuf_is_loaded_for_a_trace_only(exports):
         "assert 'google.protobuf' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code, next(exports.glob("*vrapi*"))], check=True)
-
-
-@pytest.mark.parametrize("whole", [int, float])
-def test_counters_are_means_over_real_time_steps(parsed, values, whole):
-    # In each 10 ms: 9 ms idle in three samples, then 1 ms at 500 MHz.
-    steps = [(3, 0), (6, 0), (9, 0), (10, 500_000_000)]
-    samples = [sample(t + ms, whole(hz)) for t in range(0, 2000, 10) for ms, hz in steps]
-    found = parsed(trace(described(CLOCKS), sample(0, 0.0), *samples))
-    assert values(found, "clocks", scope="system") == approx([50e6, 50e6], rel=0.01)
-    assert values(found, "clocks", "time_s") == approx([1, 2])
-
-
-def test_a_ratio_is_weighted_by_its_work(parsed, values):
-    names = (CLOCKS, "% Shaders Busy", "% Shader ALU Capacity Utilized", "Vertices Shaded / Second")
-    light, heavy = (1e8, 20.0, 10.0, 1e6, 10.0), (3e8, 60.0, 50.0, 9e6, 110.0)
-    samples = [sample(n * 10, *(heavy if n % 2 else light)) for n in range(101)]
-    found = parsed(trace(described(*names, "(?) ALU / Vertex"), *samples))
-    assert values(found, "shaders_busy") == approx([(20 + 3 * 60) / 4])
-    assert values(found, "alu_capacity") == approx([(20 * 10 + 180 * 50) / 200])
-    assert values(found, "alu_per_vertex") == approx([100])
-
-
-def test_malis_counts_become_rates(parsed, values):
-    names = ("GPU active cycles", "Pixels", "Output external read bytes", "GPU utilization")
-    samples = [sample(n * 50, 10**7, 6 * 10**6, 10**8, 40.0) for n in range(41)]
-    found = parsed(trace(described(*names), *samples))
-    rates = {"clocks": 2e8, "fragments": 1.2e8, "read_bytes": 2e9, "gpu_load": 40}
-    for metric, rate in rates.items():
-        assert values(found, metric) == approx([rate] * 2)
-    assert "overdraw" in found.report
-
-
-def test_units_and_direction(parsed, values):
-    specs = (
-        {"name": "GPU Frequency", "numerator_units": [15]},
-        {"name": "Read Total (Bytes/sec)", "numerator_units": [7], "denominator_units": [21]},
-        {"name": CLOCKS, "value_direction": 2},
-    )
-    samples = [sample(n * 1000, 585, 2, n + 1) for n in range(3)]
-    found = parsed(trace(described(*specs), *samples))
-    assert values(found, "gpu_hz") == approx([585e6] * 2)
-    assert values(found, "read_bytes") == approx([2000] * 2)
-    assert values(found, "clocks") == approx([1, 2])
-
-
-@pytest.mark.parametrize("other", [1.0, None], ids=["values", "packets"])
-def test_zeros_that_are_left_out(parsed, values, other):
-    def at(ms):
-        return 0.0 if ms in (0, 901) else 1e9 if 800 < ms <= 900 else None
-
-    samples = [sample(ms, at(ms), other) for ms in range(1001) if other or at(ms) is not None]
-    last = [] if other else [sample(1000, 0.0)]
-    found = parsed(trace(described(CLOCKS, "Other"), *samples, *last))
-    assert values(found, "clocks") == approx([1e8])
-
-
-def test_counters_in_packets_of_their_own_and_out_of_order(parsed, values):
-    samples = [sample(n * 5, *([None, 7.0] if n % 2 else [3.0])) for n in range(200, -1, -1)]
-    found = parsed(trace(*samples, described(CLOCKS, "Other")))
-    assert values(found, "clocks") + values(found, "Other") == approx([3, 7])
-
-
-def test_interned_ids_belong_to_a_sequence_until_it_is_cleared(parsed, values):
-    def interned(name, sequence):
-        listed = [{"iid": 1, "counter_descriptor": descriptor(name)}]
-        return packet(
-            0, sequence, sequence_flags=1, interned_data={"gpu_counter_descriptors": listed}
-        )
-
-    def second(first_ms, value, sequence):
-        times = range(first_ms, first_ms + 1001, 100)
-        return [sample(ms, value, sequence=sequence, counter_descriptor_iid=1) for ms in times]
-
-    found = parsed(
-        trace(
-            *(interned("A", 5), interned("B", 6), *second(0, 1.0, 5), *second(0, 2.0, 6)),
-            *(interned("C", 5), *second(1000, 3.0, 5)),
-            *(packet(0, 6, incremental_state_cleared=True), *second(1000, 4.0, 6)),
-        )
-    )
-    assert [values(found, name) for name in "ABC"] == [approx([1]), approx([2]), approx([3])]
-    assert found.warns("names")
-
-
-def test_frames_of_the_timeline(parsed, values):
-    packets = [
-        *timeline([100, 116, 150], f"TX - {APP}#5"),
-        *timeline([160], f"TX - {APP}#5", 10, present_type=4),
-        *timeline([170], f"TX - {APP}#5", 11, is_buffer=False),
-        *timeline([200], f"TX - {APP}#5", 12),
-    ]
-    found = parsed(trace(*reversed(packets)))
-    assert values(found, "frame_ms", process=APP, scope="app") == approx([16, 34, 50])
-    assert values(found, "frame_ms", "time_s") == approx([0.016, 0.05, 0.1])
-
-
-def test_the_slow_game_is_chosen_before_faster_layers(parsed, values):
-    data = trace(
-        *fences(range(0, 3000, 8), "StatusBar#1"),
-        *fences(range(0, 3000, 8), "com.android.launcher3/com.android.launcher3.Launcher#2"),
-        *fences(range(0, 3000, 16), "com.example.game/com.example.game.Main#3"),
-        *fences(range(0, 3000, 50)),
-        *fences(range(1, 3000, 50), type_=2),
-    )
-    found = parsed(data)
-    assert found.table["process"][0] == GAME
-    assert values(found, "frame_ms", process=GAME) == approx([50] * 59)
-
-
-def test_a_rebuilt_surface_is_one_layer_and_twins_are_two(parsed, values):
-    rebuilt = parsed(trace(*fences([0, 20], f"c0cc179 {GAME}#1"), *fences([320, 340], f"{GAME}#2")))
-    assert values(rebuilt, "frame_ms", process=GAME) == approx([20, 300, 20])
-    twins = parsed(trace(*fences([0, 40, 80], f"{GAME}#1"), *fences([20, 60], f"{GAME}#2")))
-    assert values(twins, "frame_ms") == approx([40] * 3)
-
-
-def test_a_layer_in_both_sources_counts_once(parsed, values):
-    found = parsed(trace(*timeline([50, 70, 90], f"TX - {APP}#5"), *fences([51, 71], f"{APP}#5")))
-    assert values(found, "frame_ms") == approx([20, 20])
-
-
-def test_a_game_that_the_timeline_omits(parsed):
-    overlay = timeline([100, 116, 132], f"TX - {APP}#5")
-    found = parsed(trace(*overlay, *timeline(range(200, 8000, 40), None, 10)))
-    assert found.table.filter(process=found.table["process"][0])["value"].median() == approx(40)
-    assert found.warns("android.surfaceflinger.frame")
-
-
-def figures(found):
-    table = framecast.analyze(found.path)
-    return dict(table["quantity", "value"].rows()) | table.row(0, named=True)
-
-
-@pytest.mark.parametrize(
-    ("layer", "after", "last_ms"),
-    [
-        (GAME, [], 4980),
-        (GAME, fences([3000, 3016], "com.android.launcher3/.Launcher"), 20),
-        (APP, [], 20),
-        (GAME, fences([3000, 3016], "com.example.game/.Main"), 4980),
-    ],
-    ids=["frozen", "closed", "at rest", "frozen under its own window"],
-)
-def test_silence_at_the_end(parsed, values, layer, after, last_ms):
-    stop = packet(5000, 1, service_event={"tracing_disabled": True})
-    found = parsed(trace(*fences([0, 20], layer), *after, stop))
-    assert values(found, "frame_ms", process=layer)[-1] == approx(last_ms)
-    assert figures(found)["unobserved_s"] == approx(4.98 * (last_ms == 20))
-
-
-def test_a_frozen_game_does_not_hide_behind_smooth_frames(parsed):
-    window = fences(range(0, 9001, 20), "com.example.game/.Main")
-    froze = parsed(trace(*fences(range(0, 2001, 20)), *window))
-    assert figures(froze)["frame_ms_max"] == approx(7000)
-    late = parsed(trace(*fences(range(4000, 9001, 20)), *window))
-    assert figures(late)["unobserved_s"] == approx(4)
-
-
-DROPPED = {"previous_packet_dropped": True}
-
-
-@pytest.mark.parametrize("frames", [fences, lambda times: timeline(times, APP, times[0] + 1)])
-def test_lost_frames_are_unobserved_and_a_real_stall_stays(parsed, frames):
-    first, *early = frames([*range(0, 1001, 20), *range(1200, 2001, 20)])
-    resumed, *late = frames(range(4000, 6001, 20))
-    found = figures(parsed(trace(first | DROPPED, *early, resumed | DROPPED, *late)))
-    assert (found["jank"], found["frame_ms_max"], found["unobserved_s"]) == approx(
-        (1, 200, 2), abs=0.03
-    )
-
-
-def test_another_writers_loss_hides_no_freeze(parsed):
-    other = packet(0, 9, process_tree={}), packet(5000, 9, process_tree={}) | DROPPED
-    found = parsed(trace(*fences([*range(0, 2001, 20), *range(4000, 6001, 20)]), *other))
-    assert figures(found)["frame_ms_max"] == approx(2000)
 
 
 def test_lost_counters_and_kernel_events_are_no_idle_gpu(parsed, values):
